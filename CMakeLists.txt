@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.25)
+project(barkonce VERSION 0.1.0 LANGUAGES CXX)
+
+option(BARKONCE_TESTS "Build the tests" OFF)
+option(BARKONCE_WERROR "Treat warnings as errors" OFF)
+set(BARKONCE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/compiler.cmake)
+include(cmake/libraries.cmake)
+
+# A part is a folder of src/ and of include/barkonce/. It may use only the parts that it names.
+function(barkonce_part name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC include)
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+barkonce_part(model fmt::fmt nlohmann_json::nlohmann_json PkgConfig::re2 OpenSSL::Crypto)
+barkonce_part(config model tomlplusplus::tomlplusplus)
+barkonce_part(engine model date::date-tz)
+barkonce_part(retry model)
+barkonce_part(detect model PkgConfig::vectorscan)
+barkonce_part(channels config retry)
+barkonce_part(delivery channels)
+barkonce_part(store engine delivery SQLite::SQLite3)
+barkonce_part(system model Boost::headers CURL::libcurl OpenSSL::SSL spdlog::spdlog Threads::Threads)
+barkonce_part(logs detect system PkgConfig::systemd ZLIB::ZLIB)
+barkonce_part(checks config retry logs date::date-tz)
+barkonce_part(runtime checks store)
+barkonce_part(web runtime)
+barkonce_part(cli web CLI11::CLI11)
+
+add_executable(barkonce src/main.cpp)
+target_link_libraries(barkonce PRIVATE cli)
+
+if(BARKONCE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "barkonce/config/section.hpp"
+#include "barkonce/model/observation.hpp"
+#include "barkonce/system/world.hpp"
+
+namespace barkonce {
+
+// What one run of a check found.
+struct Report {
+  // In time order. The time between two observations counts only if they agree, so a check that reads
+  // the past reports both ends of each stretch. Each run ends with the present state of its subjects.
+  // A subject that was open and is left out counts as ok, unless `blind` or `more` is set.
+  std::vector<Observation> observations;
+  // Why it could not see, or not everything. Open subjects that are left out become unknown.
+  std::optional<std::string> blind;
+  // What to hand to `start` next time, if that changed. It is committed with what the observations cause.
+  std::optional<std::string> memory;
+  bool more = false;  // A backlog remains: run again at once.
+};
+
+struct Run {
+  Time now;
+  Duration timeout;
+  std::vector<std::string> open;  // The instances that are pending or ON.
+};
+
+// A job's word about itself, by `report` or by a request to /ping.
+struct Ping {
+  enum class Kind { success, start, failure };
+  Kind kind = Kind::success;
+  std::string message;
+};
+
+// Something that would leave a check blind, for `doctor`.
+struct Ailment {
+  std::string problem;
+  std::string fix;
+};
+
+// All methods are called on the loop. Callbacks keep a check alive through `shared_from_this`.
+class Check : public std::enable_shared_from_this<Check> {
+ public:
+  struct Start {
+    World& world;
+    std::string memory;  // Empty on first sight. It may come from other settings under the same name.
+    bool daemon;         // False for `once`, `doctor` and `report`.
+    Task wake;           // Asks for a run now, or right after the one that is going. Call it on the loop.
+  };
+  using Done = std::function<void(Report)>;
+
+  virtual ~Check() = default;
+
+  virtual void start(const Start&) {}
+  virtual void stop() {}  // A reload replaced it: drop watches and timers.
+
+  // Calls `done` once, on the loop; that may be before it returns. Runs never overlap. A run that
+  // outlasts its timeout by far makes the check unknown until it ends.
+  virtual void run(World& world, const Run& run, Done done) = 0;
+
+  // Whether its alerts are `CHECK/INSTANCE`. If not, `CHECK` is in `status` from the first run on.
+  virtual bool has_instances() const { return false; }
+
+  // For checks that take pings; a run follows each one.
+  virtual bool takes_pings() const { return false; }
+  virtual std::string ping_id() const { return {}; }
+  virtual void ping(const Ping&, Time) {}
+
+  virtual void clock_stepped(Duration) {}  // The wall clock jumped by this much.
+  // May block. `doctor` also runs the check, and reports a `blind` result by itself.
+  virtual std::vector<Ailment> diagnose() const { return {}; }
+};
+
+// Reads `kind` and that kind's settings, and touches nothing else: every command loads every check.
+// Null if the kind is unknown, which is recorded in `section`.
+std::shared_ptr<Check> make_check(const config::Section& section);
+
+}  // namespace barkonce

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "barkonce/model/time.hpp"
+
+// What is said to the outside world and what comes back, as plain values.
+namespace barkonce {
+
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+// One exchange through libcurl: HTTP, or SMTP when `mail_to` is set.
+struct Request {
+  std::string url;
+  std::string method = "POST";
+  Pairs headers;
+  std::string body;
+  Duration timeout = 30s;
+  std::size_t reply_limit = 1 << 20;  // More is cut off.
+  std::optional<std::string> proxy;   // Unset: as the environment says. Empty: none.
+  std::string ca_file;
+  std::string username;
+  std::string password;
+  std::string mail_from;
+  std::vector<std::string> mail_to;
+};
+
+struct Reply {
+  int status = 0;     // HTTP or SMTP; 0 if none came.
+  std::string error;  // Why the exchange itself failed; empty if it did not.
+  std::string body;
+  Pairs headers;            // Names in lower case.
+  bool maybe_sent = false;  // The request was written, so the service may have acted on it.
+  std::optional<Duration> retry_after;
+  Duration elapsed{};
+};
+
+struct Command {
+  std::vector<std::string> arguments;
+  std::string input;
+  Pairs environment;  // Added to our own.
+  std::string directory;
+  Duration timeout = 10s;
+};
+
+struct Exit {
+  std::string launch_error;  // Why it could not be started; empty if it was.
+  bool timed_out = false;
+  int status = 0;  // 128 + the signal, if one killed it.
+  int signal = 0;
+  std::string output;  // Both are bounded.
+  std::string errors;
+
+  bool succeeded() const { return launch_error.empty() && !timed_out && status == 0; }
+};
+
+// "exit 1", "killed by SIGKILL", "timed out", or the launch error.
+std::string describe(const Exit& exit);
+
+}  // namespace barkonce

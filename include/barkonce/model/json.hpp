@@ -1,0 +1,73 @@
+#pragma once
+
+// For source files only: the JSON library is slow to compile.
+#include <nlohmann/json.hpp>
+
+#include "barkonce/model/names.hpp"
+#include "barkonce/model/time.hpp"
+
+namespace barkonce {
+
+using Json = nlohmann::ordered_json;
+
+std::string dump(const Json& value);     // One line. Invalid UTF-8 is replaced.
+Json parse_json(std::string_view text);  // Null if it is not JSON, or nests deeper than 64.
+
+// Lenient readers for outside documents: a missing or mistyped member is null, empty or unset.
+const Json& member(const Json& object, std::string_view key);
+std::string text_of(const Json& value);  // A string as it is, a number in digits.
+std::optional<double> number_of(const Json& value);
+
+}  // namespace barkonce
+
+namespace nlohmann {
+
+// Stored documents hold times as milliseconds, enums by name and unset values as null.
+template <>
+struct adl_serializer<barkonce::Duration> {
+  static void to_json(barkonce::Json& json, barkonce::Duration value) { json = value.count(); }
+  static void from_json(const barkonce::Json& json, barkonce::Duration& value) {
+    value = barkonce::Duration{json.get<std::int64_t>()};
+  }
+};
+
+template <>
+struct adl_serializer<barkonce::Time> {
+  static void to_json(barkonce::Json& json, barkonce::Time value) { json = value.time_since_epoch(); }
+  static void from_json(const barkonce::Json& json, barkonce::Time& value) {
+    value = barkonce::Time{json.get<barkonce::Duration>()};
+  }
+};
+
+template <class Enum>
+struct adl_serializer<Enum, std::void_t<decltype(spellings(std::declval<Enum>()))>> {
+  static void to_json(barkonce::Json& json, Enum value) { json = barkonce::name_of(value); }
+  static void from_json(const barkonce::Json& json, Enum& value) {
+    value = barkonce::named<Enum>(json.get_ref<const std::string&>()).value();
+  }
+};
+
+template <class T>
+struct adl_serializer<std::optional<T>> {
+  static void to_json(barkonce::Json& json, const std::optional<T>& value) {
+    json = value ? barkonce::Json(*value) : barkonce::Json();
+  }
+  static void from_json(const barkonce::Json& json, std::optional<T>& value) {
+    value = json.is_null() ? std::nullopt : std::optional<T>(json.get<T>());
+  }
+};
+
+extern template class basic_json<ordered_map>;
+
+}  // namespace nlohmann
+
+// Stores a struct member by member. A member that a document lacks keeps its default.
+#define BARKONCE_STORED(Type, ...)                                                                     \
+  [[maybe_unused]] inline void to_json(barkonce::Json& nlohmann_json_j, const Type& nlohmann_json_t) { \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))                           \
+  }                                                                                                    \
+  [[maybe_unused]] inline void from_json(const barkonce::Json& json, Type& stored) {                   \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(BARKONCE_READ_MEMBER, __VA_ARGS__))                       \
+  }
+#define BARKONCE_READ_MEMBER(name) \
+  if (const auto found = json.find(#name); found != json.end()) found->get_to(stored.name);
