@@ -57,8 +57,6 @@ struct adl_serializer<std::optional<T>> {
   }
 };
 
-extern template class basic_json<ordered_map>;
-
 }  // namespace nlohmann
 
 // Stores a struct member by member. A member that a document lacks keeps its default.

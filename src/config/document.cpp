@@ -1,0 +1,159 @@
+#include "barkonce/config/document.hpp"
+
+#include <fmt/format.h>
+#include <glob.h>
+
+#include <cstring>
+#include <span>
+
+#include "barkonce/model/text.hpp"
+#include "table.hpp"
+
+namespace barkonce::config {
+namespace {
+
+std::string dotted(const std::string& path, std::string_view key) {
+  return path.empty() || key.empty() ? path + std::string(key) : fmt::format("{}.{}", path, key);
+}
+
+void parse(Files& files, std::string_view text, const std::filesystem::path& name) {
+  try {
+    files.parsed.push_back(toml::parse(text, name.string()));
+    files.tables.front().layers.push_back(&files.parsed.back());
+  } catch (const toml::parse_error& error) {
+    // The parser quotes what it saw, which may be a secret that lacks its quotes.
+    const auto words = error.description();
+    files.report(error.source(), fmt::format("not valid TOML: {}", words.substr(0, words.find(", saw '"))));
+  }
+}
+
+void load(Files& files, const std::filesystem::path& file) {
+  if (const auto text = read_file(file)) return parse(files, *text, file);
+  files.problems.emplace(file, 0, fmt::format("cannot read it: {}", std::strerror(errno)));
+}
+
+void load_includes(Files& files) {
+  for (const auto& pattern : Section(files.tables.front()).paths("include")) {
+    // A pattern may match nothing, but a plain name must exist.
+    glob_t found{};
+    glob(pattern.c_str(), GLOB_NOMAGIC, nullptr, &found);
+    for (const char* file : std::span(found.gl_pathv, found.gl_pathc)) {
+      std::error_code missing;
+      if (!std::filesystem::equivalent(file, files.main, missing)) load(files, file);
+    }
+    globfree(&found);
+  }
+}
+
+void throw_problems(const Files& files) {
+  if (files.problems.empty()) return;
+  std::vector<std::string> lines;
+  for (const auto& [file, line, problem] : files.problems) {
+    lines.push_back(
+        printable(line > 0 ? fmt::format("{}:{}: {}", file, line, problem) : file + ": " + problem));
+  }
+  throw Invalid(fmt::to_string(fmt::join(lines, "\n")));
+}
+
+void report_strays(const Table& table) {
+  std::map<std::string_view, const toml::node*> seen;
+  for (const toml::table* layer : table.layers) {
+    for (const auto& [key, node] : *layer) {
+      const std::string name = dotted(table.path, key.str());
+      const auto [first, fresh] = seen.emplace(key.str(), &node);
+      // Top-level tables may be spread over files; nothing else may.
+      if (!fresh && (table.parent != nullptr || !(node.is_table() || node.is_array_of_tables()))) {
+        const auto& other = first->second->source();
+        table.files.report(key.source(),
+                           fmt::format("{}: already set at {}:{}", name, *other.path, other.begin.line));
+      }
+      if (table.skipped || table.asked.contains(key.str())) continue;
+      const auto guess = nearest(key.str(), {table.asked.begin(), table.asked.end()});
+      table.files.report(key.source(), name + ": unknown key" +
+                                           (guess ? fmt::format("; did you mean \"{}\"?", *guess) : ""));
+    }
+  }
+}
+
+std::unique_ptr<Files> no_files(const std::filesystem::path& main, Secrets secrets) {
+  auto files = std::make_unique<Files>(Files{.secrets = secrets, .main = main});
+  files->tables.push_back({.files = *files});
+  return files;
+}
+
+}  // namespace
+
+std::optional<std::string> read_file(const std::filesystem::path& file) {
+  constexpr std::size_t largest = 16 << 20;
+  const std::unique_ptr<FILE, int (*)(FILE*)> in(std::fopen(file.c_str(), "rbe"), std::fclose);
+  if (!in) return std::nullopt;
+  std::string text;
+  std::array<char, 16384> block;
+  while (const auto count = std::fread(block.data(), 1, block.size(), in.get())) {
+    if (text.append(block.data(), count).size() <= largest) continue;
+    errno = EFBIG;
+    return std::nullopt;
+  }
+  return std::ferror(in.get()) == 0 ? std::optional(text) : std::nullopt;
+}
+
+void Files::report(const toml::source_region& where, std::string problem) {
+  problems.emplace(where.path ? *where.path : main.string(), where.begin.line, std::move(problem));
+}
+
+const toml::node* Table::find(std::string_view key) {
+  asked.emplace(key);
+  for (const toml::table* layer : layers) {
+    if (const toml::node* node = layer->get(key)) return node;
+  }
+  return nullptr;
+}
+
+void Table::record(std::string_view value) {
+  for (Table* table = this; table->parent != nullptr; table = table->parent)
+    table->values.append(value) += '\n';
+}
+
+void Table::error(std::string_view key, std::string_view problem) {
+  const toml::node* node = key.empty() ? nullptr : find(key);
+  for (const Table* table = this; node == nullptr && table != nullptr; table = table->parent) {
+    if (!table->layers.empty()) node = table->layers.front();
+  }
+  files.report(node != nullptr ? node->source() : toml::source_region{},
+               fmt::format("{}: {}", dotted(path, key), problem));
+}
+
+Table& Table::open(std::string_view key, std::vector<const toml::table*> its_layers) {
+  auto& table = opened[std::string(key)];
+  if (table == nullptr) {
+    table = &files.tables.emplace_back(Table{.files = files,
+                                             .parent = this,
+                                             .name = std::string(key),
+                                             .path = dotted(path, key),
+                                             .layers = std::move(its_layers)});
+  }
+  return *table;
+}
+
+Document::Document(const std::filesystem::path& file, Secrets secrets) : files_(no_files(file, secrets)) {
+  load(*files_, file);
+  load_includes(*files_);
+  throw_problems(*files_);
+}
+
+Document::Document(std::string_view text, const std::filesystem::path& name, Secrets secrets)
+    : files_(no_files(name, secrets)) {
+  parse(*files_, text, name);
+  throw_problems(*files_);
+}
+
+Document::~Document() = default;
+
+Section Document::root() const { return Section(files_->tables.front()); }
+
+void Document::finish() const {
+  for (const Table& table : files_->tables) report_strays(table);
+  throw_problems(*files_);
+}
+
+}  // namespace barkonce::config
