@@ -26,6 +26,7 @@ struct Request {
   std::string password;
   std::string mail_from;
   std::vector<std::string> mail_to;
+  bool starttls = true;  // Mail to smtp:// goes only over TLS.
 };
 
 struct Reply {

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// The kernel's files under /proc. Reading them may block.
+namespace barkonce {
+
+struct Process {
+  pid_t pid = 0;
+  pid_t parent = 0;
+  pid_t group = 0;
+  std::uint64_t started = 0;  // In clock ticks since boot.
+  bool zombie = false;
+  std::string name;  // At most 15 bytes.
+};
+
+std::optional<Process> find_process(pid_t pid);
+std::vector<Process> all_processes();
+
+// The whole of a small file, or nothing if it cannot be read; `errno` then says why.
+std::optional<std::string> read_small_file(const std::string& path);
+
+}  // namespace barkonce

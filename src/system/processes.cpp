@@ -1,0 +1,57 @@
+#include "barkonce/system/processes.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+
+#include "barkonce/model/text.hpp"
+#include "barkonce/system/descriptor.hpp"
+
+namespace barkonce {
+
+std::optional<std::string> read_small_file(const std::string& path) {
+  constexpr std::size_t limit = 1 << 20;
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) return std::nullopt;
+  std::string text;
+  std::array<char, 4096> block{};
+  while (text.size() < limit) {
+    const auto count = read(file.get(), block.data(), block.size());
+    if (count < 0) return std::nullopt;
+    if (count == 0) break;
+    text.append(block.data(), count);
+  }
+  return text;
+}
+
+std::optional<Process> find_process(pid_t pid) {
+  const auto stat = read_small_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  // The name is in parentheses and may hold any character; proc(5) numbers the fields after it from 3.
+  const auto open = stat.find('(');
+  const auto close = stat.rfind(") ");
+  if (open == std::string::npos || close == std::string::npos) return std::nullopt;
+  const auto fields = split(std::string_view(stat).substr(close + 2), ' ');
+  if (fields.size() < 20) return std::nullopt;
+  const auto number = [&](int field) { return std::strtoull(fields[field - 3].data(), nullptr, 10); };
+  return Process{.pid = pid,
+                 .parent = static_cast<pid_t>(number(4)),
+                 .group = static_cast<pid_t>(number(5)),
+                 .started = number(22),
+                 .zombie = fields[0] == "Z" && number(20) <= 1,  // Other threads may outlive the first.
+                 .name = stat.substr(open + 1, close - open - 1)};
+}
+
+std::vector<Process> all_processes() {
+  std::vector<Process> processes;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/proc", error), end; entry != end; entry.increment(error)) {
+    const auto pid = static_cast<pid_t>(std::strtol(entry->path().filename().c_str(), nullptr, 10));
+    if (auto process = pid > 0 ? find_process(pid) : std::nullopt) processes.push_back(std::move(*process));
+  }
+  return processes;
+}
+
+}  // namespace barkonce

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <curl/curl.h>
+
+#include <memory>
+
+#include "barkonce/model/exchange.hpp"
+
+namespace barkonce {
+
+// One request as a libcurl handle, and the reply as it comes in.
+class Transfer {
+ public:
+  explicit Transfer(Request request);
+  Transfer(const Transfer&) = delete;  // libcurl holds its address.
+
+  CURL* handle() const { return handle_.get(); }
+  Reply finish(CURLcode code);
+
+ private:
+  using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+
+  template <class Value>
+  void set(CURLoption option, Value value) {
+    curl_easy_setopt(handle(), option, value);
+  }
+  long info(CURLINFO what) const;
+  bool is_mail() const { return !request_.mail_to.empty(); }
+  bool written() const;
+  void append(const std::string& line);
+
+  void set_route();
+  void set_http();
+  void set_mail();
+  std::string explain(CURLcode code) const;
+
+  static int before_request(void* self, char*, char*, int, int);
+  static std::size_t on_header(char* data, std::size_t, std::size_t size, void* self);
+  static std::size_t on_body(char* data, std::size_t, std::size_t size, void* self);
+  static std::size_t on_upload(char* data, std::size_t, std::size_t size, void* self);
+
+  Request request_;
+  Reply reply_;
+  List list_{nullptr, curl_slist_free_all};  // Headers, or recipients.
+  std::optional<long> bytes_before_;         // Written before the request itself: a proxy's CONNECT.
+  std::size_t header_bytes_ = 0;
+  std::size_t uploaded_ = 0;
+  bool cut_ = false;
+  char error_[CURL_ERROR_SIZE] = {};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(), curl_easy_cleanup};
+};
+
+}  // namespace barkonce
