@@ -1,0 +1,79 @@
+#include "chat.hpp"
+
+#include <algorithm>
+
+#include "barkonce/model/digest.hpp"
+#include "barkonce/model/text.hpp"
+
+namespace barkonce {
+namespace {
+
+constexpr std::size_t most_groups = 20;
+constexpr std::size_t readable_width = 200;  // A digest drops groups before its lines get shorter than this.
+constexpr std::size_t least_width = 16;
+
+std::string as_is(std::string_view text) { return std::string(text); }
+
+}  // namespace
+
+std::string undressed(const Line& line) { return line.text; }
+
+std::string joined(const Lines& lines, Dress dress) {
+  std::string text;
+  for (const auto& line : lines) text += (text.empty() ? "" : "\n") + dress(line);
+  return text;
+}
+
+Lines ChatText::compose(const Notice& notice, std::size_t detailed) const {
+  Lines lines;
+  if (notice.events.size() != 1) {
+    lines = describe_digest(notice, detailed);
+  } else if (const auto text = template_ ? template_->fill(*notice.events[0], notice.now, as_is) : "";
+             !trim(text).empty()) {
+    for (const auto line : split(trim(text), '\n')) lines.push_back({Line::Style::plain, std::string(line)});
+  } else {
+    lines = describe_event(*notice.events[0], notice.now);
+  }
+  if (notice.new_dead_letters > 0) {
+    lines.push_back({Line::Style::plain, dead_letter_sentence(notice.new_dead_letters)});
+  }
+  for (auto& line : lines) line.text = printable(line.text);
+  return lines;
+}
+
+// Lines are cut before they are dressed, so that no cut falls inside a tag or an escape.
+std::string ChatText::write(const Notice& notice, const Markup& markup) const {
+  std::size_t detailed = notice.events.size() > 1 ? most_groups : 1;
+  Lines lines = compose(notice, detailed);
+  for (std::size_t width = markup.limit;;) {
+    for (auto& line : lines) line.text = cut_utf16(line.text, width);
+    auto text = joined(lines, markup.dress);
+    if ((markup.unit == Markup::Unit::bytes ? text.size() : utf16_length(text)) <= markup.limit) return text;
+    if (width <= readable_width && detailed > 1) {
+      lines = compose(notice, detailed /= 2);
+    } else if (width > least_width) {
+      width = width * 3 / 4;
+    } else {
+      lines.pop_back();
+    }
+  }
+}
+
+bool is_quiet(const Notice& notice) { return std::ranges::all_of(notice.events, &Event::quiet); }
+
+Severity worst_severity(const Notice& notice) {
+  Severity worst = Severity::info;
+  for (const Event* event : notice.events) {
+    if (is_news_of_failure(*event) && !event->ended) worst = std::max(worst, event->severity);
+  }
+  return worst;
+}
+
+std::string notice_id(const Notice& notice) {
+  if (notice.events.size() == 1) return notice.events[0]->id;
+  std::string ids;
+  for (const Event* event : notice.events) ids += event->id;
+  return "dig_" + hex(sha256(ids).substr(0, 16));
+}
+
+}  // namespace barkonce

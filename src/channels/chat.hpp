@@ -1,0 +1,37 @@
+#pragma once
+
+#include "template.hpp"
+#include "wording.hpp"
+
+namespace barkonce {
+
+using Dress = std::string (*)(const Line&);  // Escapes one line and adds the service's markup.
+std::string undressed(const Line& line);
+std::string joined(const Lines& lines, Dress dress);
+
+struct Markup {
+  enum class Unit : std::uint8_t { utf16, bytes };
+  std::size_t limit;  // Of the whole message, markup included.
+  Unit unit = Unit::utf16;
+  Dress dress = undressed;
+};
+
+// The text of a message for people, in the built-in wording or the user's `template`.
+class ChatText {
+ public:
+  ChatText() = default;
+  explicit ChatText(const config::Section& section) : template_(Template::read(section)) {}
+
+  std::string write(const Notice& notice, const Markup& markup) const;
+
+ private:
+  Lines compose(const Notice& notice, std::size_t detailed) const;
+
+  std::optional<Template> template_;
+};
+
+bool is_quiet(const Notice& notice);
+Severity worst_severity(const Notice& notice);
+std::string notice_id(const Notice& notice);  // The same for every attempt at the same events.
+
+}  // namespace barkonce

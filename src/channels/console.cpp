@@ -1,0 +1,36 @@
+#include "chat.hpp"
+#include "kinds.hpp"
+
+namespace barkonce {
+namespace {
+
+class Console final : public Channel {
+ public:
+  explicit Console(ChatText text) : text_(std::move(text)) {}
+
+  Traits traits() const override { return {}; }
+  std::string credential() const override { return "console"; }
+
+  std::vector<Transmission> render(const Notice& notice) const override {
+    return {Print{text_.write(notice, {.limit = 16000}) + "\n"}};
+  }
+
+  Answer classify(const Notice&, const Response& response) const override {
+    const auto& exit = std::get<Exit>(response);
+    if (exit.succeeded()) return {};
+    return {.outcome = {.result = Result::transient, .error = describe(exit)}};
+  }
+
+ private:
+  ChatText text_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Channel> make_console() { return std::make_shared<Console>(ChatText()); }
+
+channels::Made channels::console(const config::Section& section) {
+  return std::make_shared<Console>(ChatText(section));
+}
+
+}  // namespace barkonce

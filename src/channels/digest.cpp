@@ -1,0 +1,177 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <unordered_map>
+
+#include "barkonce/model/text.hpp"
+#include "wording.hpp"
+
+namespace barkonce {
+namespace {
+
+constexpr std::size_t causes_per_check = 5;  // Beyond this, lines are told apart only by their class.
+constexpr std::size_t names_per_group = 10;
+constexpr std::size_t names_in_the_rest = 100;
+
+enum class Standing : std::uint8_t { firing, reminder, over, recovered, other };  // Worst first.
+
+struct Item {
+  const Event* event;
+  Standing standing;
+};
+
+struct Group {
+  Standing standing;
+  std::vector<const Event*> events;
+  const Event& first() const { return *events.front(); }
+};
+
+Standing standing_of(const Event& event) {
+  if (event.type == EventType::recovered) return Standing::recovered;
+  if (!is_news_of_failure(event)) return Standing::other;
+  if (event.ended) return Standing::over;
+  return event.type == EventType::reminder ? Standing::reminder : Standing::firing;
+}
+
+// Each alert once, as it stands after all of these events.
+std::vector<Item> latest_per_alert(const std::vector<const Event*>& events) {
+  std::vector<Item> items;
+  std::unordered_map<std::string, std::size_t> places;
+  for (const Event* event : events) {
+    const Item item{event, standing_of(*event)};
+    if (item.standing == Standing::other) {
+      items.push_back(item);
+      continue;
+    }
+    const auto [place, is_new] = places.try_emplace(event->alert(), items.size());
+    Item& known = is_new ? items.emplace_back(item) : items[place->second];
+    const bool untold = known.standing == Standing::firing || known.standing == Standing::over;
+    if (untold && item.standing == Standing::recovered) {
+      known.standing = Standing::over;
+    } else if (!untold || item.standing != Standing::reminder) {
+      known = item;
+    }
+  }
+  return items;
+}
+
+CauseClass class_of(const Event& event) {
+  return event.finding.cause ? event.finding.cause->kind : CauseClass::unknown;
+}
+
+std::string_view line_of(const Event& event) {
+  return event.finding.cause ? std::string_view(event.finding.cause->line) : std::string_view();
+}
+
+std::vector<Group> grouped(const std::vector<Item>& items) {
+  using Key = std::tuple<Standing, Severity, std::string_view, CauseClass>;
+  std::map<Key, std::map<std::string_view, std::vector<const Event*>>> sorted;
+  for (const auto& [event, standing] : items) {
+    sorted[{standing, event->severity, event->check, class_of(*event)}][line_of(*event)].push_back(event);
+  }
+  std::vector<Group> groups;
+  for (const auto& [key, by_line] : sorted) {
+    for (bool first = true; const auto& [line, events] : by_line) {
+      if (std::exchange(first, false) || by_line.size() <= causes_per_check)
+        groups.push_back({std::get<0>(key)});
+      groups.back().events.insert(groups.back().events.end(), events.begin(), events.end());
+    }
+  }
+  std::ranges::stable_sort(groups, std::greater{}, [](const Group& group) {
+    return std::tuple(group.standing <= Standing::reminder, group.standing == Standing::over,
+                      group.first().severity, group.standing == Standing::firing, class_of(group.first()),
+                      group.events.size());
+  });
+  return groups;
+}
+
+std::string listed(std::vector<std::string> names, std::size_t most) {
+  const auto total = names.size();
+  names.resize(std::min(total, most));
+  return fmt::format("{}{}", fmt::join(names, ", "),
+                     total > most ? fmt::format(" and {} more", total - most) : "");
+}
+
+std::string mark_of(const Group& group) {
+  const std::string mark(emblem(group.first().severity));
+  return std::array<std::string, 5>{mark, mark + " Reminder:", "⚪ Over now:", "✅ Recovered:",
+                                    "🔧"}[static_cast<std::size_t>(group.standing)];
+}
+
+std::string group_line(const Group& group) {
+  const Event& event = group.first();
+  if (group.events.size() > 1) {
+    std::vector<std::string> names;
+    names.reserve(group.events.size());
+    for (const Event* member : group.events) names.push_back(member->instance);
+    return fmt::format("{} {} × {}: {}", mark_of(group), event.check, names.size(),
+                       listed(names, names_per_group));
+  }
+  if (group.standing == Standing::recovered) return fmt::format("{} {}", mark_of(group), event.alert());
+  return fmt::format("{} {}{}: {}{}{}", mark_of(group), event.alert(), event.flapping ? " (flapping)" : "",
+                     event.finding.summary, event.note.empty() ? "" : ". ", event.note);
+}
+
+void describe_group(const Group& group, Lines& lines) {
+  lines.push_back({Line::Style::plain, group_line(group)});
+  if (group.standing == Standing::recovered) return;
+  const Event& event = group.first();
+  const bool several = group.events.size() > 1;
+  const auto line = line_of(event);
+  if (!line.empty() && (several || event.finding.summary.find(line) == std::string::npos)) {
+    lines.push_back({Line::Style::code, std::string(line)});
+  } else if (several) {
+    lines.push_back({Line::Style::plain, fmt::format("{}: {}", event.instance, event.finding.summary)});
+  }
+}
+
+std::string rest_line(std::span<const Group> groups) {
+  std::vector<std::string> names;
+  std::size_t total = 0;
+  for (const auto& group : groups) {
+    const auto count = group.events.size();
+    total += count;
+    names.push_back(count > 1 ? fmt::format("{} × {}", group.first().check, count) : group.first().alert());
+    if (group.standing == Standing::over || group.standing == Standing::recovered) names.back() += " (over)";
+  }
+  return fmt::format("And {} more, all in `barkonce history`: {}", total, listed(names, names_in_the_rest));
+}
+
+std::string title(const std::vector<Group>& groups, const std::string& host) {
+  std::array<std::int64_t, 5> counts{};
+  std::vector<std::string> checks;
+  for (const auto& group : groups) {
+    counts[static_cast<std::size_t>(group.standing)] += std::ssize(group.events);
+    const auto& check = group.first().check;
+    if (checks.size() <= 3 && std::ranges::count(checks, check) == 0) checks.push_back(check);
+  }
+  if (checks.size() > 3) checks.back() = "…";
+  const std::array phrases{counted(counts[0], "alert"), counted(counts[1], "reminder"),
+                           fmt::format("{} over", counts[2]), fmt::format("{} recovered", counts[3]),
+                           counted(counts[4], "notice")};
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    if (counts[i] > 0) parts.push_back(phrases[i]);
+  }
+  const auto mark = mark_of(groups.front());
+  return fmt::format("{} {} on {}: {}", mark.substr(0, mark.find(' ')), fmt::join(parts, ", "), host,
+                     fmt::join(checks, ", "));
+}
+
+}  // namespace
+
+Lines describe_digest(const Notice& notice, std::size_t detailed) {
+  const auto groups = grouped(latest_per_alert(notice.events));
+  if (groups.empty()) return {{Line::Style::title, "barkonce on " + notice.host}};
+  Lines lines{{Line::Style::title, title(groups, notice.host)}};
+  detailed = std::min(detailed, groups.size());
+  for (const auto& group : std::span(groups).first(detailed)) describe_group(group, lines);
+  if (detailed < groups.size()) {
+    lines.push_back({Line::Style::plain, rest_line(std::span(groups).subspan(detailed))});
+  }
+  return lines;
+}
+
+}  // namespace barkonce

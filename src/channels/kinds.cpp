@@ -1,0 +1,26 @@
+#include "kinds.hpp"
+
+#include "barkonce/config/kind.hpp"
+
+namespace barkonce {
+namespace {
+
+struct Kind {
+  const char* name;
+  channels::Made (*make)(const config::Section&);
+};
+
+constexpr Kind kinds[] = {
+    {"console", channels::console},
+    {"telegram", channels::telegram},
+    {"webhook", channels::webhook},
+};
+
+}  // namespace
+
+std::shared_ptr<const Channel> make_channel(const config::Section& section) {
+  const Kind* kind = config::read_kind(section, kinds);
+  return kind != nullptr ? kind->make(section) : nullptr;
+}
+
+}  // namespace barkonce

@@ -1,0 +1,63 @@
+#include "service.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "barkonce/model/secrets.hpp"
+#include "barkonce/model/text.hpp"
+
+namespace barkonce {
+
+Request json_request(Request route, const Url& url, const Json& body) {
+  route.url = url.text();
+  route.body = dump(body);
+  set_header(route, "Content-Type", "application/json");
+  return route;
+}
+
+void set_header(Request& request, const std::string& name, std::string value) {
+  std::erase_if(request.headers, [&](const auto& header) { return lower(header.first) == lower(name); });
+  request.headers.emplace_back(name, std::move(value));
+}
+
+std::string header_of(const Reply& reply, std::string_view name) {
+  const auto found = std::ranges::find(reply.headers, name, &Pairs::value_type::first);
+  return found == reply.headers.end() ? "" : found->second;
+}
+
+Outcome refusal(const Reply& reply, Result result, std::string_view words) {
+  Outcome outcome = classify_reply(reply);
+  outcome.result = result;
+  outcome.retry_after = reply.retry_after;
+  if (!words.empty()) outcome.error = quotable(words);
+  return outcome;
+}
+
+Outcome unconfirmed(const Reply& reply) {
+  Outcome outcome = classify_reply(reply);
+  if (outcome.result != Result::delivered) return outcome;
+  // Such as a captive portal's page, which may be gone soon.
+  outcome =
+      refusal(reply, Result::transient, "the reply is not the service's own: " + reply.body.substr(0, 4096));
+  outcome.maybe_sent = true;
+  return outcome;
+}
+
+std::optional<Duration> wait_of(std::optional<double> seconds) {
+  if (!seconds || !(*seconds > 0)) return std::nullopt;
+  return Duration{std::llround(std::ceil(std::min(*seconds, 3600.0) * 1000))};
+}
+
+Url read_hook_url(const config::Section& section) {
+  Url url = config::read_url(section, "url");
+  while (url.path.ends_with('/')) url.path.pop_back();
+  // A shorter ending is a word, and masking it would garble other text.
+  if (const auto last = url.path.substr(url.path.rfind('/') + 1); last.size() >= 10) remember_secret(last);
+  return url;
+}
+
+std::string html_escaped(std::string_view text) {
+  return replace_all(replace_all(replace_all(std::string(text), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
+}
+
+}  // namespace barkonce

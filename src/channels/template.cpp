@@ -1,0 +1,80 @@
+#include "template.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "barkonce/model/text.hpp"
+#include "chat.hpp"
+
+namespace barkonce {
+namespace {
+
+constexpr std::string_view label_prefix = "labels.";
+
+void check_placeholder(const config::Section& section, const std::string& placeholder) {
+  std::vector<std::string> known;
+  for (const auto& [name, value] : fields_of({}, {})) known.push_back(name);
+  if (placeholder.starts_with(label_prefix) || std::ranges::count(known, placeholder) > 0) return;
+  const auto meant = nearest(placeholder, known);
+  section.error("template",
+                fmt::format("has the unknown placeholder {{{}}}; {}", placeholder,
+                            meant ? fmt::format("did you mean {{{}}}?", *meant)
+                                  : fmt::format("there are {} and labels.NAME", fmt::join(known, ", "))));
+}
+
+}  // namespace
+
+Pairs fields_of(const Event& event, Time now) {
+  const auto cause = event.finding.cause.value_or(Cause{});
+  const auto lines = describe_event(event, now);
+  return {{"id", event.id},
+          {"type", std::string(name_of(event.type))},
+          {"alert", event.alert()},
+          {"check", event.check},
+          {"instance", event.instance},
+          {"host", event.host},
+          {"severity", std::string(name_of(event.severity))},
+          {"flapping", event.flapping ? "true" : "false"},
+          {"summary", event.finding.summary},
+          {"cause", cause.line},
+          {"cause_class", std::string(name_of(cause.kind))},
+          {"command", event.finding.command},
+          {"note", event.note},
+          {"since", rfc3339(event.since)},
+          {"at", rfc3339(event.at)},
+          {"title", lines.front().text},
+          {"text", joined(lines, undressed)}};
+}
+
+std::optional<Template> Template::read(const config::Section& section) {
+  const auto text = section.expanded("template");
+  if (!text) return std::nullopt;
+  if (trim(*text).empty() && section.complete()) section.error("template", "must not be empty");
+  // Other tools double the braces, so that form is taken too. JSON's own braces match neither.
+  static const RE2 next(R"((?s)(.*?)(?:\{\{ *([\w.-]+) *\}\}|\{ *([A-Za-z_][\w.-]*) *\}))");
+  Template made;
+  re2::StringPiece rest(*text);
+  for (std::string literal, doubled, single; RE2::Consume(&rest, next, &literal, &doubled, &single);) {
+    made.pieces_.push_back({literal, doubled + single});
+    check_placeholder(section, made.pieces_.back().placeholder);
+  }
+  made.pieces_.push_back({std::string(rest)});
+  return made;
+}
+
+std::string Template::fill(const Event& event, Time now, Escape escape) const {
+  auto fields = fields_of(event, now);
+  for (const auto& [name, value] : event.finding.labels)
+    fields.emplace_back(std::string(label_prefix) + name, value);
+  std::string text;
+  for (const auto& [literal, placeholder] : pieces_) {
+    text += literal;
+    const auto field = std::ranges::find(fields, placeholder, &Pairs::value_type::first);
+    if (field != fields.end()) text += escape(field->second);
+  }
+  return text;
+}
+
+}  // namespace barkonce

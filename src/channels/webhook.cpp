@@ -1,0 +1,134 @@
+#include <fmt/format.h>
+
+#include "barkonce/model/secrets.hpp"
+#include "barkonce/model/text.hpp"
+#include "kinds.hpp"
+#include "service.hpp"
+#include "signing.hpp"
+#include "template.hpp"
+
+namespace barkonce {
+namespace {
+
+std::string json_escaped(std::string_view text) {
+  const auto quoted = dump(text);
+  return quoted.substr(1, quoted.size() - 2);
+}
+
+std::string xml_escaped(std::string_view text) {
+  return replace_all(replace_all(html_escaped(text), "\"", "&quot;"), "'", "&#39;");
+}
+
+Template::Escape escape_for(const std::string& content_type) {
+  const auto is = [type = lower(content_type)](const char* part) {
+    return type.find(part) != std::string::npos;
+  };
+  if (is("json")) return json_escaped;
+  if (is("x-www-form-urlencoded")) return url_encoded;
+  return is("xml") || is("html") ? xml_escaped : valid_utf8;
+}
+
+// Standard Webhooks: the key is what follows `whsec_`, decoded.
+std::optional<std::string> read_signing_key(const config::Section& section) {
+  constexpr std::string_view prefix = "whsec_";
+  auto secret = section.secret("secret");
+  if (!secret) return std::nullopt;
+  if (secret->starts_with(prefix)) secret->erase(0, prefix.size());
+  remember_secret(*secret);
+  auto key = from_base64(*secret);
+  if ((!key || key->empty()) && section.complete()) {
+    section.error("secret",
+                  "must be whsec_ and base64; make one with: echo whsec_$(openssl rand -base64 32)");
+  }
+  return key;
+}
+
+// Some receivers answer 200 and put the failure in the body.
+std::optional<Outcome> error_in_body(const Reply& reply) {
+  if (!trim(reply.body).starts_with('{')) return std::nullopt;
+  const Json body = parse_json(reply.body);
+  const Json& error = member(body, "error");
+  const bool denied = member(body, "ok") == false || member(body, "success") == false;
+  const bool confirmed = member(body, "ok") == true || member(body, "success") == true;
+  const bool explained = error.is_object() ? !error.empty() : error.is_string() && !text_of(error).empty();
+  if (!denied && (confirmed || !explained)) return std::nullopt;
+  Result result = Result::request;
+  for (const Json* code : {&member(error, "code"), &member(error, "status"), &member(body, "error_code"),
+                           &member(body, "code"), &member(body, "status")}) {
+    const double status = number_of(*code).value_or(0);
+    if (status >= 400 && status < 600) result = classify_status(static_cast<int>(status));
+  }
+  return refusal(reply, result, reply.body);
+}
+
+class Webhook final : public Channel {
+ public:
+  explicit Webhook(const config::Section& section)
+      : request_(config::read_route(section)),
+        key_(read_signing_key(section)),
+        template_(Template::read(section)) {
+    request_.url = config::read_url(section, "url").text();
+    request_.method = config::read_method(section, "POST");
+    request_.headers = config::read_headers(section);
+    auto content_type = section.text("content_type").value_or("application/json");
+    for (const auto& [name, value] : request_.headers) {
+      if (lower(name) == "content-type") content_type = value;
+    }
+    set_header(request_, "Content-Type", content_type);
+    escape_ = escape_for(content_type);
+    if (template_ && escape_ == json_escaped && section.complete() &&
+        parse_json(template_->fill({}, {}, escape_)).is_null()) {
+      section.error("template", "is not JSON: put each placeholder inside quotes, or set content_type");
+    }
+  }
+
+  Traits traits() const override { return {}; }
+
+  std::string credential() const override {
+    std::string all = request_.url + key_.value_or("");
+    for (const auto& [name, value] : request_.headers) all += "\n" + value;
+    return all;
+  }
+
+  std::vector<Transmission> render(const Notice& notice) const override {
+    const Event& event = *notice.events.front();
+    Request request = request_;
+    request.body = template_ ? template_->fill(event, notice.now, escape_) : standard_body(notice);
+    const auto timestamp = std::to_string(notice.now.time_since_epoch() / 1s);
+    set_header(request, "Idempotency-Key", event.id);
+    set_header(request, "webhook-id", event.id);
+    set_header(request, "webhook-timestamp", timestamp);
+    if (key_) {
+      const auto content = fmt::format("{}.{}.{}", event.id, timestamp, request.body);
+      set_header(request, "webhook-signature", "v1," + signature(*key_, content));
+    }
+    return {std::move(request)};
+  }
+
+  Answer classify(const Notice&, const Response& response) const override {
+    const auto& reply = std::get<Reply>(response);
+    if (reply.status == 410) return {refusal(reply, Result::account, "")};  // The endpoint is gone for good.
+    const Outcome outcome = classify_reply(reply);
+    return {outcome.result == Result::delivered ? error_in_body(reply).value_or(outcome) : outcome};
+  }
+
+ private:
+  static std::string standard_body(const Notice& notice) {
+    Json body = public_json(*notice.events.front());
+    if (notice.new_dead_letters > 0) body["new_dead_letters"] = notice.new_dead_letters;
+    return dump(body);
+  }
+
+  Request request_;
+  std::optional<std::string> key_;
+  std::optional<Template> template_;
+  Template::Escape escape_;
+};
+
+}  // namespace
+
+channels::Made channels::webhook(const config::Section& section) {
+  return std::make_shared<Webhook>(section);
+}
+
+}  // namespace barkonce
