@@ -1,5 +1,7 @@
 #include "chat.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "barkonce/model/digest.hpp"
@@ -17,6 +19,13 @@ std::string as_is(std::string_view text) { return std::string(text); }
 }  // namespace
 
 std::string undressed(const Line& line) { return line.text; }
+
+std::string defused(const Line& line) {
+  static const RE2 call(R"((?i)(@)(everyone|here|channel|all\b|所有人)|(<)(/?(?:at?|[bius])\b)|(\])(\())");
+  std::string text = line.text;
+  RE2::GlobalReplace(&text, call, "\\1\\3\\5\u200B\\2\\4\\6");
+  return text;
+}
 
 std::string joined(const Lines& lines, Dress dress) {
   std::string text;

@@ -9,6 +9,9 @@ using Dress = std::string (*)(const Line&);  // Escapes one line and adds the se
 std::string undressed(const Line& line);
 std::string joined(const Lines& lines, Dress dress);
 
+// With invisible breaks in whatever would call a whole group, such as @everyone or <at user_id="all">.
+std::string defused(const Line& line);
+
 struct Markup {
   enum class Unit : std::uint8_t { utf16, bytes };
   std::size_t limit;  // Of the whole message, markup included.

@@ -136,7 +136,7 @@ std::string rest_line(std::span<const Group> groups) {
     names.push_back(count > 1 ? fmt::format("{} × {}", group.first().check, count) : group.first().alert());
     if (group.standing == Standing::over || group.standing == Standing::recovered) names.back() += " (over)";
   }
-  return fmt::format("And {} more, all in `barkonce history`: {}", total, listed(names, names_in_the_rest));
+  return fmt::format("And {} more, all in the history: {}", total, listed(names, names_in_the_rest));
 }
 
 std::string title(const std::vector<Group>& groups, const std::string& host) {

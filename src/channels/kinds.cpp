@@ -11,7 +11,16 @@ struct Kind {
 };
 
 constexpr Kind kinds[] = {
+    {"alertmanager", channels::alertmanager},
+    {"command", channels::command},
     {"console", channels::console},
+    {"dingtalk", channels::dingtalk},
+    {"discord", channels::discord},
+    {"email", channels::email},
+    {"feishu", channels::feishu},
+    {"ntfy", channels::ntfy},
+    {"pagerduty", channels::pagerduty},
+    {"slack", channels::slack},
     {"telegram", channels::telegram},
     {"webhook", channels::webhook},
 };

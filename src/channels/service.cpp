@@ -8,6 +8,12 @@
 
 namespace barkonce {
 
+Json event_document(const Notice& notice) {
+  Json document = public_json(*notice.events.front());
+  if (notice.new_dead_letters > 0) document["new_dead_letters"] = notice.new_dead_letters;
+  return document;
+}
+
 Request json_request(Request route, const Url& url, const Json& body) {
   route.url = url.text();
   route.body = dump(body);
@@ -54,6 +60,16 @@ Url read_hook_url(const config::Section& section) {
   // A shorter ending is a word, and masking it would garble other text.
   if (const auto last = url.path.substr(url.path.rfind('/') + 1); last.size() >= 10) remember_secret(last);
   return url;
+}
+
+void read_bearer_token(const config::Section& section, Request& request) {
+  if (const auto token = section.secret("token")) set_header(request, "Authorization", "Bearer " + *token);
+}
+
+std::string credential_of(const Request& request) {
+  std::string all = request.url + "\n" + request.username + "\n" + request.password;
+  for (const auto& [name, value] : request.headers) all += "\n" + value;
+  return all;
 }
 
 std::string html_escaped(std::string_view text) {

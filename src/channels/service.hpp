@@ -7,6 +7,8 @@
 // What the channels that speak HTTP share.
 namespace barkonce {
 
+Json event_document(const Notice& notice);  // Its one event, for a program to read.
+
 // `route` with a URL and a JSON body.
 Request json_request(Request route, const Url& url, const Json& body);
 void set_header(Request& request, const std::string& name, std::string value);
@@ -22,6 +24,9 @@ std::optional<Duration> wait_of(std::optional<double> seconds);  // Clamped, as 
 
 // For a service whose URL ends in its token, whatever that looks like.
 Url read_hook_url(const config::Section& section);
+
+void read_bearer_token(const config::Section& section, Request& request);  // `token`, if it is set.
+std::string credential_of(const Request& request);                         // Its URL, login and headers.
 
 std::string html_escaped(std::string_view text);
 

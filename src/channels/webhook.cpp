@@ -84,16 +84,12 @@ class Webhook final : public Channel {
 
   Traits traits() const override { return {}; }
 
-  std::string credential() const override {
-    std::string all = request_.url + key_.value_or("");
-    for (const auto& [name, value] : request_.headers) all += "\n" + value;
-    return all;
-  }
+  std::string credential() const override { return credential_of(request_) + key_.value_or(""); }
 
   std::vector<Transmission> render(const Notice& notice) const override {
     const Event& event = *notice.events.front();
     Request request = request_;
-    request.body = template_ ? template_->fill(event, notice.now, escape_) : standard_body(notice);
+    request.body = template_ ? template_->fill(event, notice.now, escape_) : dump(event_document(notice));
     const auto timestamp = std::to_string(notice.now.time_since_epoch() / 1s);
     set_header(request, "Idempotency-Key", event.id);
     set_header(request, "webhook-id", event.id);
@@ -113,12 +109,6 @@ class Webhook final : public Channel {
   }
 
  private:
-  static std::string standard_body(const Notice& notice) {
-    Json body = public_json(*notice.events.front());
-    if (notice.new_dead_letters > 0) body["new_dead_letters"] = notice.new_dead_letters;
-    return dump(body);
-  }
-
   Request request_;
   std::optional<std::string> key_;
   std::optional<Template> template_;

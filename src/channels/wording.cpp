@@ -81,8 +81,7 @@ Lines describe_event(const Event& event, Time now) {
 }
 
 std::string dead_letter_sentence(int count) {
-  return fmt::format("{}: what could not be delivered is in `barkonce dead list`.",
-                     counted(count, "new dead letter"));
+  return fmt::format("{} could not be delivered. See: barkonce dead list", counted(count, "new dead letter"));
 }
 
 }  // namespace barkonce

@@ -46,7 +46,7 @@ std::vector<Url> read_urls(const Section& section, std::string_view key) {
 }
 
 Request read_route(const Section& section) {
-  Request request{.proxy = text_or_file(section, "proxy")};
+  Request request{.reply_limit = 64 << 10, .proxy = text_or_file(section, "proxy")};
   if (const auto file = section.expanded("ca_file")) request.ca_file = section.resolve(*file);
   if (request.proxy && !request.proxy->empty()) {
     constexpr std::array schemes{"http", "https", "socks4", "socks4a", "socks5", "socks5h"};

@@ -18,14 +18,18 @@ namespace {
 
 constexpr Duration linger = 2s;  // Idle connections are closed after this long without a transfer.
 
+// Above all SIGPIPE, which TLS on a closed socket raises.
+void block_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+}
+
 }  // namespace
 
 class HttpClient::Worker {
  public:
-  using Deliver = std::function<void(std::uint64_t, Reply)>;
-
   explicit Worker(Deliver deliver) : deliver_(std::move(deliver)) {
-    curl_global_init(CURL_GLOBAL_DEFAULT);
     watch(bell_.get(), EPOLLIN);
     thread_ = std::thread([this] { run(); });
   }
@@ -49,9 +53,7 @@ class HttpClient::Worker {
   };
 
   void run() {
-    sigset_t all;  // Above all SIGPIPE, which TLS on a closed socket raises.
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    block_signals();
     std::array<epoll_event, 256> events{};
     while (!stopping_) {
       const int count = epoll_wait(poller_.get(), events.data(), events.size(), patience());
@@ -160,20 +162,29 @@ class HttpClient::Worker {
   std::thread thread_;
 };
 
-HttpClient::HttpClient(Loop& loop) {
-  worker_ = std::make_unique<Worker>(
-      [post = loop.poster(), waiting = std::weak_ptr(waiting_)](std::uint64_t ticket, Reply reply) {
-        post([waiting, ticket, reply = std::move(reply)]() mutable {
-          if (const auto callbacks = waiting.lock()) callbacks->extract(ticket).mapped()(std::move(reply));
-        });
-      });
+HttpClient::HttpClient(Loop& loop) : loop_(loop) {
+  curl_global_init(CURL_GLOBAL_DEFAULT);
+  deliver_ = [post = loop.poster(), waiting = std::weak_ptr(waiting_)](std::uint64_t ticket, Reply reply) {
+    post([waiting, ticket, reply = std::move(reply)]() mutable {
+      if (const auto callbacks = waiting.lock()) callbacks->extract(ticket).mapped()(std::move(reply));
+    });
+  };
+  worker_ = std::make_unique<Worker>(deliver_);
 }
 
 HttpClient::~HttpClient() = default;
 
 void HttpClient::fetch(Request request, std::function<void(Reply)> done) {
   waiting_->emplace(++last_ticket_, std::move(done));
-  worker_->submit(last_ticket_, std::move(request));
+  if (request.mail_to.empty()) return worker_->submit(last_ticket_, std::move(request));
+  // libcurl blocks while it waits for a mail server's last word, which would stall every other transfer.
+  loop_.offload(
+      [deliver = deliver_, ticket = last_ticket_, request = std::move(request)] {
+        block_signals();
+        Transfer transfer(request);
+        deliver(ticket, transfer.finish(curl_easy_perform(transfer.handle())));
+      },
+      [] {});
 }
 
 }  // namespace barkonce

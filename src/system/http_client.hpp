@@ -18,11 +18,14 @@ class HttpClient {
 
  private:
   class Worker;
+  using Deliver = std::function<void(std::uint64_t, Reply)>;
   using Waiting = std::unordered_map<std::uint64_t, std::function<void(Reply)>>;
 
+  Loop& loop_;
   // Callbacks stay on the loop's side, so that what they own is never released on another thread.
   std::shared_ptr<Waiting> waiting_ = std::make_shared<Waiting>();
   std::uint64_t last_ticket_ = 0;
+  Deliver deliver_;
   std::unique_ptr<Worker> worker_;
 };
 

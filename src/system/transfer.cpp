@@ -8,6 +8,7 @@
 
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
+#include "barkonce/system/loop.hpp"
 
 namespace barkonce {
 namespace {
@@ -49,6 +50,11 @@ Transfer::Transfer(Request request) : request_(std::move(request)) {
   }
   set_route();
   is_mail() ? set_mail() : set_http();
+  if (request_.connect_only) {
+    set(CURLOPT_CONNECT_ONLY, 1L);
+    set(CURLOPT_CERTINFO, 1L);
+    set(CURLOPT_SSL_ENABLE_ALPN, 0L);  // The port need not speak HTTP.
+  }
 }
 
 void Transfer::set_route() {
@@ -94,7 +100,7 @@ void Transfer::set_mail() {
   for (const auto& recipient : request_.mail_to) append(one_line(recipient));
   set(CURLOPT_MAIL_RCPT, list_.get());
   set(CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);  // One stale address must not keep an alert from the others.
-  set(CURLOPT_FORBID_REUSE, 1L);
+  set(CURLOPT_SERVER_RESPONSE_TIMEOUT, 1 + request_.timeout / 1s);  // Bounds the QUIT too.
   set(CURLOPT_UPLOAD, 1L);
   set(CURLOPT_READFUNCTION, on_upload);
   set(CURLOPT_READDATA, this);
@@ -130,9 +136,11 @@ std::size_t Transfer::on_header(char* data, std::size_t, std::size_t size, void*
   if (transfer.header_bytes_ > header_limit) return 0;
   const std::string_view line(data, size);
   if (transfer.is_mail()) {
-    // The first refusal is the server's own explanation.
-    if (transfer.reply_.body.empty() && (line.starts_with('4') || line.starts_with('5'))) {
-      transfer.reply_.body = trim(line);
+    // The latest refusal, which may take several lines, is the server's own explanation.
+    auto& words = transfer.reply_.body;
+    if (line.starts_with('4') || line.starts_with('5')) {
+      if (!words.starts_with(std::string(line.substr(0, 3)) + "-")) words.clear();
+      words += line;
     }
   } else if (line.starts_with("HTTP/")) {
     transfer.reply_.headers.clear();
@@ -167,7 +175,24 @@ std::string Transfer::explain(CURLcode code) const {
   return fmt::format("{}: {}", words.substr(0, words.find(" after ")), std::strerror(system_error));
 }
 
+std::optional<Time> Transfer::certificate_expiry() const {
+  constexpr std::string_view field = "Expire date:";
+  curl_certinfo* chain = nullptr;
+  curl_easy_getinfo(handle(), CURLINFO_CERTINFO, &chain);
+  std::optional<Time> first;
+  for (int i = 0; chain != nullptr && i < chain->num_of_certs; ++i) {
+    for (const curl_slist* item = chain->certinfo[i]; item != nullptr; item = item->next) {
+      if (!std::string_view(item->data).starts_with(field)) continue;
+      const Time expiry{1s * curl_getdate(item->data + field.size(), nullptr)};
+      // The chain was verified, so an expired member is a spare that nothing relies on.
+      if (expiry > wall_time()) first = std::min(expiry, first.value_or(expiry));
+    }
+  }
+  return first;
+}
+
 Reply Transfer::finish(CURLcode code) {
+  if (request_.connect_only) reply_.certificate_expiry = certificate_expiry();
   reply_.status = static_cast<int>(info(CURLINFO_RESPONSE_CODE));
   reply_.maybe_sent = written();
   if (code != CURLE_OK && !cut_) reply_.error = quotable(explain(code));

@@ -33,6 +33,7 @@ class Transfer {
   void set_http();
   void set_mail();
   std::string explain(CURLcode code) const;
+  std::optional<Time> certificate_expiry() const;
 
   static int before_request(void* self, char*, char*, int, int);
   static std::size_t on_header(char* data, std::size_t, std::size_t size, void* self);

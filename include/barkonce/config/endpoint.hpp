@@ -11,7 +11,7 @@ Url read_url(const Section& section, std::string_view key, std::string_view stan
              std::string_view scheme = "http");
 std::vector<Url> read_urls(const Section& section, std::string_view key);  // One or a list.
 
-Request read_route(const Section& section);  // A request with just `proxy` and `ca_file` set.
+Request read_route(const Section& section);  // `proxy` and `ca_file`, and room for a short reply.
 Pairs read_headers(const Section& section);
 std::string read_method(const Section& section, std::string_view standard);
 

@@ -22,6 +22,7 @@ struct Request {
   std::size_t reply_limit = 1 << 20;  // More is cut off.
   std::optional<std::string> proxy;   // Unset: as the environment says. Empty: none.
   std::string ca_file;
+  bool connect_only = false;  // Ends once TCP, and for https TLS, is up.
   std::string username;
   std::string password;
   std::string mail_from;
@@ -37,6 +38,7 @@ struct Reply {
   bool maybe_sent = false;  // The request was written, so the service may have acted on it.
   std::optional<Duration> retry_after;
   Duration elapsed{};
+  std::optional<Time> certificate_expiry;  // With `connect_only`: the first in the chain to come.
 };
 
 struct Command {

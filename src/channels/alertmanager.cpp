@@ -1,0 +1,177 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "barkonce/model/text.hpp"
+#include "kinds.hpp"
+#include "posted_labels.hpp"
+#include "service.hpp"
+#include "wording.hpp"
+
+namespace barkonce {
+namespace {
+
+// Only an explicit post resolves an alert, so a host that goes silent does not look recovered.
+constexpr Duration far = std::chrono::days{30};
+constexpr Duration life_of_a_test = 2min;  // Past the usual `group_wait`.
+constexpr int missed_posts_to_silence = 4;
+
+std::string label_name(std::string name) {
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return isalnum(c) == 0; }, '_');
+  return name.empty() || isdigit(name[0]) != 0 ? "_" + name : name;
+}
+
+Json labels_of(const Event& event) {
+  Json labels{{"alertname", event.check.empty() ? "BarkonceTest" : event.check},
+              {"host", event.host},
+              {"instance", event.instance},
+              {"severity", event.severity}};
+  if (event.instance.empty()) labels.erase("instance");
+  for (const auto& [written, value] : event.finding.labels) {
+    const auto name = label_name(written);
+    const bool clashes = labels.contains(name) && labels[name] != value;
+    if (!value.empty()) labels[clashes ? "exported_" + name : name] = value;
+  }
+  return labels;
+}
+
+Json annotations_of(const Event& event) {
+  const auto cause = event.finding.cause.value_or(Cause{});
+  Json annotations = Json::object();
+  for (const auto& [name, text] :
+       Pairs{{"summary", event.finding.summary},
+             {"description", event.finding.detail},
+             {"cause", cause.line},
+             {"cause_class", event.finding.cause ? std::string(name_of(cause.kind)) : ""},
+             {"command", event.finding.command},
+             {"note", event.note}}) {
+    if (!text.empty()) annotations[name] = text;
+  }
+  return annotations;
+}
+
+Json alert_json(Json labels, Json annotations, Time starts, Time ends) {
+  return {{"labels", std::move(labels)},
+          {"annotations", std::move(annotations)},
+          {"startsAt", rfc3339(std::min(starts, ends))},
+          {"endsAt", rfc3339(ends)}};
+}
+
+std::string key_of(const Event& event) { return printable(event.alert()); }
+
+// What has been posted once `notice` has.
+PostedLabels posted_after(const Notice& notice) {
+  PostedLabels posted(notice.memory);
+  std::set<std::string> firing;
+  for (const Event* event : notice.events) {
+    const auto alert = key_of(*event);
+    if (event->type == EventType::recovered || (notice.refresh && event->ended)) {
+      // An earlier incident's recovery says nothing of the one that is ON now.
+      if (!firing.contains(alert)) posted.end(alert, event->ended.value_or(event->at), notice.now);
+    } else if (notice.refresh || is_news_of_failure(*event)) {
+      posted.fire(alert, {dump(labels_of(*event)), event->severity, event->since}, notice.now);
+      firing.insert(alert);
+    }
+  }
+  if (notice.refresh) posted.keep_only(firing, notice.now);
+  return posted;
+}
+
+class Alertmanager final : public Channel {
+ public:
+  explicit Alertmanager(const config::Section& section)
+      : route_(config::read_route(section)),
+        members_(config::read_urls(section, "url")),
+        resend_(section.duration("resend", 100ms).value_or(1min)),
+        watchdog_(section.flag("watchdog").value_or(false)) {
+    route_.headers = config::read_headers(section);
+    read_bearer_token(section, route_);
+    for (Url& member : members_) {
+      while (member.path.ends_with('/')) member.path.pop_back();
+      if (!member.path.ends_with("/api/v2/alerts")) member.path += "/api/v2/alerts";
+    }
+  }
+
+  Traits traits() const override { return {.tracks_state = true, .idempotent = true, .refresh = resend_}; }
+
+  std::string credential() const override {
+    std::string all = credential_of(route_);
+    for (const Url& member : members_) all += "\n" + member.text();
+    return all;
+  }
+
+  std::optional<Request> probe() const override { return json_request(route_, members_[0], Json::array()); }
+
+  std::vector<Transmission> render(const Notice& notice) const override {
+    Json alerts = alerts_of(notice);
+    if (watchdog_) add_watchdog(notice, alerts);
+    Request request = json_request(route_, members_[0], alerts);
+    set_header(request, "Barkonce-Host", notice.host);
+    set_header(request, "Barkonce-Refresh",
+               std::to_string(std::chrono::ceil<std::chrono::seconds>(resend_).count()));
+    std::vector<Transmission> posts;
+    for (const Url& member : members_) {
+      request.url = member.text();
+      posts.emplace_back(request);
+    }
+    return posts;
+  }
+
+  Answer classify(const Notice& notice, const Response& response) const override {
+    Answer answer{classify_reply(std::get<Reply>(response))};
+    if (answer.outcome.result != Result::delivered) return answer;
+    if (auto memory = posted_after(notice).memory(); memory != notice.memory)
+      answer.memory = std::move(memory);
+    return answer;
+  }
+
+ private:
+  static Json alerts_of(const Notice& notice) {
+    Json alerts = Json::array();
+    std::map<std::string, const Event*> latest;
+    for (const Event* event : notice.events) {
+      if (event->type == EventType::test) {
+        alerts.push_back(
+            alert_json(labels_of(*event), annotations_of(*event), notice.now, notice.now + life_of_a_test));
+      } else if (auto& known = latest[key_of(*event)]; known == nullptr || known->at <= event->at) {
+        known = event;
+      }
+    }
+    const PostedLabels posted = posted_after(notice);
+    for (const auto& [alert, entries] : posted.entries()) {
+      const auto event = latest.find(alert);
+      if (event == latest.end() && !notice.refresh) continue;
+      for (const auto& entry : entries) {
+        alerts.push_back(alert_json(parse_json(entry.labels),
+                                    event != latest.end() ? annotations_of(*event->second) : Json::object(),
+                                    entry.since, entry.ended.value_or(notice.now + far)));
+      }
+    }
+    return alerts;
+  }
+
+  // An inhibit rule has the first hold back the second, which pages once the first has run out.
+  void add_watchdog(const Notice& notice, Json& alerts) const {
+    const auto add = [&](const char* name, const char* severity, const std::string& summary, Duration life) {
+      alerts.push_back(alert_json({{"alertname", name}, {"host", notice.host}, {"severity", severity}},
+                                  {{"summary", summary}}, notice.now, notice.now + life));
+    };
+    add("BarkonceHostAlive", "none", "barkonce is running on " + notice.host,
+        missed_posts_to_silence * resend_);
+    add("BarkonceHostSilent", "critical", fmt::format("barkonce on {} has gone silent", notice.host), far);
+  }
+
+  Request route_;
+  std::vector<Url> members_;
+  Duration resend_;
+  bool watchdog_;
+};
+
+}  // namespace
+
+channels::Made channels::alertmanager(const config::Section& section) {
+  return std::make_shared<Alertmanager>(section);
+}
+
+}  // namespace barkonce

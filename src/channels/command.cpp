@@ -1,0 +1,75 @@
+#include <sysexits.h>
+
+#include <algorithm>
+
+#include "barkonce/model/secrets.hpp"
+#include "barkonce/model/text.hpp"
+#include "chat.hpp"
+#include "kinds.hpp"
+#include "service.hpp"
+
+namespace barkonce {
+namespace {
+
+// Most scripts exit 1 when the network is down, so a failure is worth another try unless it says otherwise.
+Result meaning(const Exit& exit) {
+  if (exit.succeeded()) return Result::delivered;
+  if (exit.status == EX_NOPERM || exit.status == EX_CONFIG) return Result::account;
+  const bool refused = exit.status == EX_USAGE || exit.status == EX_DATAERR || exit.status == EX_NOUSER;
+  return refused ? Result::request : Result::transient;
+}
+
+// An event reaches the program only as data, never as part of its command line.
+class CommandChannel final : public Channel {
+ public:
+  explicit CommandChannel(const config::Section& section)
+      : command_(section.command("command").value_or(Command{})), text_(section) {
+    section.require("command");
+    command_.environment = section.secret_pairs("env");
+  }
+
+  Traits traits() const override { return {}; }
+
+  std::string credential() const override {
+    std::string all;
+    for (const auto& argument : command_.arguments) all += argument + "\n";
+    for (const auto& [name, value] : command_.environment) all += value + "\n";
+    return all;
+  }
+
+  std::vector<Transmission> render(const Notice& notice) const override {
+    constexpr std::size_t limit = 16000;
+    Command command = command_;
+    command.input = dump(event_document(notice)) + "\n";
+    for (auto [name, value] : fields_of(*notice.events.front(), notice.now)) {
+      value = name == "text" ? text_.write(notice, {.limit = limit}) : cut_utf16(printable(value), limit);
+      std::ranges::transform(name, name.begin(), ::toupper);
+      command.environment.emplace_back("BARKONCE_" + name, value);
+    }
+    return {std::move(command)};
+  }
+
+  Answer classify(const Notice&, const Response& response) const override {
+    const auto& exit = std::get<Exit>(response);
+    Outcome outcome{.result = meaning(exit), .status = exit.status};
+    if (outcome.result == Result::delivered) return {outcome};
+    const auto said = trim(trim(exit.errors).empty() ? exit.output : exit.errors);
+    const auto last_line = said.substr(said.rfind('\n') + 1);
+    outcome.error = quotable(describe(exit) + (said.empty() ? "" : ": ") + std::string(last_line));
+    outcome.maybe_sent =
+        outcome.result == Result::transient && exit.launch_error.empty() && exit.status != EX_TEMPFAIL;
+    return {outcome};
+  }
+
+ private:
+  Command command_;
+  ChatText text_;
+};
+
+}  // namespace
+
+channels::Made channels::command(const config::Section& section) {
+  return std::make_shared<CommandChannel>(section);
+}
+
+}  // namespace barkonce

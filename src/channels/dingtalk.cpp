@@ -1,0 +1,51 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "group_bot.hpp"
+#include "kinds.hpp"
+#include "signing.hpp"
+
+namespace barkonce {
+namespace {
+
+constexpr std::array busy{-1, 130101, 410100};
+constexpr std::array shut_out{90030, 300001, 300005, 310000, 400013, 400101, 400102, 400106};
+
+class DingTalk final : public GroupBot {
+ public:
+  explicit DingTalk(const config::Section& section)
+      : GroupBot(section, config::read_url(section, "url"), "errcode", "errmsg") {}
+
+  // More than 20 messages in a minute lock the bot out for ten.
+  Traits traits() const override { return {.folds = true, .idempotent = true, .pace = 3100ms}; }
+
+  std::vector<Transmission> render(const Notice& notice) const override {
+    Url url = url_;
+    if (secret_) {
+      const auto milliseconds = std::to_string(notice.now.time_since_epoch().count());
+      url.add_parameter("timestamp", milliseconds);
+      url.add_parameter("sign", signature(*secret_, fmt::format("{}\n{}", milliseconds, *secret_)));
+    }
+    return {json_request(
+        route_, url,
+        {{"msgtype", "text"}, {"text", {{"content", text_for(notice)}}}, {"msgUuid", notice_id(notice)}})};
+  }
+
+ private:
+  Result meaning(double code, const std::string& words) const override {
+    if (std::ranges::count(busy, code) > 0) return Result::transient;
+    // A missing keyword has the code of a bad signature.
+    const bool keyword =
+        words.find("keywords") != std::string::npos || words.find("关键词") != std::string::npos;
+    return std::ranges::count(shut_out, code) > 0 && !keyword ? Result::account : Result::request;
+  }
+};
+
+}  // namespace
+
+channels::Made channels::dingtalk(const config::Section& section) {
+  return std::make_shared<DingTalk>(section);
+}
+
+}  // namespace barkonce

@@ -1,0 +1,39 @@
+#include <fmt/format.h>
+
+#include "group_bot.hpp"
+#include "kinds.hpp"
+#include "signing.hpp"
+
+namespace barkonce {
+namespace {
+
+class Feishu final : public GroupBot {
+ public:
+  explicit Feishu(const config::Section& section)
+      : GroupBot(section, read_hook_url(section), "code", "msg") {}
+
+  Traits traits() const override { return {.folds = true, .pace = 600ms}; }  // 100 a minute.
+
+  std::vector<Transmission> render(const Notice& notice) const override {
+    Json body{{"msg_type", "text"}, {"content", {{"text", text_for(notice)}}}};
+    if (secret_) {
+      const auto seconds = std::to_string(notice.now.time_since_epoch() / 1s);
+      body["timestamp"] = seconds;
+      body["sign"] = signature(fmt::format("{}\n{}", seconds, *secret_), "");
+    }
+    return {json_request(route_, url_, body)};
+  }
+
+ private:
+  Result meaning(double code, const std::string&) const override {
+    if (code == 11232) return Result::transient;                            // Throttled.
+    const bool shut_out = code == 19001 || code == 19021 || code == 19022;  // Token, signature, address.
+    return shut_out ? Result::account : Result::request;
+  }
+};
+
+}  // namespace
+
+channels::Made channels::feishu(const config::Section& section) { return std::make_shared<Feishu>(section); }
+
+}  // namespace barkonce

@@ -1,0 +1,72 @@
+#include <re2/re2.h>
+
+#include "barkonce/model/text.hpp"
+#include "chat.hpp"
+#include "kinds.hpp"
+#include "service.hpp"
+
+namespace barkonce {
+namespace {
+
+// From 4096 bytes on, a message becomes a file. Escaping may double this within the 8192 of a JSON body.
+constexpr std::size_t message_limit = 3800;
+
+int priority(const Notice& notice) {
+  return is_quiet(notice) ? 2 : std::array{3, 4, 5}[static_cast<std::size_t>(worst_severity(notice))];
+}
+
+class Ntfy final : public Channel {
+ public:
+  explicit Ntfy(const config::Section& section)
+      : route_(config::read_route(section)), server_(read_hook_url(section)), text_(section) {
+    read_bearer_token(section, route_);
+    route_.username = section.expanded("username").value_or("");
+    route_.password = section.secret("password").value_or("");
+    // JSON goes to the server's root; sent to the topic it would be published as it is.
+    const auto last_part = server_.path.rfind('/') + 1;
+    topic_ = server_.path.substr(last_part);
+    server_.path.erase(last_part);
+    if (!server_.host.empty() && !RE2::FullMatch(topic_, "[-_A-Za-z0-9]{1,64}")) {
+      section.error("url", "must end in a topic of letters, digits, - and _, like https://ntfy.sh/TOPIC");
+    }
+  }
+
+  Traits traits() const override { return {.folds = true}; }
+  std::string credential() const override { return server_.text() + topic_ + credential_of(route_); }
+
+  std::vector<Transmission> render(const Notice& notice) const override {
+    const auto text = text_.write(notice, {.limit = message_limit, .unit = Markup::Unit::bytes});
+    Json body{{"topic", topic_}, {"message", text}, {"priority", priority(notice)}};
+    if (const auto end = text.find('\n'); end != std::string::npos) {
+      body["title"] = cut_bytes(text.substr(0, end), 1000);
+      body["message"] = text.substr(end + 1);
+    }
+    return {json_request(route_, server_, body)};
+  }
+
+  Answer classify(const Notice&, const Response& response) const override {
+    const auto& reply = std::get<Reply>(response);
+    const Json body = parse_json(reply.body);
+    if (reply.status == 200 && body.contains("id") && !body.contains("attachment"))
+      return {classify_reply(reply)};
+    const Json& code = member(body, "code");
+    const auto words = text_of(member(body, "error"));
+    if (code == 42908 || code == 42905) return {refusal(reply, Result::request, words)};  // A day's quota.
+    if (code == 40301 || code == 42909) return {refusal(reply, Result::account, words)};
+    Outcome outcome = unconfirmed(reply);
+    if (reply.status >= 400) outcome = refusal(reply, outcome.result, words);
+    return {outcome};
+  }
+
+ private:
+  Request route_;
+  Url server_;
+  std::string topic_;
+  ChatText text_;
+};
+
+}  // namespace
+
+channels::Made channels::ntfy(const config::Section& section) { return std::make_shared<Ntfy>(section); }
+
+}  // namespace barkonce

@@ -1,0 +1,62 @@
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "barkonce/model/text.hpp"
+#include "chat.hpp"
+#include "kinds.hpp"
+#include "service.hpp"
+
+namespace barkonce {
+namespace {
+
+// Slack has no escape for its formatting marks, so a line that holds some is shown as code.
+std::string as_mrkdwn(const Line& line) {
+  static const RE2 marks(R"([*~`]|\b_)");
+  const auto text = html_escaped(defused(line));
+  if (line.style == Line::Style::code || RE2::PartialMatch(text, marks)) {
+    return "`" + replace_all(text, "`", "ˋ") + "`";
+  }
+  return line.style == Line::Style::title ? "*" + text + "*" : text;
+}
+
+// A hook has one channel, so these fail every message alike.
+constexpr std::array dead_hook{"action_prohibited", "channel_is_archived",
+                               "channel_not_found", "invalid_token",
+                               "no_active_hooks",   "no_service",
+                               "no_service_id",     "no_team",
+                               "team_disabled",     "posting_to_general_channel_denied"};
+
+class Slack final : public Channel {
+ public:
+  explicit Slack(const config::Section& section)
+      : route_(config::read_route(section)), url_(read_hook_url(section)), text_(section) {}
+
+  Traits traits() const override { return {.folds = true, .pace = 1s}; }
+  std::string credential() const override { return url_.text(); }
+
+  std::vector<Transmission> render(const Notice& notice) const override {
+    const auto text = text_.write(notice, {.limit = 3900, .dress = as_mrkdwn});
+    return {json_request(route_, url_, {{"text", text}, {"unfurl_links", false}, {"unfurl_media", false}})};
+  }
+
+  Answer classify(const Notice&, const Response& response) const override {
+    const auto& reply = std::get<Reply>(response);
+    const auto word = trim(reply.body);
+    // Workflow hooks answer in JSON.
+    if (word == "ok" || member(parse_json(word), "ok") == true) return {classify_reply(reply)};
+    if (std::ranges::count(dead_hook, word) > 0) return {refusal(reply, Result::account, word)};
+    return {unconfirmed(reply)};
+  }
+
+ private:
+  Request route_;
+  Url url_;
+  ChatText text_;
+};
+
+}  // namespace
+
+channels::Made channels::slack(const config::Section& section) { return std::make_shared<Slack>(section); }
+
+}  // namespace barkonce
