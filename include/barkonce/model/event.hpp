@@ -32,6 +32,7 @@ struct Event {
   std::optional<Time> ended;              // Set on a recovery, and on a fault that is told when over.
   std::optional<Duration> next_reminder;  // Unset: none will come.
   std::optional<Hold> held;
+  std::int64_t observations = 0;  // Failing ones, since the previous event of its alert.
 
   std::string alert() const;
 };

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "barkonce/channels/channel.hpp"
+#include "barkonce/retry/backoff.hpp"
+#include "barkonce/retry/breaker.hpp"
+
+namespace barkonce {
+
+struct ChannelPolicy {
+  std::string fallback;
+  Duration timeout = 30s;
+  RetryPolicy retry;
+  BreakerPolicy breaker;
+  Duration give_up_after = 24h;
+  Duration digest = 10s;
+  bool at_most_once = false;
+  Severity min_severity = Severity::info;
+};
+
+// A configured channel.
+struct Destination {
+  std::string name;
+  std::shared_ptr<const Channel> channel;
+  ChannelPolicy policy;
+  std::string settings;     // A hash of its settings,
+  std::string credential;   // and one of its credential.
+  bool has_secrets = true;  // Without them this process leaves the channel's events to another.
+};
+
+// What is known of a channel, across restarts.
+struct Health {
+  Breaker breaker;
+  std::optional<Time> halted_until;
+  std::optional<Time> not_before;  // The service asked for a pause.
+  std::optional<Time> delivered_at;
+  std::string error;  // Of the latest attempt, if that failed.
+  std::string memory;
+  std::string settings;  // The hashes that all this is about.
+  std::string credential;
+
+  std::string_view state(Time now) const;  // ok, failing, open, half-open or halted.
+};
+
+}  // namespace barkonce

@@ -1,0 +1,180 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "barkonce/engine/quiet.hpp"
+
+namespace barkonce {
+
+// All that the engine takes from a configuration.
+struct Rulebook {
+  std::string host;
+  std::map<std::string, Policy, std::less<>> checks;
+  Policy pushed;  // For a name that has no section.
+  Policy own;     // For barkonce's alerts about itself.
+  std::vector<Maintenance> maintenance;
+  Duration retention = 400 * 24h;
+
+  const Policy& policy(std::string_view key) const;
+};
+
+// An event, and the channels that it is for.
+struct Announcement {
+  Event event;
+  std::vector<std::string> channels;
+  bool notify_recovery = false;
+};
+
+// One of the restart breaker's commands. It must not run before the state that asks for it is stored.
+struct Action {
+  std::string key;
+  Command command;
+};
+
+struct Holding {
+  Hold hold;
+  std::string by;  // The silence's id, the window's name or the parent's key.
+  std::optional<Time> until;
+};
+
+// An observation that nobody asked for.
+struct Push {
+  std::string key;
+  Source source = Source::reported;
+  Observation observation;
+  std::optional<Time> deadline;
+  std::string extra;
+};
+
+// Every alert, stepped through the rules with what holds it. Pure: time is an argument, and whatever
+// follows from a call waits in `take_effects` and `take_changes`.
+class Alerts {
+ public:
+  struct Saved {
+    std::vector<Alert> alerts;
+    std::vector<Silence> silences;
+    std::int64_t last_sequence = 0;
+  };
+  struct Effects {
+    std::vector<Announcement> announcements;
+    std::set<std::string> checks_to_run;
+    std::vector<Action> actions;
+  };
+  struct Changes {
+    std::vector<Alert> alerts;
+    std::vector<std::string> forgotten_alerts;
+    std::vector<Silence> silences;
+    std::vector<std::string> forgotten_silences;
+  };
+
+  // Without `checks_run`, nothing waits for a check to look again.
+  Alerts(Rulebook rules, Saved saved, Time now, bool checks_run = true);
+  void configure(Rulebook rules, Time now);  // Closes the alerts of checks that are gone.
+
+  // One run of a check, begun at `began`. Open subjects that are left out of a whole one are ok.
+  struct Look {
+    std::vector<Observation> observations;
+    std::optional<std::string> blind;
+    bool whole = true;
+    Time began;
+  };
+  void observe(const std::string& check, Look look, Time now);
+  void push(Push push, Time now);
+  void renew(std::string_view key, Time deadline, Time now);  // The last push again, word for word.
+  void acted(const Action& action, const Exit& exit, Time now);
+
+  // These return the keys that they applied to.
+  std::vector<std::string> acknowledge(const std::string& glob, const std::string& who, Time now);
+  std::vector<std::string> resolve(const std::string& glob, const std::string& who, Time now);
+  void set_silence(Silence silence, Time now);  // Adds it, or replaces the one with its id.
+
+  void tick(Time now);
+  std::optional<Time> next_tick() const;
+  void shift(Duration step, Time now);  // The wall clock jumped.
+  void forget_old(Time now);
+
+  const Alert* find(std::string_view key) const;
+  std::vector<const Alert*> all() const;  // By key.
+  std::vector<std::string> open_instances(std::string_view check) const;
+  std::size_t size() const { return alerts_.size(); }
+  std::optional<Holding> holding(const Alert& alert, Time now) const;
+  const std::map<std::string, Silence>& silences() const { return silences_; }
+  const Rulebook& rules() const { return rules_; }
+  Event event_for(const Alert& alert, EventType type, Time now) const;  // Not yet part of the history.
+  void enter(Event& event);  // Gives an event its place in the history.
+  std::int64_t failures_seen() const { return failures_seen_; }
+
+  Effects take_effects() { return std::exchange(effects_, {}); }
+  // Changes of state always; up to `minor` of those that need no write of their own, such as new text.
+  Changes take_changes(std::size_t minor);
+  bool has_changes() const;
+  std::size_t minor_changes() const { return minor_.size(); }
+
+ private:
+  struct Entry : Alert {
+    std::optional<Time> due;  // Its place in the agenda.
+    bool changed = false;
+    bool minor = false;
+    bool waiting = false;  // For a parent's verdict.
+  };
+
+  Entry& entry(const std::string& key, Source source, Time now);
+  std::vector<Entry*> open_entries(std::string_view check) const;
+  std::vector<Entry*> open_matching(const std::string& glob) const;
+  void see(Entry& alert, Observation observation, Time now, bool past = false);
+  void apply(Entry& alert, const Sighting& sighting, Time now, bool past = false);
+  void review(Entry& alert, Time now);
+  void review_dependants(std::string_view check, Time now);
+  void close(Entry& alert, std::string note, Time now);
+  void watch_sight(const std::string& check, const std::optional<std::string>& blind, Time now);
+  void mark_over(std::size_t from);
+
+  Announcement& record(Entry& alert, EventType type, Time now);
+  void announce(Entry& alert, const Decision& decision, const AlertState& before, Time now);
+  void settle(Entry& alert, std::string_view status_before, Time at, Time now);
+  std::vector<std::string> audience(const Alert& alert) const;
+
+  void schedule(Entry& alert, Time now);
+  void schedule_all(Time now);
+  void plan(Entry& alert, Time due);
+  std::optional<Time> expires_at(const Alert& alert) const;
+  void touch(Entry& alert);
+  void erase(const std::set<Entry*>& gone);
+
+  std::optional<Holding> quiet_time(const Alert& alert, Time now) const;
+  const Alert* open_parent(const Alert& alert, bool on) const;
+  bool awaits_parent(const Alert& alert, Time now);
+  static std::string checker_of(const Alert& alert);
+
+  void guard_stop(Entry& alert, Observation& observation);
+  void consider_stop(Entry& alert, const ServiceRuns& runs, std::size_t announced, Time now);
+  void tell(Entry& alert, std::string note, Time now);
+  void consider_resume(Entry& alert, Time now);
+  std::optional<Time> resumes_at(const Alert& alert) const;
+
+  struct Looked {
+    Time began;    // Its latest finished run.
+    Time cleared;  // When one of its alerts last turned OFF.
+  };
+
+  Rulebook rules_;
+  Time started_;
+  bool checks_run_;
+  std::int64_t sequence_;
+  std::int64_t failures_seen_ = 0;
+  std::unordered_map<std::string_view, std::unique_ptr<Entry>> alerts_;
+  std::map<std::string_view, Entry*> open_;
+  std::set<std::pair<Time, std::string_view>> agenda_;
+  std::map<std::string, Silence> silences_;
+  std::map<std::string, Looked, std::less<>> looked_;
+  std::multimap<std::string, std::string, std::less<>> dependants_;  // Parent check to child check.
+  Effects effects_;
+  Changes changes_;
+  std::vector<Entry*> changed_;
+  std::deque<Entry*> minor_;
+};
+
+}  // namespace barkonce

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <bitset>
+#include <memory>
+
+#include "barkonce/engine/alert.hpp"
+#include "barkonce/model/zone.hpp"
+
+namespace re2 {
+class RE2;
+}
+
+// The times in which people asked not to be told.
+namespace barkonce {
+
+// A condition on one label, as Alertmanager has them.
+struct Matcher {
+  std::string name;
+  std::string value;
+  bool regex = false;  // Anchored at both ends.
+  bool equal = true;
+  mutable std::shared_ptr<const re2::RE2> compiled;
+
+  bool matches(const std::string& label) const;
+};
+
+struct Silence {
+  std::string id;
+  std::string glob;  // On the alert's key; empty if there are matchers.
+  std::vector<Matcher> matchers;
+  Time starts;
+  Time ends;
+  Time updated;
+  std::string who;
+  std::string comment;
+
+  bool covers(const Alert& alert) const;
+  bool active(Time now) const { return starts <= now && now < ends; }
+};
+
+std::string new_silence_id();  // A UUID, which is what Alertmanager's clients expect.
+
+struct Maintenance {
+  struct Span {
+    Time starts;
+    Time ends;
+  };
+
+  std::string name;
+  std::vector<std::string> alerts;
+  std::bitset<7> days;  // On which it begins; Sunday is 0.
+  Duration from{};
+  Duration to{};  // On the next day, unless it is later than `from`.
+  Zone zone;
+
+  bool covers(const Alert& alert) const;
+  Span next(Time now) const;  // The one that is under way, or else the next.
+};
+
+}  // namespace barkonce

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "barkonce/model/time.hpp"
+
+namespace date {
+class time_zone;
+}
+
+namespace barkonce {
+
+using LocalTime = std::chrono::local_time<Duration>;
+
+// A time zone; by default the process's own.
+class Zone {
+ public:
+  static std::optional<Zone> named(const std::string& name);
+
+  LocalTime local(Time time) const;
+  // They differ for an hour that summer time repeats. One that it skips gives the moment of the change.
+  Time earliest(LocalTime local) const;
+  Time latest(LocalTime local) const;
+
+ private:
+  Duration offset(Time time) const;
+
+  const date::time_zone* zone_ = nullptr;
+};
+
+}  // namespace barkonce

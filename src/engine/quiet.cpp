@@ -1,0 +1,42 @@
+#include "barkonce/engine/quiet.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "barkonce/model/digest.hpp"
+#include "barkonce/model/text.hpp"
+
+namespace barkonce {
+
+bool Matcher::matches(const std::string& label) const {
+  if (regex && !compiled) compiled = std::make_shared<RE2>(value, RE2::Quiet);
+  return (regex ? RE2::FullMatch(label, *compiled) : label == value) == equal;
+}
+
+bool Silence::covers(const Alert& alert) const {
+  if (!glob.empty()) return glob_match(glob, alert.key);
+  return std::ranges::all_of(matchers,
+                             [&](const Matcher& each) { return each.matches(alert.label(each.name)); });
+}
+
+std::string new_silence_id() {
+  return fmt::format("{}-{}-4{:.3}-a{:.3}-{}", random_hex(4), random_hex(2), random_hex(2), random_hex(2),
+                     random_hex(6));
+}
+
+bool Maintenance::covers(const Alert& alert) const {
+  return std::ranges::any_of(alerts, [&](const std::string& glob) { return glob_match(glob, alert.key); });
+}
+
+Maintenance::Span Maintenance::next(Time now) const {
+  namespace chrono = std::chrono;
+  for (auto day = chrono::floor<chrono::days>(zone.local(now)) - chrono::days{1};; ++day) {
+    if (!days[chrono::weekday{day}.c_encoding()]) continue;
+    const Time ends = zone.latest(day + to + (to > from ? 0h : 24h));
+    if (now < ends) return {zone.earliest(day + from), ends};
+  }
+}
+
+}  // namespace barkonce

@@ -1,0 +1,211 @@
+// The table of alerts: finding them, their agenda, and what has changed.
+#include <algorithm>
+
+#include "barkonce/engine/alerts.hpp"
+#include "barkonce/model/text.hpp"
+
+namespace barkonce {
+namespace {
+
+// Senders get this long after a start to say again what is still so.
+constexpr Duration start_grace = 5min;
+
+}  // namespace
+
+const Alert* Alerts::find(std::string_view key) const {
+  const auto found = alerts_.find(key);
+  return found == alerts_.end() ? nullptr : found->second.get();
+}
+
+std::vector<const Alert*> Alerts::all() const {
+  std::vector<const Alert*> listed;
+  for (const auto& [key, alert] : alerts_) {
+    // Those about barkonce itself are of no interest until they have been ON.
+    if (alert->check() != own::check || alert->incident != 0 || alert->source == Source::expected) {
+      listed.push_back(alert.get());
+    }
+  }
+  std::ranges::sort(listed, {}, &Alert::key);
+  return listed;
+}
+
+std::vector<std::string> Alerts::open_instances(std::string_view check) const {
+  std::vector<std::string> instances;
+  for (const Entry* alert : open_entries(check)) {
+    if (alert->source == Source::polled) instances.emplace_back(alert->instance());
+  }
+  return instances;
+}
+
+std::vector<Alerts::Entry*> Alerts::open_entries(std::string_view check) const {
+  std::vector<Entry*> entries;
+  if (const auto whole = open_.find(check); whole != open_.end()) entries.push_back(whole->second);
+  const std::string prefix = std::string(check) + '/';
+  for (auto each = open_.lower_bound(prefix); each != open_.end() && each->first.starts_with(prefix);
+       ++each) {
+    entries.push_back(each->second);
+  }
+  return entries;
+}
+
+std::vector<Alerts::Entry*> Alerts::open_matching(const std::string& glob) const {
+  std::vector<Entry*> entries;
+  for (const auto& [key, alert] : open_) {
+    if (glob_match(glob, alert->key)) entries.push_back(alert);
+  }
+  return entries;
+}
+
+Alerts::Entry& Alerts::entry(const std::string& key, Source source, Time now) {
+  auto found = alerts_.find(key);
+  if (found == alerts_.end()) {
+    auto made = std::make_unique<Entry>(Entry{{.key = key, .since = now}});
+    const std::string_view own_key = made->key;
+    found = alerts_.emplace(own_key, std::move(made)).first;
+    touch(*found->second);
+  }
+  found->second->source = source;
+  return *found->second;
+}
+
+void Alerts::settle(Entry& alert, std::string_view status_before, Time at, Time now) {
+  if (alert.status() != status_before) {
+    const bool failing = alert.state.open() && alert.state.seen != Verdict::unknown;
+    alert.since = failing ? *alert.state.failing_since : at;
+    if (alert.state.open()) {
+      open_.emplace(alert.key, &alert);
+    } else {
+      open_.erase(alert.key);
+    }
+  }
+  if (!alert.changed && !std::exchange(alert.minor, true)) minor_.push_back(&alert);
+  schedule(alert, now);
+}
+
+std::optional<Time> Alerts::expires_at(const Alert& alert) const {
+  if (!alert.deadline) return std::nullopt;
+  // A deadline that was set since the start comes from a sender that has found us again.
+  return alert.seen_at >= started_ && alert.source == Source::expected
+             ? *alert.deadline
+             : std::max(*alert.deadline, started_ + start_grace);
+}
+
+void Alerts::schedule(Entry& alert, Time now) {
+  const Policy& policy = rules_.policy(alert.key);
+  const auto consider = [&](std::optional<Time> due) {
+    if (due && *due > now) plan(alert, *due);
+  };
+  if (const auto expiry = expires_at(alert)) plan(alert, *expiry);
+  if (!alert.state.open()) return;
+  if (const auto due = escalates_at(alert.state, policy); due && alert.state.seen == Verdict::failing) {
+    // Steps that fell due together go one after the other.
+    alert.state.withheld ? consider(due) : plan(alert, *due);
+  }
+  consider(resumes_at(alert));
+  if (alert.source != Source::polled) {
+    consider(fires_at(alert.state, policy));
+    consider(recovers_at(alert.state, policy));
+  }
+  if (alert.state.withheld || alert.stop.holds_service()) {
+    if (const auto quiet = quiet_time(alert, now)) consider(quiet->until);
+  }
+}
+
+// Too early a review does no harm, so a deadline that moves away costs nothing.
+void Alerts::plan(Entry& alert, Time due) {
+  if (alert.due && *alert.due <= due) return;
+  if (alert.due) agenda_.erase({*alert.due, alert.key});
+  alert.due = due;
+  agenda_.emplace(due, alert.key);
+}
+
+void Alerts::schedule_all(Time now) {
+  for (const auto& [key, alert] : alerts_) {
+    if (alert->state.open() || alert->deadline) plan(*alert, now);
+  }
+}
+
+void Alerts::tick(Time now) {
+  while (!agenda_.empty() && agenda_.begin()->first <= now) {
+    Entry& alert = *alerts_.at(agenda_.extract(agenda_.begin()).value().second);
+    alert.due.reset();
+    review(alert, now);
+  }
+}
+
+std::optional<Time> Alerts::next_tick() const {
+  return agenda_.empty() ? std::nullopt : std::optional(agenda_.begin()->first);
+}
+
+void Alerts::shift(Duration step, Time now) {
+  started_ += step;
+  for (const auto& [key, alert] : alerts_) {
+    for (auto* stamp : alert->state.stamps()) {
+      if (*stamp) **stamp += step;
+    }
+    if (alert->deadline) *alert->deadline += step;
+    for (Time* stamp : {&alert->since, &alert->seen_at, &alert->stop.at}) *stamp += step;
+    touch(*alert);
+  }
+  for (auto& [id, silence] : silences_) {
+    for (Time* stamp : {&silence.starts, &silence.ends, &silence.updated}) *stamp += step;
+    changes_.silences.push_back(silence);
+  }
+  for (auto& [check, looked] : looked_) looked = {looked.began + step, looked.cleared + step};
+  schedule_all(now);
+}
+
+void Alerts::forget_old(Time now) {
+  const Duration memory = std::min<Duration>(rules_.retention, 7 * 24h);
+  std::set<Entry*> gone;
+  for (const auto& [key, alert] : alerts_) {
+    const bool may_flap = alert->state.recovered_at > now - rules_.policy(key).flap_window;
+    const bool whole_check = alert->source == Source::polled && alert->instance().empty();
+    const Duration kept = alert->source == Source::posted ? std::min<Duration>(memory, 15min) : memory;
+    if (!alert->state.open() && !alert->deadline && !may_flap && !whole_check &&
+        alert->seen_at < now - kept) {
+      gone.insert(alert.get());
+    }
+  }
+  erase(gone);
+  std::erase_if(silences_, [&](const auto& entry) {
+    if (entry.second.ends >= now - memory) return false;
+    changes_.forgotten_silences.push_back(entry.first);
+    return true;
+  });
+}
+
+void Alerts::touch(Entry& alert) {
+  if (!std::exchange(alert.changed, true)) changed_.push_back(&alert);
+}
+
+void Alerts::erase(const std::set<Entry*>& gone) {
+  if (gone.empty()) return;
+  const auto is_gone = [&](Entry* alert) { return gone.contains(alert); };
+  std::erase_if(changed_, is_gone);
+  std::erase_if(minor_, is_gone);
+  for (Entry* alert : gone) {
+    if (alert->due) agenda_.erase({*alert->due, alert->key});
+    alerts_.erase(changes_.forgotten_alerts.emplace_back(alert->key));
+  }
+}
+
+bool Alerts::has_changes() const {
+  return !changed_.empty() || !changes_.forgotten_alerts.empty() || !changes_.silences.empty() ||
+         !changes_.forgotten_silences.empty();
+}
+
+Alerts::Changes Alerts::take_changes(std::size_t minor) {
+  for (; minor > 0 && !minor_.empty(); --minor, minor_.pop_front()) {
+    minor_.front()->minor = false;
+    touch(*minor_.front());
+  }
+  changes_.alerts.reserve(changed_.size());
+  for (Entry* alert : std::exchange(changed_, {})) {
+    alert->changed = false;
+    changes_.alerts.push_back(*alert);
+  }
+  return std::exchange(changes_, {});
+}
+
+}  // namespace barkonce
