@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <unordered_map>
+
+#include "barkonce/model/time.hpp"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace barkonce {
+
+struct StoreError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// One connection to barkonce's SQLite file, at the current schema. For one thread at a time.
+class Database {
+ public:
+  enum class Access {
+    read,    // A file that does not exist reads as empty.
+    write,   // Creates it if need be.
+    verify,  // Likewise, after checking every page.
+  };
+
+  // Throws StoreError, and leaves the file untouched, if it is newer, damaged or not barkonce's.
+  Database(std::string path, Access access);
+
+  void execute(const char* sql);
+  void wait_for_locks(Duration timeout);
+  sqlite3_stmt* prepared(const std::string& sql);
+  [[noreturn]] void fail() const;
+  [[noreturn]] void damaged(std::string_view how) const;
+
+ private:
+  friend class Transaction;
+  struct Close {
+    void operator()(sqlite3* handle) const;
+    void operator()(sqlite3_stmt* statement) const;
+  };
+
+  void open(const std::string& file, int flags);
+  int inspect(bool thoroughly);
+  void migrate();
+
+  std::string path_;
+  std::unique_ptr<sqlite3, Close> handle_;
+  std::unordered_map<std::string, std::unique_ptr<sqlite3_stmt, Close>> statements_;
+};
+
+// Rolls back unless it is committed.
+class Transaction {
+ public:
+  enum class Kind { read, write };
+  Transaction(Database& database, Kind kind);
+  Transaction(const Transaction&) = delete;
+  ~Transaction();
+
+  void commit() { database_.execute("COMMIT"); }
+
+ private:
+  Database& database_;
+};
+
+}  // namespace barkonce

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+
+#include "barkonce/delivery/parcel.hpp"
+#include "barkonce/retry/breaker.hpp"
+#include "barkonce/store/database.hpp"
+
+namespace barkonce {
+
+// A run of `wrap` that finally failed, or was cut off.
+struct JobLetter {
+  std::string id;
+  std::string name;
+  std::string key;
+  Time at;
+  std::vector<Attempt> attempts;  // Each one's channel is its --try value.
+  std::string remark;
+};
+
+nlohmann::ordered_json job_letter_json(const JobLetter& letter);
+
+// What `wrap` shares between processes. Each call is a transaction of its own.
+class Ledger {
+ public:
+  enum class Phase : std::uint8_t { running, succeeded, failed, cut_off };
+  struct Entry {
+    Phase phase = Phase::running;
+    int status = 0;
+    Time at;
+  };
+
+  explicit Ledger(Database& database) : database_(database) {}
+
+  std::optional<Entry> entry(const std::string& name, const std::string& key);
+  void record(const std::string& name, const std::string& key, const Entry& entry);
+
+  Breaker breaker(const std::string& name, const std::string& value);
+  void update_breaker(const std::string& name, const std::string& value,
+                      const std::function<void(Breaker&)>& change);
+
+  void bury(const JobLetter& letter, const std::optional<Entry>& entry);
+  std::vector<JobLetter> letters();
+  void remove(const JobLetter& letter, bool release_key);
+
+ private:
+  Database& database_;
+};
+constexpr auto spellings(Ledger::Phase) { return std::array{"running", "succeeded", "failed", "cut_off"}; }
+
+}  // namespace barkonce

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "barkonce/delivery/outbox.hpp"
+#include "barkonce/engine/alerts.hpp"
+#include "barkonce/store/database.hpp"
+
+// What lives in memory, to and from the disk.
+namespace barkonce {
+
+struct State {
+  Alerts::Saved alerts;
+  Outbox::Saved outbox;
+  std::map<std::string, std::string> memories;  // Of checks and chat pollers, by owner.
+};
+
+// All that one transaction holds. That a cursor, a stamp and an outbox row go together is what makes
+// kill -9 harmless.
+struct Batch {
+  Alerts::Changes alerts;
+  Outbox::Changes outbox;
+  std::map<std::string, std::optional<std::string>> memories;
+};
+
+State load_state(Database& database);
+Alerts::Saved load_alerts(Database& database, const std::string& only_key = "");
+std::map<std::string, Health> load_health(Database& database);
+std::map<std::string, std::string> load_memories(Database& database);
+
+void commit(Database& database, const Batch& batch);
+
+// Deletes a few events from before `cutoff`, but none that is undelivered or of an alert that is ON.
+// True if there may be more.
+bool prune(Database& database, Time cutoff);
+
+}  // namespace barkonce

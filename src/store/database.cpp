@@ -1,0 +1,162 @@
+#include "barkonce/store/database.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "barkonce/model/text.hpp"
+#include "query.hpp"
+#include "schema.hpp"
+
+namespace barkonce {
+namespace {
+
+constexpr int current_version = migrations.size();
+
+template <class T>
+T ask(Database& database, const char* sql) {
+  Query query(database, sql);
+  T answer{};
+  if (query.next()) query.read(answer);
+  return answer;
+}
+
+// glob_match(glob, text), so that a glob means the same in the history as everywhere else.
+void sql_glob_match(sqlite3_context* context, int /*count*/, sqlite3_value** values) {
+  const auto text = [&](int i) {
+    return std::string(reinterpret_cast<const char*>(sqlite3_value_text(values[i])));
+  };
+  sqlite3_result_int(context, glob_match(text(0), text(1)) ? 1 : 0);
+}
+
+}  // namespace
+
+void Database::Close::operator()(sqlite3* handle) const { sqlite3_close(handle); }
+void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+Database::Database(std::string path, Access access) : path_(std::move(path)) {
+  if (access == Access::read) {
+    int version = 0;
+    if (::access(path_.c_str(), F_OK) == 0 || errno != ENOENT) {
+      open(path_, SQLITE_OPEN_READONLY);
+      version = inspect(false);
+    }
+    if (version == current_version) return;
+    open(version == 0 ? ":memory:" : path_, SQLITE_OPEN_READWRITE);
+    migrate();
+    return;
+  }
+
+  std::error_code reported_by_open;
+  std::filesystem::create_directories(std::filesystem::path(path_).parent_path(), reported_by_open);
+  // SQLite would make it readable to all. Its other files take this one's mode.
+  mknod(path_.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
+  open(path_, SQLITE_OPEN_READWRITE);
+  sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  const int version = inspect(access == Access::verify);
+  sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+
+  // With the log kept, the database still opens on a full disk and for a reader who cannot write.
+  int keep = 1;
+  sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
+  execute("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304");
+  if (version < current_version) migrate();
+}
+
+void Database::open(const std::string& file, int flags) {
+  statements_.clear();
+  sqlite3* handle = nullptr;
+  const int status = sqlite3_open_v2(file.c_str(), &handle, flags | SQLITE_OPEN_NOMUTEX, nullptr);
+  handle_.reset(handle);
+  if (status != SQLITE_OK) fail();
+  wait_for_locks(5s);
+  sqlite3_create_function(handle, "glob_match", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr,
+                          sql_glob_match, nullptr, nullptr);
+}
+
+int Database::inspect(bool thoroughly) {
+  const Transaction snapshot(*this, Transaction::Kind::read);
+  const int version = ask<int>(*this, "PRAGMA user_version");
+  if (version > current_version) {
+    throw StoreError(
+        fmt::format("{} was written by a newer barkonce (schema version {}; this one knows up to {}). "
+                    "It was left untouched: upgrade barkonce, or set another `database`.",
+                    path_, version, current_version));
+  }
+  if (ask<int>(*this, "PRAGMA application_id") != application_id &&
+      ask<int>(*this, "SELECT count(*) FROM sqlite_schema") > 0) {
+    throw StoreError(path_ + " is not a barkonce database. It was left untouched: set another `database`.");
+  }
+  if (const auto verdict = thoroughly ? ask<std::string>(*this, "PRAGMA quick_check(1)") : "ok";
+      verdict != "ok") {
+    damaged(printable(verdict));
+  }
+  return version;
+}
+
+void Database::migrate() {
+  // The change of mode does not wait for locks, and another process may be creating the file too.
+  for (int tries = 0;
+       sqlite3_exec(handle_.get(), "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr) != SQLITE_OK;) {
+    if (sqlite3_errcode(handle_.get()) != SQLITE_BUSY || ++tries > 500) fail();
+    sqlite3_sleep(10);
+  }
+  if (ask<std::string>(*this, "PRAGMA journal_mode") == "delete") {
+    throw StoreError(path_ + " is on a file system that cannot hold a write-ahead log. Use a local disk.");
+  }
+  Transaction transaction(*this, Transaction::Kind::write);
+  for (int version = ask<int>(*this, "PRAGMA user_version"); version < current_version; ++version)
+    execute(migrations.at(version));
+  execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, current_version)
+              .c_str());
+  transaction.commit();
+}
+
+void Database::execute(const char* sql) {
+  if (sqlite3_exec(handle_.get(), sql, nullptr, nullptr, nullptr) != SQLITE_OK) fail();
+}
+
+void Database::wait_for_locks(Duration timeout) {
+  sqlite3_busy_timeout(handle_.get(), static_cast<int>(timeout.count()));
+}
+
+sqlite3_stmt* Database::prepared(const std::string& sql) {
+  auto& statement = statements_[sql];
+  if (!statement) {
+    sqlite3_stmt* made = nullptr;
+    if (sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &made, nullptr) != SQLITE_OK) fail();
+    statement.reset(made);
+  }
+  return statement.get();
+}
+
+void Database::damaged(std::string_view how) const {
+  throw StoreError(fmt::format(
+      "{} is damaged ({}). It was left untouched: restore a backup, or move it away to start afresh.", path_,
+      how));
+}
+
+void Database::fail() const {
+  const int code = sqlite3_errcode(handle_.get());
+  const std::string words = sqlite3_errmsg(handle_.get());
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) damaged(words);
+  const int system =
+      code == SQLITE_CANTOPEN || code == SQLITE_IOERR ? sqlite3_system_errno(handle_.get()) : 0;
+  throw StoreError(
+      fmt::format("{}: {}{}", path_, words, system != 0 ? fmt::format(" ({})", std::strerror(system)) : ""));
+}
+
+Transaction::Transaction(Database& database, Kind kind) : database_(database) {
+  // A transaction that reads first and writes later would not wait for the lock.
+  database.execute(kind == Kind::write ? "BEGIN IMMEDIATE" : "BEGIN");
+}
+
+Transaction::~Transaction() {
+  sqlite3* handle = database_.handle_.get();
+  if (sqlite3_get_autocommit(handle) == 0) sqlite3_exec(handle, "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
+}  // namespace barkonce

@@ -1,0 +1,142 @@
+#include "barkonce/store/history.hpp"
+
+#include <fmt/format.h>
+
+#include "documents.hpp"
+
+namespace barkonce {
+namespace {
+
+Event read_event(Query& query) {
+  Event event;
+  std::string key;
+  query.read(event_columns(event), key);
+  event.check = Alert::check_of(key);
+  event.instance = key.substr(std::min(key.size(), event.check.size() + 1));
+  return event;
+}
+
+void visit_events(Database& database, Query& events, const Visitor& visit) {
+  Query parcels(database, "SELECT * FROM parcels WHERE event = ?");
+  while (events.next()) {
+    Consignment consignment{.event = read_event(events)};
+    for (parcels.with(consignment.event.sequence); parcels.next();)
+      parcels.read(parcel_columns(consignment.parcels.emplace_back()));
+    parcels.rewind();
+    visit(std::move(consignment));
+  }
+}
+
+void read_undelivered(Database& database, std::string_view which, const Visitor& visit) {
+  Query events(database, fmt::format(R"(
+      SELECT * FROM events WHERE sequence IN
+        (SELECT event FROM parcels WHERE fate IN ('waiting', 'sending', 'dead') AND ({})) ORDER BY sequence)",
+                                     which));
+  visit_events(database, events, visit);
+}
+
+}  // namespace
+
+void read_history(Database& database, const HistoryFilter& filter, const Visitor& visit) {
+  // Whatever a glob begins with narrows the search by the index of alerts.
+  const std::string prefix = filter.glob.substr(0, filter.glob.find_first_of("*?[\\"));
+  std::string where = "at >= ?1 AND at <= ?2";
+  if (!filter.glob.empty()) {
+    where += prefix == filter.glob ? " AND alert = ?3" : " AND glob_match(?3, alert)";
+    if (!prefix.empty() && prefix != filter.glob) where += " AND alert >= ?4 AND alert < ?4 || x'ff'";
+  }
+  std::vector<std::string_view> types;
+  std::ranges::transform(filter.types, std::back_inserter(types), name_of<EventType>);
+  if (!types.empty()) where += fmt::format(" AND type IN ('{}')", fmt::join(types, "','"));
+  if (!filter.words.empty())
+    where += " AND instr(lower(alert || ' ' || summary || ' ' || cause_line || ' ' || note), lower(?5))";
+
+  const std::string source =
+      fmt::format("events INDEXED BY events_by_{} WHERE {}", prefix.empty() ? "time" : "alert", where);
+  Query events(database,
+               filter.limit
+                   ? fmt::format("SELECT * FROM (SELECT * FROM {} ORDER BY at DESC, sequence DESC LIMIT ?6) "
+                                 "ORDER BY at, sequence",
+                                 source)
+                   : fmt::format("SELECT * FROM {} ORDER BY at, sequence", source));
+  events.with(filter.since.value_or(Time::min()), filter.until.value_or(Time::max()), filter.glob, prefix,
+              filter.words, filter.limit);
+  visit_events(database, events, visit);
+}
+
+void read_live(Database& database, const Visitor& visit) {
+  read_undelivered(database, "fate != 'dead' OR standing", visit);
+}
+
+void read_dead(Database& database, const Visitor& visit) {
+  read_undelivered(database, "fate = 'dead'", visit);
+}
+
+std::optional<Event> recovery_of(Database& database, const Event& event) {
+  Query query(database, "SELECT * FROM events WHERE alert = ? AND incident = ? AND type = 'recovered'");
+  return query.with(event.alert(), event.incident).next() ? std::optional(read_event(query)) : std::nullopt;
+}
+
+std::vector<Delivery> deliveries_of(const Consignment& consignment) {
+  std::vector<Delivery> deliveries;
+  const auto on = [&](const std::string& channel) -> Delivery& {
+    const auto found = std::ranges::find(deliveries, channel, &Delivery::channel);
+    return found != deliveries.end()
+               ? *found
+               : deliveries.emplace_back(Delivery{.channel = channel, .state = "failed"});
+  };
+  for (const Parcel& parcel : consignment.parcels) {
+    for (const Attempt& attempt : parcel.attempts) {
+      ++on(attempt.channel).attempts;
+      on(attempt.channel).why = attempt.error;
+    }
+    // A parcel that another route overtook says nothing of the channel that it last tried.
+    if (parcel.fate == Fate::superseded && !parcel.attempts.empty() &&
+        parcel.remark.starts_with("it reached"))
+      continue;
+    Delivery& last = on(parcel.channel());
+    if (last.state == name_of(Fate::delivered)) continue;
+    last.state = name_of(parcel.fate == Fate::sending ? Fate::waiting : parcel.fate);
+    if (last.why.empty() || parcel.fate == Fate::superseded) last.why = parcel.remark;
+  }
+  return deliveries;
+}
+
+Json history_json(const Consignment& consignment) {
+  Json json = public_json(consignment.event);
+  json["held"] = consignment.event.held;
+  Json& deliveries = json["deliveries"] = Json::array();
+  for (const Delivery& delivery : deliveries_of(consignment)) {
+    Json& row = deliveries.emplace_back();
+    row["channel"] = delivery.channel;
+    row["state"] = delivery.state;
+    row["attempts"] = delivery.attempts;
+    if (!delivery.why.empty()) row["why"] = delivery.why;
+  }
+  return json;
+}
+
+Json attempts_json(const std::vector<Attempt>& attempts) {
+  Json rows = Json::array();
+  for (const Attempt& attempt : attempts) {
+    rows.push_back({{"at", rfc3339(attempt.at)},
+                    {"channel", attempt.channel},
+                    {"class", attempt.result},
+                    {"status", attempt.status != 0 ? Json(attempt.status) : Json()},
+                    {"error", attempt.error}});
+  }
+  return rows;
+}
+
+Json parcel_json(const Event& event, const Parcel& parcel) {
+  return {{"id", event.id},
+          {"alert", event.alert()},
+          {"channel", parcel.channel()},
+          {"type", event.type},
+          {"at", rfc3339(event.at)},
+          {"summary", event.finding.summary},
+          {"reason", parcel.remark},
+          {"attempts", attempts_json(parcel.attempts)}};
+}
+
+}  // namespace barkonce

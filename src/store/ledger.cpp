@@ -1,0 +1,88 @@
+#include "barkonce/store/ledger.hpp"
+
+#include "documents.hpp"
+
+namespace barkonce {
+namespace {
+
+auto letter_columns(auto& letter) {
+  return std::tie(letter.id, letter.name, letter.key, letter.at, letter.attempts, letter.remark);
+}
+
+std::string breaker_key(const std::string& name, const std::string& value) { return name + '\n' + value; }
+
+}  // namespace
+
+Json job_letter_json(const JobLetter& letter) {
+  return {{"id", letter.id},          {"alert", letter.name},
+          {"channel", nullptr},       {"type", "job"},
+          {"at", rfc3339(letter.at)}, {"key", letter.key.empty() ? Json() : Json(letter.key)},
+          {"reason", letter.remark},  {"attempts", attempts_json(letter.attempts)}};
+}
+
+std::optional<Ledger::Entry> Ledger::entry(const std::string& name, const std::string& key) {
+  Query query(database_, "SELECT phase, status, at FROM jobs WHERE name = ? AND key = ?");
+  if (!query.with(name, key).next()) return std::nullopt;
+  Entry entry;
+  query.read(entry.phase, entry.status, entry.at);
+  return entry;
+}
+
+void Ledger::record(const std::string& name, const std::string& key, const Entry& entry) {
+  Query(database_, upsert("jobs", 5)).with(name, key, entry.phase, entry.status, entry.at).run();
+}
+
+Breaker Ledger::breaker(const std::string& name, const std::string& value) {
+  Query query(database_, "SELECT value FROM notes WHERE kind = 'job_breaker' AND key = ?");
+  if (!query.with(breaker_key(name, value)).next()) return {};
+  std::string text;
+  query.read(text);
+  return from_document<Breaker>(database_, text);
+}
+
+void Ledger::update_breaker(const std::string& name, const std::string& value,
+                            const std::function<void(Breaker&)>& change) {
+  Transaction transaction(database_, Transaction::Kind::write);
+  Breaker changed = breaker(name, value);
+  change(changed);
+  write_note(database_, "job_breaker", breaker_key(name, value),
+             changed.failures > 0 ? std::optional(dump(Json(changed))) : std::nullopt);
+  transaction.commit();
+}
+
+void Ledger::bury(const JobLetter& letter, const std::optional<Entry>& entry) {
+  Transaction transaction(database_, Transaction::Kind::write);
+  Query(database_, upsert("job_letters", 6)).with(letter_columns(letter)).run();
+  if (entry) record(letter.name, letter.key, *entry);
+  // A job that fails every minute for a year must not fill the disk. Letters that hold a key stay.
+  Query(database_, R"(
+      DELETE FROM job_letters WHERE id IN
+        (SELECT id FROM job_letters WHERE name = ? AND key = '' ORDER BY rowid DESC LIMIT -1 OFFSET 1000))")
+      .with(letter.name)
+      .run();
+  transaction.commit();
+}
+
+std::vector<JobLetter> Ledger::letters() {
+  std::vector<JobLetter> all;
+  for (Query query(database_, "SELECT * FROM job_letters ORDER BY rowid"); query.next();)
+    query.read(letter_columns(all.emplace_back()));
+  return all;
+}
+
+void Ledger::remove(const JobLetter& letter, bool release_key) {
+  Transaction transaction(database_, Transaction::Kind::write);
+  Query(database_, "DELETE FROM job_letters WHERE id = ?").with(letter.id).run();
+  if (release_key) {
+    Query(database_, "DELETE FROM jobs WHERE name = ? AND key = ? AND phase IN ('cut_off', 'failed')")
+        .with(letter.name, letter.key)
+        .run();
+    // Someone says that it is worth another try, so no breaker should stand in the way.
+    Query(database_, "DELETE FROM notes WHERE kind = 'job_breaker' AND instr(key, ?) = 1")
+        .with(breaker_key(letter.name, ""))
+        .run();
+  }
+  transaction.commit();
+}
+
+}  // namespace barkonce

@@ -1,0 +1,71 @@
+#include "query.hpp"
+
+#include <fmt/format.h>
+
+#include "documents.hpp"
+
+namespace barkonce {
+
+bool Query::next() {
+  column_ = 0;
+  const int status = sqlite3_step(statement_);
+  if (status != SQLITE_ROW && status != SQLITE_DONE) database_.fail();
+  return status == SQLITE_ROW;
+}
+
+void Query::run() {
+  while (next()) {
+  }
+  rewind();
+}
+
+void Query::rewind() {
+  sqlite3_reset(statement_);
+  bound_ = 0;
+}
+
+void Query::put(std::string_view text) {
+  sqlite3_bind_text64(statement_, ++bound_, text.empty() ? "" : text.data(), text.size(),
+                      SQLITE_TRANSIENT,  // NOLINT(performance-no-int-to-ptr): SQLite's own constant.
+                      SQLITE_UTF8);
+}
+
+void Query::put(const Finding& finding) {
+  const auto& cause = finding.cause;
+  with(finding.summary, finding.headline, finding.detail, finding.command,
+       cause ? std::optional(cause->kind) : std::nullopt, cause ? cause->line : "",
+       finding.labels.empty() ? "" : dump(Json(finding.labels)));
+}
+
+void Query::put(const std::vector<Attempt>& attempts) { put(attempts.empty() ? "[]" : dump(Json(attempts))); }
+
+std::string_view Query::text() {
+  const auto* bytes = reinterpret_cast<const char*>(sqlite3_column_text(statement_, column_));
+  return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column_++))};
+}
+
+void Query::get(Finding& finding) {
+  std::optional<CauseClass> kind;
+  std::string line;
+  read(finding.summary, finding.headline, finding.detail, finding.command, kind, line);
+  if (kind) finding.cause = {*kind, std::move(line)};
+  if (const auto labels = text(); !labels.empty()) finding.labels = from_document<Labels>(database_, labels);
+}
+
+void Query::get(std::vector<Attempt>& attempts) {
+  attempts = from_document<std::vector<Attempt>>(database_, text());
+}
+
+std::string upsert(std::string_view table, int columns) {
+  return fmt::format("INSERT OR REPLACE INTO {} VALUES ({})", table,
+                     fmt::join(std::vector<char>(columns, '?'), ","));
+}
+
+void write_note(Database& database, std::string_view kind, std::string_view key,
+                const std::optional<std::string>& value) {
+  if (value)
+    return Query(database, "INSERT OR REPLACE INTO notes VALUES (?, ?, ?)").with(kind, key, *value).run();
+  Query(database, "DELETE FROM notes WHERE kind = ? AND key = ?").with(kind, key).run();
+}
+
+}  // namespace barkonce

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <sqlite3.h>
+
+#include <tuple>
+
+#include "barkonce/delivery/parcel.hpp"
+#include "barkonce/store/database.hpp"
+
+namespace barkonce {
+
+// One use of a prepared statement. Values are bound, and columns read, in order.
+class Query {
+ public:
+  Query(Database& database, const std::string& sql)
+      : database_(database), statement_(database.prepared(sql)) {}
+  Query(const Query&) = delete;
+  ~Query() { sqlite3_reset(statement_); }
+
+  template <class... Values>
+  Query& with(const Values&... values) {
+    (put(values), ...);
+    return *this;
+  }
+  template <class... Values>
+  void read(Values&&... values) {
+    (get(values), ...);
+  }
+  bool next();    // False after the last row.
+  void rewind();  // Ready for new values.
+  void run();     // To its end, and rewound.
+
+ private:
+  void put(std::string_view text);
+  void put(const std::string& text) { put(std::string_view(text)); }
+  void put(const char* text) { put(std::string_view(text)); }
+  void put(std::int64_t number) { sqlite3_bind_int64(statement_, ++bound_, number); }
+  void put(Duration duration) { put(duration.count()); }
+  void put(Time time) { put(time.time_since_epoch()); }
+  void put(const Finding& finding);
+  void put(const std::vector<Attempt>& attempts);
+  template <class Enum>
+  requires std::is_enum_v<Enum>
+  void put(Enum value) { put(name_of(value)); }
+  template <class T>
+  void put(const std::optional<T>& value) {
+    if (value) return put(*value);
+    sqlite3_bind_null(statement_, ++bound_);
+  }
+  template <class... Values>
+  void put(const std::tuple<Values...>& values) {
+    std::apply([this](const auto&... each) { (put(each), ...); }, values);
+  }
+
+  std::string_view text();
+  void get(std::string& value) { value = text(); }
+  template <std::integral Number>
+  void get(Number& value) {
+    value = static_cast<Number>(sqlite3_column_int64(statement_, column_++));
+  }
+  void get(Duration& value) { value = Duration{sqlite3_column_int64(statement_, column_++)}; }
+  void get(Time& value) { value = Time{Duration{sqlite3_column_int64(statement_, column_++)}}; }
+  void get(Finding& finding);
+  void get(std::vector<Attempt>& attempts);
+  template <class Enum>
+  requires std::is_enum_v<Enum>
+  void get(Enum& value) {
+    const auto known = named<Enum>(text());
+    if (!known) database_.damaged("it holds a value that barkonce never writes");
+    value = *known;
+  }
+  template <class T>
+  void get(std::optional<T>& value) {
+    if (sqlite3_column_type(statement_, column_) != SQLITE_NULL) return get(value.emplace());
+    ++column_;
+    value.reset();
+  }
+  template <class... Values>
+  void get(std::tuple<Values...>& values) {
+    std::apply([this](auto&... each) { (get(each), ...); }, values);
+  }
+
+  Database& database_;
+  sqlite3_stmt* statement_;
+  int bound_ = 0;
+  int column_ = 0;
+};
+
+// Each struct's members in the order of its table's columns, for writing and reading alike.
+auto alert_columns(auto& alert) {
+  auto& state = alert.state;
+  return std::tie(alert.key, alert.source, state.seen, state.severity, state.permanent, state.on,
+                  state.flapping, state.acked, state.told_permanent, state.told_severity, state.withheld,
+                  state.steps_taken, state.failing_since, state.ok_since, state.announced_at, state.said_at,
+                  state.recovered_at, alert.stop.phase, alert.stop.resumes, alert.stop.at, alert.finding,
+                  alert.blind, alert.extra, alert.since, alert.seen_at, alert.deadline, alert.incident,
+                  alert.observations);
+}
+
+// All but the last, the alert's key.
+auto event_columns(auto& event) {
+  return std::tie(event.sequence, event.incident, event.id, event.type, event.host, event.severity,
+                  event.flapping, event.quiet, event.finding, event.note, event.since, event.at, event.ended,
+                  event.next_reminder, event.held, event.observations);
+}
+
+auto parcel_columns(auto& parcel) {
+  return std::tie(parcel.event, parcel.route, parcel.fate, parcel.direct, parcel.edit, parcel.standing,
+                  parcel.revived, parcel.queued_at, parcel.attempts, parcel.forgiven, parcel.remark);
+}
+
+// An INSERT that replaces the row with the same key.
+std::string upsert(std::string_view table, int columns);
+
+}  // namespace barkonce

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+
+namespace barkonce {
+
+constexpr int application_id = 0x6261726b;  // "bark"
+
+// Entry N takes a database from version N to N + 1. A released entry never changes: add another.
+// Times are milliseconds since 1970.
+constexpr std::array migrations{R"(
+CREATE TABLE alerts (
+  key TEXT PRIMARY KEY, source TEXT NOT NULL, seen TEXT NOT NULL, severity TEXT NOT NULL,
+  permanent INTEGER, is_on INTEGER, flapping INTEGER, acked INTEGER,
+  told_permanent INTEGER, told_severity TEXT, withheld TEXT, steps_taken INTEGER,
+  failing_since INTEGER, ok_since INTEGER, announced_at INTEGER, said_at INTEGER, recovered_at INTEGER,
+  stop_phase TEXT, resumes INTEGER, stop_at INTEGER,
+  summary TEXT, headline TEXT, detail TEXT, command TEXT, cause_class TEXT, cause_line TEXT, labels TEXT,
+  blind TEXT, extra TEXT, since INTEGER, seen_at INTEGER, deadline INTEGER,
+  incident INTEGER, observations INTEGER
+);
+
+CREATE TABLE events (
+  sequence INTEGER PRIMARY KEY, incident INTEGER NOT NULL, id TEXT NOT NULL, type TEXT NOT NULL,
+  host TEXT, severity TEXT, flapping INTEGER, quiet INTEGER,
+  summary TEXT, headline TEXT, detail TEXT, command TEXT, cause_class TEXT, cause_line TEXT, labels TEXT,
+  note TEXT, since INTEGER, at INTEGER NOT NULL, ended INTEGER, next_reminder INTEGER, held TEXT,
+  observations INTEGER, alert TEXT NOT NULL
+);
+CREATE INDEX events_by_time ON events (at);
+CREATE INDEX events_by_alert ON events (alert, at);
+
+-- The outbox, the dead letters, and the record of every delivery.
+CREATE TABLE parcels (
+  event INTEGER NOT NULL, route TEXT NOT NULL, fate TEXT NOT NULL,
+  direct INTEGER, edit INTEGER, standing INTEGER, revived INTEGER,
+  queued_at INTEGER, attempts TEXT, forgiven INTEGER, remark TEXT,
+  PRIMARY KEY (event, route)
+) WITHOUT ROWID;
+CREATE INDEX parcels_undelivered ON parcels (event) WHERE fate IN ('waiting', 'sending', 'dead');
+
+-- Small documents that are only ever read whole: silences, channels' health, log cursors.
+CREATE TABLE notes (kind TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (kind, key)) WITHOUT ROWID;
+
+CREATE TABLE jobs (
+  name TEXT, key TEXT, phase TEXT NOT NULL, status INTEGER, at INTEGER, PRIMARY KEY (name, key)
+) WITHOUT ROWID;
+CREATE TABLE job_letters (id TEXT PRIMARY KEY, name TEXT, key TEXT, at INTEGER, attempts TEXT, remark TEXT);
+)"};
+
+}  // namespace barkonce

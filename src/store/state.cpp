@@ -1,0 +1,117 @@
+#include "barkonce/store/state.hpp"
+
+#include "barkonce/store/history.hpp"
+#include "documents.hpp"
+
+namespace barkonce {
+namespace {
+
+std::map<std::string, std::string> read_notes(Database& database, std::string_view kind) {
+  std::map<std::string, std::string> notes;
+  Query query(database, "SELECT key, value FROM notes WHERE kind = ?");
+  for (query.with(kind); query.next();) {
+    std::string key;
+    query.read(key);
+    query.read(notes[key]);
+  }
+  return notes;
+}
+
+template <class T>
+std::optional<std::string> document(const std::optional<T>& value) {
+  return value ? std::optional(dump(Json(*value))) : std::nullopt;
+}
+
+void write(Database& database, const Alerts::Changes& changes) {
+  // An alert may have been forgotten and then seen anew, so deletions come first.
+  for (const auto& key : changes.forgotten_alerts)
+    Query(database, "DELETE FROM alerts WHERE key = ?").with(key).run();
+  Query alerts(database, upsert("alerts", 34));
+  for (const Alert& alert : changes.alerts) alerts.with(alert_columns(alert)).run();
+  for (const Silence& silence : changes.silences)
+    write_note(database, "silence", silence.id, dump(Json(silence)));
+  for (const auto& id : changes.forgotten_silences) write_note(database, "silence", id, std::nullopt);
+}
+
+void write(Database& database, const Outbox::Changes& changes) {
+  Query events(database, upsert("events", 23));
+  for (const auto& event : changes.events) events.with(event_columns(*event), event->alert()).run();
+  Query parcels(database, upsert("parcels", 11));
+  for (const auto& [key, parcel] : changes.parcels) parcels.with(parcel_columns(parcel)).run();
+  for (const auto& [id, audience] : changes.audiences)
+    write_note(database, "audience", std::to_string(id), document(audience));
+  for (const auto& [name, health] : changes.health) write_note(database, "channel", name, document(health));
+  if (changes.new_dead_letters)
+    write_note(database, "count", "new_dead_letters", document(changes.new_dead_letters));
+}
+
+}  // namespace
+
+Alerts::Saved load_alerts(Database& database, const std::string& only_key) {
+  Alerts::Saved saved;
+  Query alerts(database, only_key.empty() ? "SELECT * FROM alerts" : "SELECT * FROM alerts WHERE key = ?");
+  if (!only_key.empty()) alerts.with(only_key);
+  while (alerts.next()) alerts.read(alert_columns(saved.alerts.emplace_back()));
+  for (const auto& [id, text] : read_notes(database, "silence"))
+    saved.silences.push_back(from_document<Silence>(database, text));
+  if (Query last(database, "SELECT max(sequence) FROM events"); last.next()) last.read(saved.last_sequence);
+  return saved;
+}
+
+std::map<std::string, Health> load_health(Database& database) {
+  std::map<std::string, Health> health;
+  for (const auto& [name, text] : read_notes(database, "channel"))
+    health[name] = from_document<Health>(database, text);
+  return health;
+}
+
+State load_state(Database& database) {
+  const Transaction snapshot(database, Transaction::Kind::read);
+  State state{.alerts = load_alerts(database),
+              .outbox = {.health = load_health(database)},
+              .memories = read_notes(database, "memory")};
+  read_live(database, [&](Consignment live) { state.outbox.consignments.push_back(std::move(live)); });
+  for (const auto& [id, text] : read_notes(database, "audience")) {
+    state.outbox.audiences[from_document<std::int64_t>(database, id)] =
+        from_document<Audience>(database, text);
+  }
+  for (const auto& [name, text] : read_notes(database, "count"))
+    state.outbox.new_dead_letters = from_document<int>(database, text);
+  return state;
+}
+
+std::map<std::string, std::string> load_memories(Database& database) {
+  return read_notes(database, "memory");
+}
+
+void commit(Database& database, const Batch& batch) {
+  Transaction transaction(database, Transaction::Kind::write);
+  write(database, batch.alerts);
+  write(database, batch.outbox);
+  for (const auto& [owner, memory] : batch.memories) write_note(database, "memory", owner, memory);
+  transaction.commit();
+}
+
+bool prune(Database& database, Time cutoff) {
+  constexpr std::int64_t step = 1000;
+  std::vector<std::int64_t> old;
+  {
+    Query query(database, R"(
+        SELECT sequence FROM events WHERE at < ?
+          AND NOT EXISTS (SELECT 1 FROM parcels WHERE event = sequence AND fate IN ('waiting', 'sending', 'dead'))
+          AND NOT EXISTS (SELECT 1 FROM alerts WHERE key = alert AND is_on AND alerts.incident = events.incident)
+        LIMIT ?)");
+    for (query.with(cutoff, step); query.next();) query.read(old.emplace_back());
+  }
+  if (old.empty()) return false;
+
+  Transaction transaction(database, Transaction::Kind::write);
+  for (const auto sequence : old) {
+    Query(database, "DELETE FROM events WHERE sequence = ?").with(sequence).run();
+    Query(database, "DELETE FROM parcels WHERE event = ?").with(sequence).run();
+  }
+  transaction.commit();
+  return std::ssize(old) == step;
+}
+
+}  // namespace barkonce
