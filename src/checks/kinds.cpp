@@ -12,6 +12,8 @@ struct Kind {
 
 constexpr Kind kinds[] = {
     {"command", checks::command},
+    {"crashloop", checks::crashloop},
+    {"log", checks::log},
     {"http", checks::http},
     {"push", nullptr},  // Only a policy: there is nothing to run.
 };

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "barkonce/config/section.hpp"
+#include "barkonce/detect/causes.hpp"
 #include "barkonce/model/observation.hpp"
 #include "barkonce/system/world.hpp"
 
@@ -54,6 +55,7 @@ class Check : public std::enable_shared_from_this<Check> {
 
   virtual ~Check() = default;
 
+  virtual void explain_with(const Causes&) {}  // The configuration's cause rules; comes before `start`.
   virtual void start(const Start&) {}
   virtual void stop() {}  // A reload replaced it: drop watches and timers.
 
@@ -69,7 +71,7 @@ class Check : public std::enable_shared_from_this<Check> {
   virtual std::string ping_id() const { return {}; }
   virtual void ping(const Ping&, Time) {}
 
-  virtual void forget(const std::string  virtual void clock_stepped(Duration) {}  // The wall clock jumped by this much. /*instance*/) {}  // A person closed this alert by hand.
+  virtual void forget(const std::string& /*instance*/) {}  // A person closed this alert by hand.
   virtual void clock_stepped(Duration) {}  // The wall clock jumped by this much.
   // May block. `doctor` also runs the check, and reports a `blind` result by itself.
   virtual std::vector<Ailment> diagnose() const {
@@ -79,5 +81,8 @@ class Check : public std::enable_shared_from_this<Check> {
 // Reads `kind` and that kind's settings, and touches nothing else: every command loads every check.
 // Null if the kind is unknown, which is recorded in `section`.
 std::shared_ptr<Check> make_check(const config::Section& section);
+
+// The top-level `[[cause]]` tables.
+std::vector<CauseRule> read_cause_rules(const config::Section& root);
 
 }  // namespace barkonce

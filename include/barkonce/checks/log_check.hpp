@@ -1,0 +1,55 @@
+#pragma once
+
+#include "barkonce/checks/check.hpp"
+#include "barkonce/detect/detector.hpp"
+#include "barkonce/logs/source.hpp"
+
+namespace barkonce {
+
+// Where a check's lines come from.
+struct LogSources {
+  std::vector<std::string> files;
+  std::optional<std::string> journal;  // A folder, or empty for the machine's own.
+  std::optional<logs::DockerSettings> docker;
+};
+
+LogSources read_log_sources(const config::Section& section);
+
+// Patterns that are not valid are recorded in `section` and left out.
+std::vector<std::string> read_patterns(const config::Section& section, std::string_view key);
+
+// A check that follows logs and hands their lines to a detector, away from the loop.
+class LogCheck : public Check {
+ public:
+  explicit LogCheck(LogSources sources) : sources_(std::move(sources)) {}
+
+  virtual std::unique_ptr<Detector> detector() const = 0;  // A new one. Any thread may call it.
+  virtual std::string_view kind() const = 0;
+
+  void explain_with(const Causes& causes) override { causes_ = causes; }
+  void start(const Start& start) override;
+  void stop() override;
+  void run(World& world, const Run& run, Done done) override;
+  std::vector<Ailment> diagnose() const override;
+
+ protected:
+  const Causes& causes() const { return causes_; }
+
+ private:
+  class Reader;
+
+  void listen(Loop& loop);
+  void hear_news(Loop& loop);
+
+  LogSources sources_;
+  Causes causes_;
+  std::shared_ptr<Reader> reader_;
+  Task wake_;
+  std::vector<Loop::Handle> waits_;
+  Duration rested_{};  // By steady time: when the runs so far will have been paid for.
+};
+
+// With every setting at its default, and no source: for `replay` without a configuration.
+std::shared_ptr<LogCheck> plain_crashloop_check();
+
+}  // namespace barkonce

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+
+#include "barkonce/detect/block.hpp"
+
+namespace barkonce {
+
+constexpr std::size_t longest_line = 1 << 20;  // The rest of a line is dropped.
+
+// Turns one log's text into blocks. Plain text passes untouched; journalctl's JSON, export and verbose
+// forms and the files of container runtimes are recognised by their first line and unwrapped.
+class Decoder {
+ public:
+  Decoder(std::string source, Calendar calendar);
+
+  void recognise(std::string_view first_lines);  // For a log that is not decoded from its start.
+
+  // `lines` are whole. The block holds until the next call, and no longer than `lines`.
+  Block decode(std::string_view lines);
+  Block finish();  // What an unfinished entry holds at the end of the log.
+
+  const std::string& source() const { return source_; }
+  Calendar& calendar() { return calendar_; }
+
+ private:
+  enum class Form : std::uint8_t { undecided, plain, json, exported, verbose, json_file, cri };
+
+  static Form form_of(std::string_view lines);
+  void take_json(std::string_view line);
+  void take_exported(std::string_view line);
+  void take_verbose(std::string_view line);
+  void take_json_file(std::string_view line);
+  void take_cri(std::string_view line);
+  void take_piece(std::string_view piece, bool last, bool errors, std::string_view time);
+  void end_entry();
+
+  std::string source_;
+  Calendar calendar_;
+  Form form_ = Form::undecided;
+  Messages messages_;
+  JournalFields fields_;
+  std::string field_;  // A field whose value goes on over several lines,
+  std::string value_;  // and that value so far.
+  std::size_t value_size_ = 0;
+  Entry container_;                    // Whose output this file is, by its path.
+  std::array<std::string, 2> pieces_;  // Of an unfinished line of standard output and standard error.
+};
+
+}  // namespace barkonce

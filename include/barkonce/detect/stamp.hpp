@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "barkonce/model/time.hpp"
+
+namespace barkonce {
+
+namespace detect {
+struct Written;
+}
+
+struct Stamp {
+  Time at;
+  std::size_t end = 0;  // Where the line goes on; 0 if the stamp is somewhere inside it.
+};
+
+// Reads the times of one log's lines. What a stamp leaves out, such as its year, follows from the
+// stamps before it and from when the log was written.
+class Calendar {
+ public:
+  Calendar() = default;
+  // A log that is `live` is read as it is written: no line is later than `now`, and seconds since boot
+  // count as no stamp.
+  Calendar(Time now, bool live) : now_(now), live_(live) {}
+
+  Time now() const { return now_; }
+  void set_now(Time now) { now_ = now; }
+  std::optional<Stamp> read(std::string_view line);
+
+  // The time of a line without a stamp: now in a live log, else that of the latest stamp in `before`.
+  Time assume(std::string_view before);
+
+  bool live() const { return live_; }
+  bool since_boot() const { return since_boot_; }  // Its times count from 1970 as if that were the boot.
+
+ private:
+  std::optional<Time> resolve(const detect::Written& written);
+  Time in_year(const detect::Written& written, int year);
+  Time from_local(Time local);
+
+  Time now_;
+  bool live_ = false;
+  bool since_boot_ = false;
+  std::optional<Time> previous_;
+  Duration earlier_boots_{};
+  // The zone's offsets on either side of the last quarter of an hour that was asked about.
+  std::int64_t quarter_ = -1;
+  Duration first_offset_{};
+  Duration second_offset_{};
+};
+
+}  // namespace barkonce

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+
+#include "barkonce/detect/detector.hpp"
+#include "barkonce/model/exchange.hpp"
+
+namespace barkonce::logs {
+
+// Reads the end of the file to which a service writes its own output.
+class Outputs {
+ public:
+  explicit Outputs(Pairs configured)
+      : configured_(std::move(configured)) {}  // Globs, of services and of paths.
+
+  std::string operator()(const OutputQuery& query);
+
+ private:
+  std::optional<std::string> glob_for(const OutputQuery& query) const;
+
+  Pairs configured_;
+  std::map<std::string, std::uint64_t> read_;  // By path.
+};
+
+}  // namespace barkonce::logs

@@ -1,0 +1,71 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "barkonce/checks/log_check.hpp"
+#include "barkonce/model/text.hpp"
+
+namespace barkonce {
+namespace {
+
+// `true` for the usual place, or a path.
+std::optional<std::string> place(const config::Section& section, std::string_view key,
+                                 const std::string& usual) {
+  if (section.type(key) == config::Section::Type::text) return section.path(key);
+  return section.flag(key).value_or(false) ? std::optional(usual) : std::nullopt;
+}
+
+}  // namespace
+
+LogSources read_log_sources(const config::Section& section) {
+  LogSources sources{section.paths("files"), place(section, "journal", "")};
+  const auto containers = section.texts("containers");
+  if (const auto socket = place(section, "docker", "/var/run/docker.sock")) {
+    sources.docker = {.socket = *socket, .containers = containers};
+  } else if (!containers.empty()) {
+    section.error("containers", "needs `docker`");
+  }
+  if (sources.files.empty() && !sources.journal && !sources.docker) {
+    section.error("files", "names nothing to read: set `files`, `journal` or `docker`");
+  }
+  return sources;
+}
+
+std::vector<std::string> read_patterns(const config::Section& section, std::string_view key) {
+  auto patterns = section.texts(key);
+  std::erase_if(patterns, [&](const std::string& pattern) {
+    const auto problem = pattern.empty() ? "it is empty" : pattern_problem(pattern);
+    if (problem) section.error(key, "has a pattern that is not valid: " + *problem);
+    return problem.has_value();
+  });
+  return patterns;
+}
+
+std::vector<Ailment> LogCheck::diagnose() const {
+  std::vector<Ailment> ailments;
+  for (const auto& glob : sources_.files) {
+    const auto paths = logs::expand(glob);
+    if (paths.empty())
+      ailments.push_back(
+          {"no file matches " + glob, "correct `files`, or start the program that writes this log"});
+    for (const auto& path : paths) {
+      if (access(path.c_str(), R_OK) == 0) continue;
+      ailments.push_back({path + " may not be read",
+                          "add barkonce's user to the file's group; see `ls -l " + shell_word(path) + "`"});
+      break;
+    }
+  }
+  if (sources_.journal && sources_.journal->empty()) {
+    const auto system = logs::expand("/{var,run}/log/journal/*/system.journal");
+    if (!system.empty() && access(system.front().c_str(), R_OK) != 0) {
+      ailments.push_back({"the system's journal may not be read, only this user's own",
+                          "sudo usermod -aG systemd-journal $USER"});
+    }
+  }
+  if (sources_.docker && access(sources_.docker->socket.c_str(), R_OK | W_OK) != 0 && errno == EACCES) {
+    ailments.push_back({sources_.docker->socket + " may not be used",
+                        "sudo usermod -aG docker $USER (this amounts to root)"});
+  }
+  return ailments;
+}
+
+}  // namespace barkonce

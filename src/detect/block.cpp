@@ -1,0 +1,115 @@
+#include "barkonce/detect/block.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstring>
+
+namespace barkonce {
+namespace {
+
+enum Field : std::uint8_t {
+  message,
+  time,
+  host,
+  identifier,
+  pid,
+  command,
+  uid,
+  transport,
+  unit,
+  user_unit,
+  about,
+  about_user,
+  container_id,
+  container_name,
+  field_count
+};
+
+constexpr std::array<std::string_view, field_count> field_names{
+    "MESSAGE",      "__REALTIME_TIMESTAMP", "_HOSTNAME",     "SYSLOG_IDENTIFIER",  "_PID", "_COMM",
+    "_UID",         "_TRANSPORT",           "_SYSTEMD_UNIT", "_SYSTEMD_USER_UNIT", "UNIT", "USER_UNIT",
+    "CONTAINER_ID", "CONTAINER_NAME"};
+
+template <class Number>
+Number number_in(std::string_view text) {
+  Number value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
+// Only fields that begin with an underscore are journald's own; any process can write the others.
+bool from_manager(const std::vector<std::string>& values) {
+  const auto absent_or = [&](Field field, std::string_view value) {
+    return values[field].empty() || values[field] == value;
+  };
+  if (values[transport] == "stdout" || !absent_or(identifier, "systemd")) return false;
+  if (values[pid] == "1") return true;
+  const bool own_scope = values[unit].empty() || values[unit].starts_with("user@");
+  const bool named = !values[about_user].empty() || (values[pid].empty() && !values[identifier].empty());
+  return named && own_scope && absent_or(command, "systemd") && absent_or(user_unit, "init.scope");
+}
+
+}  // namespace
+
+void Messages::add(Entry entry, std::string_view message) {
+  entry.offset = text.size();
+  entries.push_back(std::move(entry));
+  text += message;
+  if (!message.ends_with('\n')) text += '\n';
+}
+
+void Messages::clear() {
+  text.clear();
+  entries.clear();
+}
+
+void JournalFields::set(std::string_view name, std::string_view value) {
+  values_.resize(field_count);
+  const auto* const known = std::ranges::find(field_names, name);
+  if (known != field_names.end()) values_[known - field_names.begin()] = value;
+}
+
+void JournalFields::finish(Messages& messages) {
+  if (!values_.empty() && !values_[message].empty()) {
+    const auto either = [&](Field first, Field second) {
+      return values_[values_[first].empty() ? second : first];
+    };
+    Entry entry{.host = values_[host],
+                .speaker = either(identifier, command),
+                .pid = number_in<int>(values_[pid]),
+                .unit = values_[container_id].empty() ? either(user_unit, unit) : values_[container_name],
+                .container = values_[container_id],
+                .about = either(about_user, about),
+                .manager = from_manager(values_)};
+    if (entry.manager && !values_[about_user].empty()) entry.user = values_[uid];
+    if (const auto micros = number_in<std::int64_t>(values_[time]); micros > 0)
+      entry.at = Time(Duration(micros / 1000));
+    messages.add(std::move(entry), values_[message]);
+  }
+  for (auto& value : values_) value.clear();
+}
+
+// `replay` counts the lines of every byte that it reads, and std::count would take longer than the search.
+std::size_t count_lines(std::string_view text) {
+  using Lanes = signed char __attribute__((vector_size(16)));
+  constexpr std::size_t stride = 4 * sizeof(Lanes);
+  std::size_t count = 0;
+  while (text.size() >= stride) {
+    Lanes sums{};
+    const auto rounds = std::min<std::size_t>(text.size() / stride, 31);  // More would overflow a lane.
+    for (std::size_t round = 0; round < rounds; ++round) {
+      const auto newlines = [&](std::size_t part) {
+        Lanes bytes;
+        std::memcpy(&bytes, text.data() + round * stride + part * sizeof bytes, sizeof bytes);
+        return bytes == '\n';
+      };
+      sums -= (newlines(0) + newlines(1)) + (newlines(2) + newlines(3));
+    }
+    for (std::size_t lane = 0; lane < sizeof sums; ++lane) count += sums[lane];
+    text.remove_prefix(rounds * stride);
+  }
+  return count + std::ranges::count(text, '\n');
+}
+
+}  // namespace barkonce

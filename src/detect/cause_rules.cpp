@@ -1,0 +1,243 @@
+#include "cause_rules.hpp"
+
+#include <re2/re2.h>
+#include <re2/set.h>
+
+#include <algorithm>
+
+namespace barkonce::detect {
+namespace {
+
+using enum CauseClass;
+using enum Firmness;
+
+constexpr Meaning no_credit{permanent, Retry::account, decisive,
+                            "A restart will not help: the account is out of credit."};
+constexpr Meaning bad_key{permanent, Retry::account, decisive,
+                          "A restart will not help: the key or password was refused."};
+constexpr Meaning throttled{transient, Retry::transient, plain,
+                            "It is being rate-limited, and restarting quickly makes that worse."};
+constexpr Meaning upstream{transient, Retry::transient, plain,
+                           "A service that it calls is failing; that may pass by itself."};
+constexpr Meaning too_slow{transient, Retry::transient, plain,
+                           "Something timed out; that may pass by itself."};
+constexpr Meaning bad_setting{permanent, Retry::none, plain,
+                              "A restart will not help: fix its configuration."};
+constexpr Meaning no_program{permanent, Retry::none, plain,
+                             "A restart will not help: the program is missing or cannot be run."};
+constexpr Meaning no_right{permanent, Retry::none, plain, "A restart will not help: it lacks a permission."};
+
+constexpr Meaning as(Firmness firmness, Meaning meaning) {
+  meaning.firmness = firmness;
+  return meaning;
+}
+
+struct Rule {
+  Meaning meaning;
+  const char* pattern;
+};
+
+// The first rule that matches a line gives its meaning. Letter case is ignored.
+constexpr Rule rules[] = {
+    {as(decisive, throttled), "openrouter_in_flight_budget"},
+    {no_credit,
+     R"(insufficient[ _-]?(credit|quota|balance|funds)|(out of|not enough|no remaining|requires more) credits?\b|)"
+     R"(no credits? (left|remaining)|credit[ _]balance[ _](is too low|exhausted)|credits? (are |is )?(exhausted|depleted)|)"
+     R"(exceeded your current quota|billing[ _](hard[ _]limit|error|not[ _]active)|payment[ _]?required|)"
+     R"((usage|spend)_limit_(exceeded|reached)|(key|budget) limit exceeded|reached your specified|\barrearage\b|)"
+     R"(reason"?[=:] ?"?billing|余额不足|额度不足|额度(已)?用(尽|完)|欠费)"},
+    {bad_key,
+     R"((invalid|incorrect|wrong|bad|expired|revoked|missing|no)[ _-](x-)?(api|access|auth|bot|secret|license)[ _-]?(key|token)|)"
+     R"((api|access|auth|bot|license)[ _-]?(key|token)( id)?[ _](is |was |has |has been )?(invalid|not valid|expired|revoked|disabled|rejected)|)"
+     R"((invalid|bad|wrong|incorrect|no auth) (credentials|password|username|login)|invalid[_-](auth|grant|client|token)\b|)"
+     R"(authentication[ _]?(failed|failure|error)|failed to authenticate|access denied for user|login failed for user|)"
+     R"(\b(WRONGPASS|NOAUTH|ACCESS_REFUSED|TokenInvalid|InvalidToken|InvalidAccessKeyId|InvalidClientTokenId)\b|)"
+     R"(SignatureDoesNotMatch|(improper|invalid) token (has been passed|was provided)|username and password not accepted|)"
+     R"((密钥|令牌|凭证|token|key) ?(无效|已过期|已失效|错误|不正确)|无效的 ?(令牌|密钥|api)|(认证|鉴权|身份验证)失败|密码错误)"},
+    {{resource, Retry::none, plain, "It ran out of memory: raise its limit or find the leak."},
+     R"(out[ -]?of[ -]?memory|\bMemoryError|cannot allocate memory|\bENOMEM\b|bad_alloc|reached heap limit|)"
+     R"(\boom[ _-]?kill|allowed memory size of|max-memory-restart|memory allocation (of \d+ bytes )?failed|)"
+     R"((failed|unable) to allocate (memory|\d)|insufficient memory|NoMemoryError|GC overhead limit|memory limit (exceeded|reached)|)"
+     R"(systemd-oomd killed|内存不足|内存溢出|无法分配内存)"},
+    {{resource, Retry::none, plain, "The disk is full: free some space."},
+     R"(no space left|\bENOSPC\b|\bEDQUOT\b|disk (is )?full|disk quota exceeded|SQLITE_FULL|)"
+     R"((not enough|insufficient|out of) (free )?(disk )?space|空间不足|磁盘已满|没有空间|kein Speicherplatz)"},
+    {{resource, Retry::none, plain, "It ran out of files or threads: raise its limit or find the leak."},
+     R"(too many open files|\bE[MN]FILE\b|(can't|cannot|unable to|failed to) (start|create) (a )?(new )?(native |OS )?thread|)"
+     R"((fork|pthread_create)\b.*resource temporarily unavailable|打开的文件过多)"},
+    {{permanent, Retry::none, plain, "A restart will not help: a module or library is missing."},
+     R"(no module named|ModuleNotFoundError|\bImportError|cannot find (module|package)|MODULE_NOT_FOUND|ERR_REQUIRE_ESM|)"
+     R"(ClassNotFoundException|NoClassDefFoundError|UnsatisfiedLinkError|UnsupportedClassVersionError|NoSuchMethodError|)"
+     R"(could not find or load main class|unable to access jarfile|cannot open shared object|error (while )?loading shared librar|)"
+     R"(library not loaded|undefined symbol|version .GLIBC\S* not found|cannot load such file|can't locate \S+ in @INC|)"
+     R"(GemNotFound|could not find gem|failed opening required|could not load file or assembly|)"
+     R"(compiled against a different Node|missing script|找不到模块|缺少依赖)"},
+    {bad_setting,
+     R"((unrecogni[sz]ed|unknown|unexpected|unsupported|invalid) (config\w* )?(key|option|directive|setting|flag|arguments?:)|)"
+     R"(flag provided but not defined|ImproperlyConfigured|could not resolve placeholder|(?-i:KeyError: '[A-Z][A-Z0-9_]{2,}')|)"
+     R"((?-i:\b[A-Z][A-Z0-9]*_[A-Z0-9_]+)\W{0,3} (is |was |must be )?(not set|unset|not defined|undefined|required|missing|empty)|)"
+     R"((?-i:\b[A-Z][A-Z0-9]*_[A-Z0-9_]+)\W{0,3} must be (set|defined|provided)|(missing|please set):? \W?(?-i:[A-Z][A-Z0-9]*_[A-Z0-9_]+)|)"
+     R"((env|environment) var\w*\b.*\b(not set|unset|not defined|not found|required|missing|empty|must be)|)"
+     R"((missing|required|undefined) (required )?(env\b|environment var|config|setting|option|property)|unbound variable|)"
+     R"(validation errors? for \w*(settings|config)|yaml[.:].*(error|line \d+)|YAMLException|toml\w*[.: ].*error|)"
+     R"(缺少.*(配置|环境变量)|(配置|环境变量).*(未设置|缺失|缺少)|未(设置|配置))"},
+    {{transient, Retry::none, plain, "Its port is taken: find what else is listening there."},
+     R"(address (is )?(already )?in use|EADDRINUSE|AddrInUse|port (\d+ )?(is|was) (already )?(in use|allocated)|)"
+     R"(connection in use|端口.*占用|地址已(在|被)使用)"},
+    {{transient, Retry::transient, plain, "A host name did not resolve: check DNS and the network."},
+     R"(\bENOTFOUND\b|EAI_AGAIN|UnknownHostException|name resolution|name or service not known|no such host|gaierror|)"
+     R"((could not|couldn't|cannot|unable to|failed to) (resolve|translate|lookup) (host|proxy|address|')|NXDOMAIN|SERVFAIL|)"
+     R"(server misbehaving|nodename nor servname|host not found|dns (error|lookup failed)|NameResolutionError|域名解析|无法解析(主机|域名))"},
+    {{transient, Retry::transient, plain, "Something that it connects to is down; that may pass by itself."},
+     R"(connection[ _]?(was )?(refused|reset|aborted)|\bECONN(REFUSED|RESET|ABORTED)\b|\bE(HOST|NET)UNREACH\b|\bEPIPE\b|broken pipe|)"
+     R"((network|host) (is )?unreachable|no route to host|socket hang up|couldn't connect to server|empty reply from server|)"
+     R"(connection (closed|terminated) unexpectedly|server closed the connection|remote end closed|communications link failure|)"
+     R"(database system is (starting up|shutting down)|too many (connections|clients)|dial unix .*no such file|)"
+     R"(curl: \((7|52|55|56)\)|连接(被)?(拒绝|重置)|拒绝连接|网络不可达|Verbindungsaufbau abgelehnt)"},
+    {throttled,
+     R"(too[ _]?many[ _]?requests|rate[ _-]?limit(ed\b|[ _]?(error|exceeded|reached|hit))|\bslow_?down\b|ThrottlingException|)"
+     R"(请求过于频繁|请求过多|限流)"},
+    {upstream,
+     R"(service (temporarily )?unavailable|bad gateway|internal server error|overloaded_error|"api_error"|服务(暂时)?不可用)"},
+    {too_slow,
+     R"(timed[ -]?out|\bE(SOCKET)?TIMEDOUT\b|timeout(error|exception)|deadline[ _]?exceeded|time-?out (of \S+ )?(exceeded|expired|reached)|)"
+     R"((i/o|read|write|connect|connection|request|handshake|gateway|worker|watchdog|socket|query)[ _]?time-?out($|[^=\w])|)"
+     R"(timeout (after|while|waiting|was reached)|: timeout$|超时)"},
+    {no_program,
+     R"(command not found|\w: (\d+|line \d+|exec): .*: not found|exec format error|bad interpreter|is not executable|)"
+     R"(can't find command|executable file not found|failed to locate executable|cannot execute|未找到命令)"},
+    {no_right,
+     R"(permission[ _]?denied|\bEACCES\b|\bEPERM\b|operation not permitted|access (is )?denied|AccessDenied|PermissionError|)"
+     R"(read-only file system|\bEROFS\b|readonly database|权限不(足|够)|没有权限|无权限|拒绝访问|Keine Berechtigung)"},
+    {{permanent, Retry::none, plain, "A restart will not help: a file that it needs is missing."},
+     R"(no such file|\bENOENT\b|FileNotFound|NoSuchFileException|(file|directory|script|path)\b.{0,80} (not found|does not exist|is missing)|)"
+     R"(unable to open database file|没有那个文件|文件.*不存在|找不到.*文件|Verzeichnis nicht gefunden)"},
+    {{permanent, Retry::request, plain, "A restart will not help: what it asks for does not exist."},
+     R"(model_not_found|model\b.{0,80} (not found|does not exist)|(database|role|relation|column) \S+ does not exist|unknown database)"},
+    {{permanent, Retry::none, plain, "A restart will not help: a certificate was not accepted."},
+     R"(certificate (has expired|verify failed|signed by unknown)|CERT_HAS_EXPIRED|self[- ]signed certificate|PKIX path)"},
+    {as(vague, bad_setting),
+     R"((invalid|bad|malformed|broken) config|config\w*( file)?( is)?:? (invalid|error|validation failed|test failed|not found)|)"
+     R"(config\w*(error|exception)|(parse|parsing|load|loading|validate|validating|in) (the )?config|)"
+     R"(config\w* file .* test failed|配置(文件)?(错误|无效|有误|解析失败|格式))"},
+    {as(vague, bad_key), R"(\bunauthori[sz]ed\b|\bunauthenticated\b|未授权)"},
+    {{transient, Retry::transient, vague, "Something that it connects to is down; that may pass by itself."},
+     R"((could not|couldn't|cannot|can't|unable to|failed to) (connect|reach)\b|connection (failed|lost)|)"
+     R"(Connect(ion)?(Error|Exception)\b|无法连接|连接失败)"},
+};
+
+struct Trait {
+  bool Reading::*flag;
+  const char* pattern;
+};
+
+constexpr Trait traits[] = {
+    {&Reading::failure,
+     R"(error\b|exception\b|\berr\b|fatal|panic|\bfail(ed|ure|s)?\b|\bcrit(ical)?\b|\bemerg\b|\bsevere\b|abort|cannot|can't|could not|)"
+     R"(unable to|giving up|gave up|segmentation fault|assertion|"level": ?[56]0|错误|失败|异常|致命|无法|Fehler)"},
+    {&Reading::fatal,
+     R"(\bfatal\b|\bpanic(ked)?\b|\bcrit(ical)?\b|\bemerg\b|unhandled|uncaught|^exception in thread|^caused by|"level": ?60|)"
+     R"(^[\w.$]*(error|exception)( \[\w+\])?:|致命)"},
+    {&Reading::mild,
+     R"((?-i:^.{0,60}\b(INFO|DEBUG|TRACE|NOTICE|WARN|WARNING|INF|DBG|WRN)\b)|^.{0,60}[\[<](info|debug|notice|warn|warning)[\]>]|)"
+     R"(^(\S+ ){0,3}(info|debug|notice|warn|\w*warning):|(level|lvl|severity|levelname)\x22?[=:] ?"?(info|debug|trace|notice|warn|[1-4]0\b)|)"
+     R"(^(\S+ ){0,2}(GET|POST|PUT|DELETE|HEAD|PATCH) /\S* \d{3}\b|HTTP/[\d.]+" \d{3} |^[IW]\d{4} |\[(信息|警告|调试)\]|^(警告|信息))"},
+    {&Reading::harmless,
+     R"(\boptional\b|using (the )?(default|built-in|cached)|falling back|\bignor(ed|ing)\b|continuing|non-?fatal|)"
+     R"(\bskipping\b|feature disabled|deprecat|使用默认|已忽略|跳过)"},
+    {&Reading::bug,
+     R"((?-i:\b(Type|Reference|Range|Attribute|Index|Key|Name|Value|ZeroDivision|Assertion|Recursion|UnboundLocal|Syntax|Indentation|)"
+     R"(NoMethod|StackOverflow)Error\b)|(NullPointer|NullReference|OutOfBounds|ClassCast|Arithmetic)Exception|)"
+     R"(panic: (runtime error|assignment|interface conv)|concurrent map|index out of (range|bounds)|assertion .*failed)"},
+    {&Reading::chained, R"(^during handling of the above|^the above exception was the direct cause)"},
+    {&Reading::progress,
+     R"(\b(listening|serving|running) (on|at)\b|\b(re)?connected\b|\bready\b|\bsucceeded\b|\brecovered\b|\bstarted\b|)"
+     R"(connection established|\bprocessed\b|已启动|已连接|成功)"},
+    {&Reading::farewell,
+     R"(shut(ting)? ?down|\bexit(ing|ed)?\b|\bstopp(ing|ed)\b|\bclos(ing|ed)\b|clean(ing)? ?up|terminat|^npm (ERR!|error)|ELIFECYCLE|)"
+     R"(^Node\.js v\d|^SystemExit|^Traceback \(most|^note: run with|command failed|退出|关闭|停止)"},
+    {&Reading::frame,
+     R"(^\s*at \S.*(\)( \{|\s~?\[.*\])?|:\d+( \{)?|<anonymous>)$|^\s*File ".*", line \d+|^\s*[\^~]+\s*$|^\s*\.\.\. \d+ |)"
+     R"(^\s*(throw|raise) |^goroutine \d+ |^\s*\S+\.go:\d+|^[\w./*()-]+\((0x|\{0x|\.\.\.|\)$)|^\s*from \S+:\d+:in |^#\d+ |^\s*$)"},
+    {&Reading::detail, R"(^\s+"?[\w-]+"?: )"},
+};
+
+// A number is a status only beside a word that makes it one.
+constexpr const char* status_pattern =
+    R"((?:\bHTTP(?:/[\d.]+)?(?:[ _]?(?:error|status|response|code|exception))*|\b(?:status|response|error|err)[ _]?code|)"
+    R"(\bstatus(?: of)?|returned error|\b(?:responded|replied|answered)(?: with)?|\bresponse|状态码|错误码)(?:：|[ :=("'\\]){1,5}([45]\d\d))"
+    R"((?:$|[^\w.:]|[.:](?:\D|$))|\bcode\\?["']?[:=] ?([45]\d\d)(?:$|[^\w.])|)"
+    R"((?:error|exception|failed|returned|\bgot):? [(\[]?([45]\d\d)(?:$|[)\]]|[:,.]\D|\.$| [-{(]| (?-i:[A-Z][a-z])| status code)|)"
+    R"((?:^|[^\w.:/]|[a-z]:)([45]\d\d)[ :,(-]+(?:client error|server error|bad request|unauthori[sz]ed|payment required|forbidden|)"
+    R"((?-i:Not Found)|method not allowed|request time|unprocessable|too many requests|internal server|bad gateway|service (?:temp|unav)|gateway time))";
+
+Meaning meaning_of_status(int code) {
+  if (code == 402) return as(status, no_credit);
+  if (code == 401) return as(status, bad_key);
+  if (code == 429) return as(status, throttled);
+  if (code == 408) return as(status, too_slow);
+  if (code >= 500) return as(status, upstream);
+  if (code == 403)
+    return {permanent, Retry::request, status, "A restart will not help: access was forbidden."};
+  return {unknown, Retry::request, status, "Its request was refused, and the same request will be again."};
+}
+
+// Bytes, not characters: output need not be valid UTF-8.
+RE2::Options options() {
+  RE2::Options made(RE2::Latin1);
+  made.set_case_sensitive(false);
+  return made;
+}
+
+template <class Row, std::size_t size>
+RE2::Set compiled(const Row (&rows)[size]) {
+  RE2::Set set(options(), RE2::UNANCHORED);
+  for (const auto& row : rows) set.Add(row.pattern, nullptr);
+  set.Compile();
+  return set;
+}
+
+std::optional<int> http_status(std::string_view line) {
+  static const RE2 pattern(status_pattern, options());
+  std::array<std::string, 4> found;
+  if (!RE2::PartialMatch(line, pattern, &found[0], &found[1], &found[2], &found[3])) return std::nullopt;
+  return std::stoi(found[0] + found[1] + found[2] + found[3]);
+}
+
+std::optional<Meaning> meaning_of(std::string_view line) {
+  static const RE2::Set set = compiled(rules);
+  std::optional<Meaning> worded;
+  if (std::vector<int> found; set.Match(line, &found)) worded = rules[std::ranges::min(found)].meaning;
+  if (worded && worded->firmness == decisive) return worded;
+  const auto code = http_status(line);
+  if (!code) return worded;
+  auto meaning = meaning_of_status(*code);
+  if (meaning.kind == unknown && worded && worded->kind == permanent) {
+    meaning.kind = permanent;
+    meaning.advice = worded->advice;
+  }
+  return meaning;
+}
+
+}  // namespace
+
+Reading read_output(std::string_view line) {
+  static const RE2::Set set = compiled(traits);
+  Reading reading;
+  std::vector<int> found;
+  set.Match(line, &found);
+  for (const int index : found) reading.*traits[index].flag = true;
+  if (!reading.frame) reading.meaning = meaning_of(line);
+  return reading;
+}
+
+std::optional<Meaning> meaning_of_exit(int code) {
+  constexpr int ex_config = 78;
+  // systemd's codes for a working directory, program, output, group, user or namespace that it cannot set up.
+  if (code == ex_config || code == 200 || code == 209 || code == 216 || code == 217 || code == 226)
+    return bad_setting;
+  if (code == 126 || code == 127 || code == 203) return no_program;
+  return std::nullopt;
+}
+
+}  // namespace barkonce::detect

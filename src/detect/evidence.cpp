@@ -1,0 +1,81 @@
+#include "evidence.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "attribution.hpp"
+
+namespace barkonce::detect {
+namespace {
+
+constexpr std::size_t bytes_kept = 512 << 10;
+constexpr std::size_t chunks_kept = 4096;
+constexpr std::size_t marks_kept = 1024;
+constexpr std::size_t most_lines = 3000;
+constexpr std::size_t least_lines = 12;
+constexpr std::uint64_t margin =
+    4096;  // Bytes before the last run's end, where the neighbours show themselves.
+
+}  // namespace
+
+std::uint64_t Evidence::add(const Block& block) {
+  Chunk chunk;
+  while (!chunks_.empty() && (chunks_.size() > chunks_kept ||
+                              end_ - chunks_.front().place - chunks_.front().text.size() >= bytes_kept / 2)) {
+    if (block.text.size() > chunks_.front().text.capacity() / 2)
+      chunk = std::move(chunks_.front());  // For its memory.
+    chunks_.pop_front();
+  }
+  chunk.place = end_;
+  chunk.text = block.text;
+  chunk.entries.assign(block.entries.begin(), block.entries.end());
+  chunk.source = block.source;
+  chunk.calendar = block.calendar;
+  chunks_.push_back(std::move(chunk));
+  allowance_ = std::min<std::size_t>(allowance_ + block.text.size() / 32, 500'000);
+  return std::exchange(end_, end_ + block.text.size());
+}
+
+void Evidence::mark(std::uint64_t place, std::string_view name, bool end) {
+  if (marks_.size() == marks_kept) marks_.pop_front();
+  marks_.push_back({place, std::hash<std::string_view>{}(name), end});
+}
+
+std::vector<Evidence::Heard> Evidence::lines_before(std::uint64_t place, const Suspect& suspect) {
+  const auto earliest = suspect.end_before ? suspect.end_before->place
+                        : suspect.start    ? suspect.start->place
+                                           : 0;
+  const auto floor = earliest - std::min(earliest, margin);
+  const auto limit = std::clamp(allowance_, least_lines, most_lines);
+  std::vector<Heard> lines;
+  for (auto chunk = chunks_.rbegin(); chunk != chunks_.rend() && lines.size() < limit; ++chunk) {
+    if (chunk->place >= place) continue;
+    const Block block{chunk->text, chunk->entries, chunk->source, chunk->calendar};
+    auto text = block.text.substr(0, place - chunk->place);
+    while (!text.empty() && lines.size() < limit && chunk->place + text.size() > floor) {
+      text.remove_suffix(1);
+      const auto start = text.rfind('\n') + 1;
+      lines.push_back({parse_line(block, text.substr(start)), chunk->place + start, block.source});
+      text = text.substr(0, start);
+    }
+    if (!text.empty()) break;
+  }
+  allowance_ -= std::min(allowance_, lines.size());
+  std::ranges::reverse(lines);
+  return lines;
+}
+
+Testimony Evidence::about(const Suspect& suspect, std::uint64_t place) {
+  return attribute(lines_before(place, suspect), marks_, suspect);
+}
+
+std::string Evidence::container_name(std::string_view id) const {
+  for (auto chunk = chunks_.rbegin(); chunk != chunks_.rend(); ++chunk) {
+    for (const auto& entry : chunk->entries) {
+      if (entry.container == id && !entry.unit.empty()) return entry.unit;
+    }
+  }
+  return {};
+}
+
+}  // namespace barkonce::detect

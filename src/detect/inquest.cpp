@@ -1,0 +1,54 @@
+#include "inquest.hpp"
+
+namespace barkonce::detect {
+
+void Inquest::examine(Crash& crash, const Service& service, const Notice& notice) const {
+  const Point end = service.end.value_or(Point{notice.place, crash.at});
+  const Suspect suspect{
+      .supervisor = notice.supervisor,
+      .name = service.name,
+      .id = notice.id.empty() ? service.id : notice.id,
+      .speaker = notice.speaker,
+      .pid = notice.pid,
+      .source = notice.source,
+      .start = service.start,
+      .end_before = service.end_before,
+      .end = end,
+      .status = crash.status,
+      .is_neighbour = [this](std::string_view name) { return roster.all().contains(name); }};
+  const Causes& causes = settings.causes;
+  const auto testimony = evidence.about(suspect, notice.place);
+  auto found = Reason(causes.diagnose(testimony.lines, crash.status));
+  bool sure = testimony.sure || found.line.empty();
+
+  if (settings.output) {
+    const auto since = service.start ? std::optional(service.start->at) : std::nullopt;
+    const auto text = settings.output({service.name, notice.source, notice.supervisor->habitual, since});
+    if (auto filed = Reason(causes.diagnose(text, crash.status));
+        !filed.line.empty() && (filed.classed() || !found.classed())) {
+      found = std::move(filed);
+      sure = true;
+    }
+  }
+  if (!testimony.killed.empty()) {
+    found = Reason(causes.explain(testimony.killed));
+    sure = true;
+  }
+  if (service.remark) {
+    auto remark = Reason(causes.explain(service.remark->text));
+    // A timeout is often only the effect of what the service itself complains of.
+    const bool yields = !remark.classed() || (remark.kind == CauseClass::transient && !found.line.empty());
+    if (!(yields && found.classed()) && (remark.classed() || found.line.empty())) {
+      found = std::move(remark);
+      sure = true;
+    } else if (found.line.empty()) {
+      found.line = remark.line;
+    }
+  }
+  // A second look sees more of a shared log, but less of a file that was read at the first.
+  if (crash.sure && !crash.reason.line.empty() && !(sure && found.classed() && !found.line.empty())) return;
+  crash.reason = std::move(found);
+  crash.sure = sure;
+}
+
+}  // namespace barkonce::detect

@@ -1,0 +1,140 @@
+#include "line.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "barkonce/model/text.hpp"
+#include "stamp_forms.hpp"
+
+namespace barkonce {
+namespace detect {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+const Entry* entry_of(const Block& block, std::string_view line) {
+  const auto offset = static_cast<std::size_t>(line.data() - block.text.data());
+  const auto after = std::ranges::upper_bound(block.entries, offset, {}, &Entry::offset);
+  return after == block.entries.begin() ? nullptr : &*(after - 1);
+}
+
+std::string_view take_word(std::string_view& text) {
+  const auto word = text.substr(0, text.find(' '));
+  text.remove_prefix(std::min(text.size(), word.size() + 1));
+  return word;
+}
+
+std::string_view after_stamp(std::string_view text, std::size_t end) {
+  text.remove_prefix(end);
+  if (end > 0 && text.starts_with(':')) text.remove_prefix(1);
+  if (end > 0 && text.starts_with(' ')) text.remove_prefix(1);
+  return text;
+}
+
+int number_in(std::string_view text) {
+  int value = 0;
+  std::from_chars(text.begin(), text.end(), value);
+  return value;
+}
+
+// Words that stand where syslog has the host, in logs that have none.
+bool is_no_host(std::string_view word) {
+  constexpr std::array<std::string_view, 16> known{
+      "INFO",  "WARN",     "WARNING", "CRIT",  "ERRO", "ERROR", "DEBG",         "DEBUG",
+      "FATAL", "CRITICAL", "NOTICE",  "TRACE", "PM2",  "runsv", "s6-supervise", "-"};
+  return word.empty() || word.ends_with(':') || word.front() == '[' || word.front() == '(' ||
+         std::ranges::count(known, word) > 0;
+}
+
+// `HOST SPEAKER[PID]: `. Either the host or the process id may be missing, and BusyBox adds a facility.
+void take_syslog_header(Line& line) {
+  std::string_view text = line.rest;
+  std::string_view host;
+  for (int position = 0; position < 3; ++position) {
+    auto word = take_word(text);
+    const bool colon = word.ends_with(':');
+    if (colon) word.remove_suffix(1);
+    const auto bracket = word.ends_with(']') ? word.rfind('[') : npos;
+    const int pid = bracket != npos && bracket > 0 ? number_in(word.substr(bracket + 1)) : 0;
+    if (pid > 0 ? colon || text.starts_with('(') : colon && (position > 0 || word == "kernel")) {
+      line.host = host;
+      line.speaker = word.substr(0, pid > 0 ? bracket : npos);
+      line.pid = pid;
+      line.message = text;
+      return;
+    }
+    if (colon || (position == 0 ? is_no_host(word) : word.find('.') == npos)) return;
+    if (position == 0) host = word;
+  }
+}
+
+// RFC 5424: `HOST SPEAKER PID ID DATA `.
+void take_protocol_header(Line& line) {
+  std::string_view text = line.rest;
+  line.host = take_word(text);
+  line.speaker = take_word(text);
+  line.pid = number_in(take_word(text));
+  take_word(text);
+  if (text.starts_with('[')) text.remove_prefix(std::min(text.find("] "), text.size()));
+  take_word(text);
+  line.message = text.starts_with(' ') ? text.substr(1) : text;
+}
+
+// `web-1  | ` from Docker Compose, and `0|api | ` from `pm2 logs`.
+std::string_view take_label(std::string_view& text) {
+  while (text.starts_with('\0')) text.remove_prefix(1);  // What a power cut leaves in a file.
+  const auto bar = text.substr(0, 80).find(" | ");
+  auto label = bar == npos || text.starts_with(' ') ? "" : trim(text.substr(0, bar));
+  if (label.empty() || label.find_first_of(" :") != npos || is_no_host(label) != (label == "PM2")) return {};
+  text.remove_prefix(bar + 3);
+  return label.substr(label.find('|') + 1);
+}
+
+}  // namespace
+
+Line parse_line(const Block& block, std::string_view line) {
+  Line parsed{.rest = line, .message = line, .entry = entry_of(block, line)};
+  if (const Entry* const entry = parsed.entry) {
+    parsed.at = stamp_of(block, line);
+    parsed.host = entry->host;
+    parsed.speaker = entry->speaker;
+    parsed.pid = entry->pid;
+  } else {
+    parsed.speaker = take_label(line);
+    parsed.rest = parsed.message = line;
+    if (const auto stamp = block.calendar.read(line)) {
+      parsed.at = stamp->at;
+      parsed.rest = parsed.message = after_stamp(line, stamp->end);
+      if (stamp->end > 0 && parsed.speaker.empty()) {
+        line.starts_with('<') && line.substr(0, 8).find(">1 ") != npos ? take_protocol_header(parsed)
+                                                                       : take_syslog_header(parsed);
+      }
+    }
+  }
+  parsed.body = parsed.message;
+  if (parsed.at && !parsed.body.starts_with('{')) {
+    if (const auto own = find_stamp(parsed.body)) parsed.body = after_stamp(parsed.body, own->end);
+  }
+  return parsed;
+}
+
+std::optional<Time> judged_at(const Block& block, std::string_view line, std::optional<Time> stamp,
+                              Duration horizon) {
+  if (block.backlog) return stamp && *stamp >= block.calendar.now() - horizon ? stamp : std::nullopt;
+  return stamp ? *stamp : block.calendar.assume(block.text.substr(0, line.data() - block.text.data()));
+}
+
+}  // namespace detect
+
+std::optional<Time> stamp_of(const Block& block, std::string_view line) {
+  Calendar& calendar = block.calendar;
+  if (const Entry* const entry = detect::entry_of(block, line); entry != nullptr && entry->at) {
+    return calendar.live() ? std::min(*entry->at, calendar.now()) : *entry->at;
+  }
+  auto stamp = calendar.read(line);
+  if (!stamp && !detect::take_label(line).empty()) stamp = calendar.read(line);
+  return stamp ? std::optional(stamp->at) : std::nullopt;
+}
+
+}  // namespace barkonce

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "service.hpp"
+
+namespace barkonce::detect {
+
+// The services that are known, and which of them a line speaks of.
+class Roster {
+ public:
+  using Services = std::map<std::string, Service, std::less<>>;  // By instance.
+  using Member = Services::value_type;
+
+  static constexpr std::size_t most = 2000;
+
+  // Null if the line names no service that can be told yet, or if there is no room for another.
+  Member* find(const Notice& notice, const Evidence& evidence);
+
+  Services& all() { return services_; }
+  const Services& all() const { return services_; }
+  bool overflowed() const { return overflowed_; }
+
+  template <class Test>
+  void drop(Test unwanted) {
+    if (std::erase_if(services_, [&](const Member& member) { return unwanted(member.second); }) > 0)
+      reindex();
+  }
+  void reindex();
+
+ private:
+  Member* named(const Notice& notice, const std::string& name);
+  Member* known_as(const Notice& notice, const std::string& alias);
+  Member* by_label(const Notice& notice);
+  bool make_room();
+
+  Services services_;
+  std::unordered_map<std::string, Member*> aliases_;  // By supervisor and id or label.
+  Member* latest_ = nullptr;                          // The last to crash or restart.
+  Time latest_at_;
+  std::size_t refused_ = 0;
+  bool overflowed_ = false;
+};
+
+}  // namespace barkonce::detect

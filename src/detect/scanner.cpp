@@ -1,0 +1,179 @@
+#include "scanner.hpp"
+
+#include <hs.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <numeric>
+#include <stdexcept>
+
+namespace barkonce::detect {
+namespace {
+
+constexpr int shortest_clue = 2;
+
+// RE2 gives its strings in lower case, and Vectorscan ignores the case of ASCII only. So the part of one
+// that can be searched for is its longest run of ASCII and of the East Asian scripts, which have no case.
+std::string searchable(std::string_view atom) {
+  std::string_view best;
+  std::size_t start = 0;
+  for (std::size_t at = 0; at < atom.size();) {
+    const auto lead = static_cast<unsigned char>(atom[at]);
+    at = std::min(atom.size(), at + (lead < 0x80 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4));
+    const bool caseless = lead < 0x80 || (lead >= 0xE3 && lead <= 0xED && lead != 0xEA);
+    if (!caseless) start = at;
+    if (at - start > best.size()) best = atom.substr(start, at - start);
+  }
+  constexpr std::size_t longest_clue = 64;
+  return std::string(best.substr(0, longest_clue));
+}
+
+std::string_view line_around(std::string_view text, std::size_t at) {
+  const auto* const before = static_cast<const char*>(memrchr(text.data(), '\n', at));
+  const std::size_t start = before == nullptr ? 0 : before + 1 - text.data();
+  return text.substr(start, text.find('\n', at) - start);
+}
+
+}  // namespace
+
+Scanner::Scanner(const std::vector<std::string>& patterns, const RE2::Options& options) {
+  std::map<std::string, int> known;
+  for (const auto& text : patterns) {
+    Pattern pattern{std::make_unique<re2::FilteredRE2>(shortest_clue)};
+    int id = 0;
+    if (pattern.filter->Add(text, options, &id) != RE2::NoError)
+      throw std::invalid_argument("bad pattern: " + text);
+    std::vector<std::string> atoms;
+    pattern.filter->Compile(&atoms);
+    for (const auto& atom : atoms) {
+      const auto clue = searchable(atom);
+      const bool usable = clue.size() >= shortest_clue;
+      if (usable && known.emplace(clue, clues_.size()).second) clues_.push_back({clue});
+      pattern.clues.push_back(usable ? known[clue] : -1);
+    }
+    patterns_.push_back(std::move(pattern));
+  }
+  compile();
+}
+
+// Leaves out clues, the worst first, for as long as a line with only those cannot match.
+std::optional<std::vector<int>> Scanner::choose(const Pattern& pattern) const {
+  const auto worth = [&](int atom) {
+    if (pattern.clues[atom] < 0) return std::pair(-2.0, std::size_t{0});
+    const Clue& clue = clues_[pattern.clues[atom]];
+    return std::pair(-std::min(1.0, clue.hits / (clue.bytes + 1)), clue.text.size());
+  };
+  std::vector<int> atoms(pattern.clues.size());
+  std::iota(atoms.begin(), atoms.end(), 0);
+  std::ranges::sort(atoms, {}, worth);
+  std::vector<int> left_out;
+  const auto could_match = [&] {
+    std::vector<int> passed;
+    pattern.filter->AllPotentials(left_out, &passed);
+    return !passed.empty();
+  };
+  if (could_match()) return std::nullopt;
+  std::vector<int> chosen;
+  for (const int atom : atoms) {
+    left_out.push_back(atom);
+    if (!could_match()) continue;
+    if (pattern.clues[atom] < 0) return std::nullopt;
+    left_out.pop_back();
+    chosen.push_back(pattern.clues[atom]);
+  }
+  return chosen;
+}
+
+void Scanner::compile() {
+  clueless_.clear();
+  for (auto& clue : clues_) clue.patterns.clear();
+  for (int index = 0; index < std::ssize(patterns_); ++index) {
+    const auto chosen = choose(patterns_[index]);
+    if (!chosen) clueless_.push_back(index);
+    for (const int clue : chosen.value_or(std::vector<int>{})) clues_[clue].patterns.push_back(index);
+  }
+  std::vector<unsigned> ids;
+  std::vector<const char*> texts;
+  std::vector<std::size_t> sizes;
+  for (unsigned id = 0; id < clues_.size(); ++id) {
+    if (clues_[id].patterns.empty()) continue;
+    ids.push_back(id);
+    texts.push_back(clues_[id].text.data());
+    sizes.push_back(clues_[id].text.size());
+  }
+  if (ids == searched_) return;
+  const std::vector<unsigned> flags(ids.size(), HS_FLAG_CASELESS);
+  hs_database* database = nullptr;
+  hs_compile_error_t* error = nullptr;
+  if (hs_compile_lit_multi(texts.data(), flags.data(), ids.data(), sizes.data(), ids.size(), HS_MODE_BLOCK,
+                           nullptr, &database, &error) != HS_SUCCESS) {
+    const std::unique_ptr<hs_compile_error_t, decltype(&hs_free_compile_error)> owned(error,
+                                                                                      hs_free_compile_error);
+    throw std::runtime_error(std::string("cannot compile the patterns: ") + error->message);
+  }
+  database_.reset(database, hs_free_database);
+  hs_scratch* scratch = nullptr;
+  if (hs_alloc_scratch(database, &scratch) != HS_SUCCESS) throw std::bad_alloc();
+  scratch_.reset(scratch, hs_free_scratch);
+  searched_ = std::move(ids);
+}
+
+void Scanner::search(std::string_view text) {
+  hits_.clear();
+  if (!database_) return;
+  struct Search {
+    std::string_view text;
+    std::vector<Hit>& hits;
+    std::string_view line;
+    std::size_t first = 0;  // The first hit on `line`.
+  } search{text, hits_, text.substr(0, 0)};
+  const auto found = [](unsigned id, unsigned long long, unsigned long long end, unsigned, void* context) {
+    auto& [text, hits, line, first] = *static_cast<Search*>(context);
+    const int clue = static_cast<int>(id);
+    if (text.data() + end > line.data() + line.size()) {
+      line = line_around(text, end - 1);
+      first = hits.size();
+    }
+    const auto same_line = std::span(hits).subspan(first);
+    if (std::ranges::find(same_line, clue, &Hit::clue) == same_line.end()) hits.push_back({line, clue});
+    return 0;
+  };
+  hs_scan(database_.get(), text.data(), text.size(), 0, scratch_.get(), found, &search);
+  for (const auto& hit : hits_) ++clues_[hit.clue].hits;
+  for (const auto id : searched_) clues_[id].bytes += static_cast<double>(text.size());
+}
+
+// A clue that proves common in this log gives way to another of the same pattern.
+void Scanner::reconsider(std::size_t bytes) {
+  constexpr std::size_t tolerable_gap = 20'000;
+  recent_bytes_ += bytes;
+  recent_hits_ += hits_.size();
+  if (recent_bytes_ < review_after_) return;
+  if (recent_hits_ > recent_bytes_ / tolerable_gap) {
+    compile();
+    review_after_ *= 2;
+  }
+  recent_bytes_ = recent_hits_ = 0;
+}
+
+void Scanner::scan(std::string_view text, const Visit& visit) {
+  search(text);
+  std::vector<int> candidates;
+  auto hit = hits_.begin();
+  for (std::size_t at = 0; clueless_.empty() ? hit != hits_.end() : at < text.size();) {
+    auto line = clueless_.empty() ? hit->line : text.substr(at, text.find('\n', at) - at);
+    at += line.size() + 1;
+    candidates = clueless_;
+    for (; hit != hits_.end() && hit->line.data() == line.data(); ++hit) {
+      for (const int pattern : clues_[hit->clue].patterns) candidates.push_back(pattern);
+    }
+    std::ranges::sort(candidates);
+    candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    visit(line, candidates);
+  }
+  reconsider(text.size());
+}
+
+}  // namespace barkonce::detect

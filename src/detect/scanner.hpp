@@ -1,0 +1,62 @@
+#pragma once
+
+#include <re2/filtered_re2.h>
+#include <re2/re2.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+struct hs_database;
+struct hs_scratch;
+
+namespace barkonce::detect {
+
+// Finds the few lines of a block that may match any of many patterns, in one pass and with no work per
+// line. RE2 names strings that every match must contain, and Vectorscan searches for the rarest of them.
+class Scanner {
+ public:
+  // Gets a line without its line ending, and the patterns worth trying on it, in ascending order.
+  using Visit = std::function<void(std::string_view line, std::span<const int> candidates)>;
+
+  Scanner(const std::vector<std::string>& patterns, const RE2::Options& options);
+
+  const RE2& pattern(int index) const { return patterns_[index].filter->GetRE2(0); }
+  void scan(std::string_view text, const Visit& visit);
+
+ private:
+  struct Clue {
+    std::string text;
+    std::vector<int> patterns;  // Those that rely on it; empty if it is not searched for.
+    double hits = 0;
+    double bytes = 0;  // How much was searched for it.
+  };
+  struct Pattern {
+    std::unique_ptr<re2::FilteredRE2> filter;
+    std::vector<int> clues;  // By the filter's own numbering; -1 for a string that cannot be searched for.
+  };
+  struct Hit {
+    std::string_view line;
+    int clue;
+  };
+
+  std::optional<std::vector<int>> choose(const Pattern& pattern) const;
+  void compile();
+  void search(std::string_view text);
+  void reconsider(std::size_t bytes);
+
+  std::vector<Pattern> patterns_;
+  std::vector<Clue> clues_;
+  std::vector<int> clueless_;  // Patterns to try on every line.
+  std::vector<unsigned> searched_;
+  std::shared_ptr<hs_database> database_;
+  std::shared_ptr<hs_scratch> scratch_;
+  std::vector<Hit> hits_;
+  std::size_t recent_bytes_ = 0;
+  std::size_t recent_hits_ = 0;
+  std::size_t review_after_ = 1 << 20;
+};
+
+}  // namespace barkonce::detect

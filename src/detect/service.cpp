@@ -1,0 +1,152 @@
+#include "service.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "barkonce/model/text.hpp"
+
+namespace barkonce::detect {
+namespace {
+
+constexpr std::size_t crashes_kept = 3;
+
+const Supervisor& supervisor_named(std::string_view name) {
+  const auto all = supervisors();
+  const auto found = std::ranges::find(all, name, &Supervisor::name);
+  return found == all.end() ? unseen_supervisor() : *found;
+}
+
+std::string_view short_name(std::string_view name) {
+  constexpr std::string_view suffix = ".service";
+  return name.substr(0, name.size() - (name.ends_with(suffix) ? suffix.size() : 0));
+}
+
+std::string command(const Service& service, std::string_view form) {
+  // Only a file can be shown by its path.
+  if (form.find("{log}") != std::string_view::npos && service.source.find_first_of("/.") == std::string::npos)
+    return {};
+  auto parts = split(short_name(service.name), '/');
+  if (parts.size() != 3) parts = {"", "", short_name(service.name)};
+  return fmt::format(fmt::runtime(form), fmt::arg("user", service.user ? " --user" : ""),
+                     fmt::arg("space", shell_word(parts[0])), fmt::arg("pod", shell_word(parts[1])),
+                     fmt::arg("name", shell_word(parts[2])),
+                     fmt::arg("log", shell_word(printable(service.source))));
+}
+
+std::string how_it_ended(const Crash& crash) {
+  if (!crash.status) return {};
+  const char* const signal = *crash.status > 128 ? sigabbrev_np(*crash.status - 128) : nullptr;
+  if (signal == nullptr) return fmt::format(", exit {}", *crash.status);
+  return fmt::format(", killed by SIG{}{}", signal,
+                     crash.by_signal ? "" : fmt::format(" (exit {})", *crash.status));
+}
+
+std::string advice_for(const Crash& crash) {
+  if (!crash.reason.advice.empty() || crash.reason.kind != CauseClass::unknown) return crash.reason.advice;
+  if (crash.status == 128 + SIGKILL)
+    return "The cause is unknown: look for a memory limit, or whatever else killed it.";
+  if (crash.status == 128 + SIGSEGV)
+    return "The cause is unknown: the program itself crashed, so look for a core dump.";
+  if (crash.status == 0)
+    return "The cause is unknown: it ends by itself, though it is meant to keep running.";
+  return crash.reason.line.empty() ? "The cause is unknown: nothing in the log says why."
+                                   : "The cause is unknown; this is its last error.";
+}
+
+}  // namespace
+
+bool Service::has_counted(const Restart& restart) const {
+  if (restarts.empty()) return false;
+  if (restarts.front().log != restart.log && restart.at < restarts.front().at && restart.at >= tally.first &&
+      tally.count > 0)
+    return true;
+  return std::ranges::any_of(restarts, [&](const Restart& known) {
+    return known.log != restart.log && known.line == restart.line &&
+           std::chrono::abs(known.at - restart.at) < 1s;
+  });
+}
+
+bool Service::count_restart(Restart restart, const LoopSettings& settings) {
+  // After a step back of the clock, what was counted lies in the future.
+  if (!restarts.empty() && restart.at + settings.window < restarts.front().at) restarts.clear();
+  restarts.insert(std::ranges::upper_bound(restarts, restart.at, {}, &Restart::at), restart);
+  const auto within = [&](std::size_t wanted, Duration window) {
+    return restarts.size() >= wanted && restarts.back().at - restarts[restarts.size() - wanted].at <= window;
+  };
+  const bool fast = within(settings.restarts, settings.window);
+  const bool slow = within(settings.slow_restarts, settings.slow_window);
+  if (fast || slow) {
+    const auto evidence = fast ? settings.restarts : settings.slow_restarts;
+    const Time first = restarts[restarts.size() - evidence].at;
+    const Duration usual_gap =
+        (restarts.back().at - first) / std::max<std::int64_t>(1, std::int64_t(evidence) - 1);
+    calm = fast ? settings.window : std::max(settings.window, 3 * usual_gap);
+    if (!stretch.failing) {
+      count = std::int64_t(evidence) - 1;
+      began = first;
+    }
+  }
+  if (restarts.size() > std::max(settings.restarts, settings.slow_restarts)) restarts.erase(restarts.begin());
+  if (count++ == 0) began = restart.at;
+  tally.first = tally.count++ == 0 ? restart.at : std::min(tally.first, restart.at);
+  tally.last = std::max(tally.last, restart.at);
+  return fast || slow || stretch.failing;
+}
+
+void Service::add_crash(Crash crash) {
+  if (crashes.size() == crashes_kept) crashes.erase(crashes.begin());
+  crashes.push_back(std::move(crash));
+}
+
+// A line that may be a neighbour's must come up in two runs. A run that says nothing hides no other.
+const Crash* Service::likeliest_crash() const {
+  const auto believable = [&](const Crash& crash) {
+    const auto alike = std::ranges::count_if(crashes, [&](const Crash& other) {
+      return other.reason.advice == crash.reason.advice &&
+             other.reason.line.empty() == crash.reason.line.empty();
+    });
+    return crash.sure || alike > 1 || crashes.size() == 1;
+  };
+  for (const bool classed : {true, false}) {
+    for (auto crash = crashes.rbegin(); crash != crashes.rend(); ++crash) {
+      const bool says = classed ? crash->reason.kind != CauseClass::unknown : !crash->reason.line.empty();
+      if (says && believable(*crash)) return &*crash;
+    }
+  }
+  return nullptr;
+}
+
+Finding Service::finding() const {
+  Crash crash = crashes.empty() ? Crash{} : crashes.back();
+  if (const Crash* const likeliest = likeliest_crash()) {
+    crash = *likeliest;
+  } else {
+    crash.reason = {};
+  }
+  const auto advice = advice_for(crash);
+  if (crash.reason.line.empty()) crash.reason.line = crash.exit_line;
+
+  const Duration span = span_of(began, restarts.empty() ? began : restarts.back().at);
+  Finding found{.command = command(*this, supervisor_named(supervisor).look), .cause = crash.reason.cause()};
+  found.headline =
+      fmt::format("{} {}", short_name(name), gave_up ? "keeps crashing and is down" : "is crash-looping");
+  found.summary = fmt::format("{} restarted {} in {}", name, counted(count, "time"), format_duration(span));
+  auto story = fmt::format("{} in {}", counted(count, "restart"), spoken(span));
+  if (gave_up || backing_off) {
+    const auto verdict = fmt::format("{} {}", supervisor, gave_up ? "gave up" : "is backing off");
+    found.summary = count > 0 ? fmt::format("{}; {}", found.summary, verdict)
+                              : fmt::format("{} does not stay up; {}", name, verdict);
+    story = count > 0 ? fmt::format("{}, then {}", story, verdict) : verdict;
+  }
+  found.detail = trim(fmt::format("{}{}. {}", story, how_it_ended(crash), advice));
+  return found;
+}
+
+ServiceRuns Service::runs() const {
+  return {last_crash, last_start, command(*this, supervisor_named(supervisor).start)};
+}
+
+}  // namespace barkonce::detect

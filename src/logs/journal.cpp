@@ -1,0 +1,180 @@
+#include "journal.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <future>
+#include <thread>
+
+#include "barkonce/detect/decoder.hpp"
+#include "barkonce/logs/source.hpp"
+#include "barkonce/model/json.hpp"
+#include "lines.hpp"
+
+namespace barkonce::logs {
+namespace {
+
+constexpr int slice = 50'000;  // Entries.
+
+// libsystemd lets only one thread ever touch a journal, and polls come from any.
+class OwnThread {
+ public:
+  void run(std::function<void()> work) {
+    std::packaged_task<void()> task(std::move(work));
+    auto result = task.get_future();
+    {
+      const std::scoped_lock lock(mutex_);
+      task_ = std::move(task);
+    }
+    ready_.notify_one();
+    result.get();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable_any ready_;
+  std::packaged_task<void()> task_;
+  std::jthread thread_{[this](const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (ready_.wait(lock, stop, [&] { return task_.valid(); })) std::exchange(task_, {})();
+  }};
+};
+
+struct Memory {
+  std::string folder;
+  std::string cursor;  // Of the last entry read.
+  std::optional<Time> first_sight;
+  bool caught_up = false;
+};
+BARKONCE_STORED(Memory, folder, cursor, first_sight, caught_up)
+
+class JournalSource : public Source {
+ public:
+  JournalSource(std::string folder, const Following& following)
+      : daemon_(following.daemon), horizon_(following.horizon) {
+    if (!following.saved.empty()) Json::parse(following.saved).get_to(memory_);
+    if (memory_.folder != folder) memory_ = {std::move(folder)};
+  }
+  ~JournalSource() override {
+    thread_.run([&] { journal_.reset(); });
+  }
+
+  int descriptor() const override { return descriptor_; }
+  std::string save() const override { return dump(memory_); }
+
+  Polled poll(Time now, const Sink& sink) override {
+    Polled polled{.must_save = !memory_.caught_up};
+    if (!memory_.first_sight) memory_.first_sight = now;
+    thread_.run([&] {
+      try {
+        journal_ ? void(checked(sd_journal_process(journal_.get()))) : open();
+        read(now, sink, polled);
+        polled.blind = lack();
+      } catch (const std::system_error& error) {
+        polled.blind = fmt::format("cannot read {}: {}", name(), error.code().message());
+        close();
+      }
+      // A folder that is made anew is found only by opening it again.
+      if (polled.blind) close();
+    });
+    if (descriptor_ < 0) polled.again = 1s;
+    return polled;
+  }
+
+ private:
+  std::string name() const {
+    return memory_.folder.empty() ? "the journal" : "the journal in " + memory_.folder;
+  }
+
+  void close() {
+    journal_.reset();
+    descriptor_ = -1;
+  }
+
+  void open() {
+    sd_journal* opened = nullptr;
+    checked(memory_.folder.empty() ? sd_journal_open(&opened, SD_JOURNAL_LOCAL_ONLY)
+                                   : sd_journal_open_directory(&opened, memory_.folder.c_str(), 0));
+    journal_.reset(opened);
+    descriptor_ = daemon_ ? std::max(-1, sd_journal_get_fd(opened)) : -1;
+    if (!memory_.cursor.empty() && sd_journal_seek_cursor(opened, memory_.cursor.c_str()) >= 0) return;
+    const auto start = std::chrono::microseconds((*memory_.first_sight - horizon_).time_since_epoch());
+    checked(memory_.caught_up && memory_.cursor.empty() && !memory_.folder.empty()
+                ? sd_journal_seek_head(opened)
+                : sd_journal_seek_realtime_usec(opened, std::max<std::int64_t>(0, start.count())));
+  }
+
+  void read(Time now, const Sink& sink, Polled& polled) {
+    sd_journal* const journal = journal_.get();
+    Calendar calendar(now, true);
+    JournalFields fields;
+    Messages messages;
+    const auto deliver = [&] {
+      if (!messages.text.empty())
+        sink({messages.text, messages.entries, "journal", calendar, !memory_.caught_up});
+      messages.clear();
+    };
+    int count = 0;
+    for (; count < slice && checked(sd_journal_next(journal)) > 0; ++count) {
+      if (count == 0 && !memory_.cursor.empty() &&
+          sd_journal_test_cursor(journal, memory_.cursor.c_str()) > 0)
+        continue;
+      read_entry(journal, fields, messages);
+      if (messages.text.size() >= Buffer::usual_size) deliver();
+    }
+    deliver();
+    if (char* cursor = nullptr; count > 0 && sd_journal_get_cursor(journal, &cursor) >= 0) {
+      const std::unique_ptr<char, decltype(&std::free)> owned(cursor, std::free);
+      polled.moved = std::exchange(memory_.cursor, cursor) != cursor;
+    }
+    polled.more = count == slice;
+    memory_.caught_up |= !polled.more;
+  }
+
+  bool empty() const {
+    std::uint64_t from = 0;
+    return sd_journal_get_cutoff_realtime_usec(journal_.get(), &from, nullptr) <= 0;
+  }
+
+  // Without permission, a journal opens well and looks empty.
+  std::optional<std::string> lack() const {
+    if (!empty()) return std::nullopt;
+    return fmt::format("{} is empty or may not be read; reading it takes root or the group systemd-journal",
+                       name());
+  }
+
+  bool daemon_;
+  Duration horizon_;
+  Memory memory_;
+  Journal journal_{nullptr, sd_journal_close};
+  int descriptor_ = -1;
+  OwnThread thread_;
+};
+
+}  // namespace
+
+int checked(int result) {
+  if (result < 0) throw std::system_error(-result, std::generic_category());
+  return result;
+}
+
+void read_entry(sd_journal* journal, JournalFields& fields, Messages& messages) {
+  const void* data = nullptr;
+  std::size_t size = 0;
+  for (sd_journal_restart_data(journal); sd_journal_enumerate_available_data(journal, &data, &size) > 0;) {
+    const std::string_view field(static_cast<const char*>(data), std::min(size, longest_line));
+    const auto equals = field.find('=');
+    fields.set(field.substr(0, equals), field.substr(equals + 1));
+  }
+  std::uint64_t micros = 0;
+  if (sd_journal_get_realtime_usec(journal, &micros) >= 0)
+    fields.set("__REALTIME_TIMESTAMP", std::to_string(micros));
+  fields.finish(messages);
+}
+
+std::unique_ptr<Source> follow_journal(std::string folder, const Following& following) {
+  return std::make_unique<JournalSource>(std::move(folder), following);
+}
+
+}  // namespace barkonce::logs

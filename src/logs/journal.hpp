@@ -1,0 +1,18 @@
+#pragma once
+
+#include <systemd/sd-journal.h>
+
+#include <memory>
+
+#include "barkonce/detect/block.hpp"
+
+namespace barkonce::logs {
+
+using Journal = std::unique_ptr<sd_journal, decltype(&sd_journal_close)>;
+
+int checked(int result);  // Throws a negative errno.
+
+// Adds the entry that the journal stands at.
+void read_entry(sd_journal* journal, JournalFields& fields, Messages& messages);
+
+}  // namespace barkonce::logs
