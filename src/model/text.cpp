@@ -130,6 +130,13 @@ bool glob_match(const std::string& glob, const std::string& text) {
   return glob == text || fnmatch(glob.c_str(), text.c_str(), 0) == 0;
 }
 
+std::string glob_for(std::string_view text) {
+  std::string glob(text);
+  for (const char* special : {"\\", "*", "?", "["})
+    glob = replace_all(std::move(glob), special, std::string("\\") + special);
+  return glob;
+}
+
 std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates) {
   constexpr std::size_t longest = 200;
   const std::string wanted = lower(word.substr(0, longest));

@@ -27,6 +27,7 @@ std::string shell_word(std::string_view word);                   // Quoted if a 
 
 // `*` also matches `/`. A text always matches itself, whatever characters it holds.
 bool glob_match(const std::string& glob, const std::string& text);
+std::string glob_for(std::string_view text);  // The glob that matches this text alone.
 
 // The candidate that `word` is most likely a misspelling of.
 std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates);

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "barkonce/runtime/core.hpp"
+#include "barkonce/system/loop.hpp"
+
+namespace barkonce {
+
+// Stores the core's changes off the loop, one transaction at a time. What changes meanwhile goes together
+// in the next. A transaction that fails is tried again until it holds.
+class Recorder {
+ public:
+  using Stored = std::function<void(bool)>;
+  struct Hooks {
+    std::function<Time()> now;
+    Task progress;                                    // A transaction has ended: call `write` again.
+    std::function<void(const std::string&)> trouble;  // Each failure, and an empty text when it is over.
+  };
+  Recorder(Loop& loop, Core& core, Database database, Hooks hooks);
+
+  void write();  // Starts a transaction if one is due and none is going.
+
+  // Calls back once all changes so far are on disk; with false if the store fails, or stalls for 2 s.
+  void when_stored(Stored stored);
+
+  // These ask for what `write` then does.
+  void write_minor_changes();  // Those that need no transaction of their own.
+  void write_memories();
+  void prune(Time cutoff);
+
+  bool idle() const { return !batch_ && !pruning_ && !due(); }
+  bool failing() const { return failing_; }
+
+ private:
+  bool due() const;
+  void attempt();
+  void finished(const std::string& error);
+  void prune_step();
+  void release_all();
+
+  Loop& loop_;
+  Core& core_;
+  std::shared_ptr<Database> database_;
+  Hooks hooks_;
+  std::shared_ptr<const Batch> batch_;  // On its way to the disk.
+  std::vector<Stored> on_this_batch_;
+  std::vector<Stored> on_next_batch_;
+  std::size_t minor_changes_ = 0;
+  bool memories_ = false;
+  std::optional<Time> cutoff_;
+  bool pruning_ = false;
+  bool failing_ = false;
+  bool stalled_ = false;
+  Loop::Handle stall_;
+  Loop::Handle retry_;
+};
+
+}  // namespace barkonce

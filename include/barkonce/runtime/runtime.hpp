@@ -1,0 +1,81 @@
+#pragma once
+
+#include "barkonce/runtime/recorder.hpp"
+#include "barkonce/runtime/scheduler.hpp"
+
+namespace barkonce {
+
+class ChatPoller;
+
+// The owner of the state: it joins the core to the clock, the checks, the disk and the channels.
+// Only a process that holds the Ownership of the database may make one.
+class Runtime {
+ public:
+  enum class Mode {
+    daemon,
+    once,    // Runs the checks when asked, and delivers what it can.
+    errand,  // Carries out one order, and delivers what it can.
+    clerk,   // Carries out one order, and sends nothing.
+  };
+  static constexpr std::size_t most_alerts = 500'000;
+
+  Runtime(World& world, Settings settings, Mode mode);  // Throws StoreError.
+  ~Runtime();
+
+  void reload(Settings settings);
+  // Calls back when nothing is left to wait for and all is stored; with false if the store failed.
+  // A daemon stops its checks first, and gives messages in flight a few seconds.
+  void finish(std::function<void(bool)> done);
+
+  // To change something: read `now`, call the core, and then call `changed` or `when_stored`.
+  Time now();
+  void changed();
+  void when_stored(Recorder::Stored stored);
+
+  World& world() { return world_; }
+  Core& core() { return *core_; }
+  Scheduler& scheduler() { return *scheduler_; }
+  Recorder& recorder() { return *recorder_; }
+  const Settings& settings() const { return settings_; }
+  Mode mode() const { return mode_; }
+  bool leaving() const { return leaving_; }  // It takes no more orders.
+  Time started() const { return started_; }
+
+  // Why barkonce cannot see, speak or remember just now; empty if it can.
+  std::string trouble();
+
+ private:
+  void apply_settings();
+  void pump();
+  void send(Shipment shipment);
+  void act(Action action);
+  void keep_house();
+  void ping_deadman(Task done);
+  void repeat_deadman(Duration wait);
+  void try_to_finish();
+
+  World& world_;
+  Settings settings_;
+  Mode mode_;
+  Time started_;
+  Duration clock_offset_;
+  std::unique_ptr<Core> core_;
+  std::unique_ptr<Recorder> recorder_;
+  std::unique_ptr<Scheduler> scheduler_;
+  std::vector<std::shared_ptr<ChatPoller>> pollers_;
+  std::string store_error_;
+  bool pump_posted_ = false;
+  int actions_ = 0;
+  int house_rounds_ = 0;
+  std::optional<Time> wakes_at_;
+  Loop::Handle wake_;
+  Loop::Handle house_;
+  Loop::Handle deadman_;
+  Loop::Handle last_call_;
+  std::function<void(bool)> finished_;
+  bool stopping_ = false;
+  bool leaving_ = false;
+  bool out_of_time_ = false;
+};
+
+}  // namespace barkonce

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "barkonce/runtime/core.hpp"
+#include "barkonce/runtime/settings.hpp"
+
+namespace barkonce {
+
+// Runs the checks, each on its own schedule, and hands what they see to the core.
+class Scheduler {
+ public:
+  struct Hooks {
+    std::function<Time()> now;
+    Task changed;
+  };
+  struct Record {
+    CheckSettings settings;
+    std::int64_t runs = 0;
+    std::int64_t skipped = 0;  // Because the run before was still going.
+    Duration took{};           // The latest run.
+    bool blind = false;
+  };
+
+  // Only a daemon repeats its checks; otherwise they run when asked.
+  Scheduler(World& world, Core& core, Hooks hooks, bool daemon);
+  ~Scheduler();
+
+  void configure(const std::vector<CheckSettings>& checks);
+  void run(const std::string& name, Task done = {});  // `done` follows a run that begins from now on.
+  void run_all(Task done);
+  void ping(const std::string& name, const Ping& ping, Task done);
+  void forget(const std::string& name, const std::string& instance);
+  void clock_stepped(Duration step);
+
+  bool idle() const { return running_ == 0; }
+  const Record* find(const std::string& name) const;
+  std::vector<const Record*> records() const;
+
+  static std::string memory_of(const std::string& check) { return "check:" + check; }
+
+ private:
+  struct Slot : Record, std::enable_shared_from_this<Slot> {
+    bool started = false;
+    bool running = false;
+    bool stuck = false;
+    bool again = false;
+    Duration due{};    // On the steady clock,
+    Duration began{};  // as is this.
+    Time began_at;
+    Report gathered;
+    std::vector<Task> on_this_run;
+    std::vector<Task> on_next_run;
+    Loop::Handle timer;
+    Loop::Handle overdue;
+  };
+
+  Check& started(Slot& slot);
+  void retire(Slot& slot);
+  void arm(Slot& slot);
+  void begin(Slot& slot);
+  void run_slice(Slot& slot);
+  void receive(Slot& slot, Report report);
+  void submit(Slot& slot, Report report);
+  void give_up_on(Slot& slot);
+
+  World& world_;
+  Core& core_;
+  Hooks hooks_;
+  bool daemon_;
+  int running_ = 0;
+  std::map<std::string, std::shared_ptr<Slot>> slots_;
+};
+
+}  // namespace barkonce

@@ -1,0 +1,160 @@
+#include "barkonce/runtime/control.hpp"
+
+#include <fcntl.h>
+#include <spdlog/spdlog.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <thread>
+
+#include "barkonce/model/json.hpp"
+
+namespace barkonce {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t largest_message = 128 << 10;
+
+fs::path beside(const std::string& database, const char* suffix) {
+  std::error_code unresolved;
+  const fs::path real = fs::weakly_canonical(database, unresolved);
+  return (unresolved ? database : real.string()) + suffix;
+}
+
+// An address holds 107 bytes, and a path may be longer. So the socket is named through its folder's
+// descriptor.
+bool reach(int (*call)(int, const sockaddr*, socklen_t), const Descriptor& socket, const fs::path& path) {
+  const Descriptor folder(::open(path.parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  fmt::format_to_n(address.sun_path, sizeof address.sun_path - 1, "/proc/self/fd/{}/{}", folder.get(),
+                   path.filename().string());
+  return call(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+}
+
+bool send_message(const Descriptor& socket, const Json& message) {
+  const std::string text = dump(message);
+  return ::send(socket.get(), text.data(), text.size(), MSG_NOSIGNAL) >= 0;
+}
+
+// Empty if the peer has gone; unset if nothing has come.
+std::optional<std::string> receive_message(const Descriptor& socket) {
+  std::string text(largest_message, '\0');
+  const auto count = TEMP_FAILURE_RETRY(::recv(socket.get(), text.data(), text.size(), 0));
+  if (count < 0 && errno == EAGAIN) return std::nullopt;
+  text.resize(std::max<ssize_t>(count, 0));
+  return text;
+}
+
+Json serve_one_order(const Settings& settings, const Json& order, Runtime::Mode mode) {
+  World world;
+  Runtime runtime(world, settings, mode);
+  // The checks of a `once` may themselves call `barkonce report`.
+  std::optional<ControlSocket> control;
+  if (mode == Runtime::Mode::once) control.emplace(runtime);
+  Json result;
+  obey(runtime, order, [&](Json reply) {
+    result = std::move(reply);
+    runtime.finish([&](bool stored) {
+      result.erase("warning");
+      if (!stored) result["error"] = "the store is failing, so this was not remembered";
+      world.loop().stop();
+    });
+  });
+  world.loop().run();
+  return result;
+}
+
+}  // namespace
+
+Lock::Lock(const std::string& database, std::int64_t byte) : byte_(byte) {
+  const fs::path path = beside(database, ".lock");
+  std::error_code reported_by_open;
+  fs::create_directories(path.parent_path(), reported_by_open);
+  file_ = Descriptor(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!file_) throw StoreError(fmt::format("cannot open {}: {}", path.string(), std::strerror(errno)));
+}
+
+bool Lock::set(int command) {
+  struct flock range {
+    .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte_, .l_len = 1
+  };
+  if (TEMP_FAILURE_RETRY(fcntl(file_.get(), command, &range)) == 0) return true;
+  if (errno == EAGAIN || errno == EACCES) return false;
+  throw StoreError(fmt::format("cannot lock the database: {}", std::strerror(errno)));
+}
+
+bool Lock::try_take() { return set(F_OFD_SETLK); }
+
+void Lock::take() { set(F_OFD_SETLKW); }
+
+struct ControlSocket::Client {
+  Descriptor socket;
+  Loop::Handle readable;
+};
+
+ControlSocket::ControlSocket(Runtime& runtime)
+    : runtime_(runtime), socket_(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) {
+  const fs::path path = beside(runtime.settings().database, ".sock");
+  ::unlink(path.c_str());
+  fchmod(socket_.get(), S_IRUSR | S_IWUSR);
+  if (!reach(::bind, socket_, path) || ::listen(socket_.get(), SOMAXCONN) != 0) {
+    // Watching matters more than taking orders, and a full disk can refuse a socket too.
+    spdlog::error("cannot listen on {}: {}; commands cannot reach this process", path.string(),
+                  std::strerror(errno));
+    return;
+  }
+  readable_ = runtime.world().loop().when_readable(socket_.get(), [this] { accept_all(); });
+}
+
+ControlSocket::~ControlSocket() { ::unlink(beside(runtime_.settings().database, ".sock").c_str()); }
+
+void ControlSocket::accept_all() {
+  while (Descriptor socket{accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
+    const auto client = *clients_.insert(std::make_shared<Client>(Client{std::move(socket)})).first;
+    client->readable = runtime_.world().loop().when_readable(
+        client->socket.get(), [this, weak = std::weak_ptr(client)] { serve(weak.lock()); });
+  }
+}
+
+void ControlSocket::serve(const std::shared_ptr<Client>& client) {
+  const auto text = receive_message(client->socket);
+  if (!text) return;
+  client->readable.reset();
+  clients_.erase(client);
+  const Json order = parse_json(*text);
+  // Left without a reply, the client tries again, and becomes the owner after this one.
+  const bool second_once = member(order, "order") == "once" && runtime_.mode() != Runtime::Mode::daemon;
+  if (order.is_null() || second_once || runtime_.leaving()) return;
+  obey(runtime_, order, [client](const Json& reply) { send_message(client->socket, reply); });
+}
+
+Json ask_owner(const std::string& database, const Json& order, Duration timeout) {
+  const Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+  const timeval limit{.tv_sec = timeout / 1s, .tv_usec = timeout % 1s / 1us};
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
+    setsockopt(socket.get(), SOL_SOCKET, option, &limit, sizeof limit);
+  if (!reach(::connect, socket, beside(database, ".sock"))) return {};
+  if (!send_message(socket, order))
+    return errno == EMSGSIZE ? Json{{"error", "that is too long an order"}} : Json();
+  const auto reply = receive_message(socket);
+  return reply ? parse_json(*reply)
+               : Json{{"error", "the running barkonce did not answer within " + spoken(timeout)}};
+}
+
+Json give_order(const Settings& settings, const Json& order, Runtime::Mode mode) {
+  Duration patience = 2min;
+  for (const CheckSettings& check : settings.checks) patience = std::max(patience, 2 * check.timeout + 1min);
+  const Duration deadline = steady_time() + patience;
+  for (int tries = 0; steady_time() < deadline; ++tries) {
+    if (Json reply = ask_owner(settings.database, order, patience); !reply.is_null()) return reply;
+    if (Lock lock(settings.database, Lock::owner); lock.try_take())
+      return serve_one_order(settings, order, mode);
+    std::this_thread::sleep_for(doubled(1ms, tries, 50ms));
+  }
+  return {{"error", fmt::format("another barkonce has held {} for {}, and takes no orders", settings.database,
+                                spoken(patience))}};
+}
+
+}  // namespace barkonce

@@ -1,0 +1,221 @@
+#include "barkonce/runtime/orders.hpp"
+
+#include <fmt/format.h>
+
+#include "barkonce/model/json.hpp"
+#include "barkonce/model/secrets.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/store/history.hpp"
+#include "barkonce/store/ledger.hpp"
+
+namespace barkonce {
+
+BARKONCE_STORED(Cause, kind, line)
+BARKONCE_STORED(Finding, summary, headline, detail, command, cause)
+BARKONCE_STORED(Outcome, result, status, error)
+BARKONCE_STORED(Answer, outcome, memory)
+
+namespace {
+
+struct Refusal : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Call {
+  Runtime& runtime;
+  const Json& order;
+  Replier done;  // Replies once the changes are stored.
+  Time now = runtime.now();
+  Alerts& alerts = runtime.core().alerts();
+
+  std::string text(const char* key) const { return text_of(member(order, key)); }
+  std::string who() const { return quotable(text("who"), 100); }
+  std::string glob() const { return order.contains("key") ? glob_for(text("key")) : text("glob"); }
+};
+
+Json listing(const Call& call, std::vector<std::string> keys, const char* state) {
+  constexpr std::size_t most_listed = 100;
+  if (keys.empty()) {
+    std::vector<std::string> open;
+    for (const Alert* alert : call.alerts.all()) {
+      if (alert->state.on) open.push_back(alert->key);
+    }
+    const auto guess = nearest(call.glob(), open);
+    throw Refusal(fmt::format("no alert that is {} matches \"{}\"{}", state, call.glob(),
+                              guess ? fmt::format("; did you mean \"{}\"?", *guess) : ""));
+  }
+  const auto count = keys.size();
+  keys.resize(std::min(count, most_listed));
+  return {{"alerts", keys}, {"count", count}};
+}
+
+void ack(const Call& call) {
+  call.done(listing(call, call.alerts.acknowledge(call.glob(), call.who(), call.now), "ON"));
+}
+
+void resolve(const Call& call) {
+  const auto keys = call.alerts.resolve(call.glob(), call.who(), call.now);
+  const Json reply = listing(call, keys, "ON or pending");
+  for (const auto& key : keys) {
+    const Alert& alert = *call.alerts.find(key);
+    call.runtime.scheduler().forget(std::string(alert.check()), std::string(alert.instance()));
+  }
+  call.done(reply);
+}
+
+void silence(const Call& call) {
+  const Silence silence{.id = new_silence_id(),
+                        .glob = call.glob(),
+                        .starts = call.now,
+                        .ends = call.now + call.order.at("for").get<Duration>(),
+                        .who = call.who(),
+                        .comment = quotable(call.text("comment"))};
+  if (silence.glob.empty() || silence.ends <= silence.starts)
+    throw Refusal("a silence needs a glob and a duration above zero");
+  call.alerts.set_silence(silence, call.now);
+  const auto count =
+      std::ranges::count_if(call.alerts.all(), [&](const Alert* alert) { return silence.covers(*alert); });
+  call.done({{"id", silence.id}, {"glob", silence.glob}, {"until", rfc3339(silence.ends)}, {"count", count}});
+}
+
+void unsilence(const Call& call) {
+  const std::string id = call.text("id");
+  std::vector<Silence> found;
+  for (const auto& [each, silence] : call.alerts.silences()) {
+    if (!id.empty() && each.starts_with(id) && silence.ends > call.now) found.push_back(silence);
+  }
+  if (found.size() != 1)
+    throw Refusal(fmt::format("{} silence has the id \"{}\"; see `barkonce silence`",
+                              found.empty() ? "no" : "more than one", id));
+  Silence& silence = found.front();
+  silence.starts = std::min(silence.starts, call.now);
+  silence.ends = call.now;
+  call.alerts.set_silence(silence, call.now);
+  call.done({{"id", silence.id}});
+}
+
+// Dead letters are many and seldom wanted, so they are read from the disk.
+void settle_dead(const Call& call, bool retry) {
+  const std::string id = call.text("id");
+  if (id.empty() && !retry) throw Refusal("name the dead letter to drop");
+  Database database(call.runtime.settings().database, Database::Access::write);
+  int count = 0;
+  read_dead(database, [&](const Consignment& dead) {
+    if (!id.empty() && dead.event.id != id) return;
+    ++count;
+    if (retry) return call.runtime.core().retry(dead, recovery_of(database, dead.event), call.now);
+    call.runtime.core().outbox().drop(dead, call.now);
+  });
+  Ledger ledger(database);
+  for (const JobLetter& letter : ledger.letters()) {
+    if (!id.empty() && letter.id != id) continue;
+    ++count;
+    ledger.remove(letter, retry);
+  }
+  if (count == 0 && !id.empty())
+    throw Refusal(fmt::format("there is no dead letter {}; see `barkonce dead`", id));
+  call.done({{"count", count}});
+}
+
+void report(const Call& call) {
+  const std::string name = call.text("name");
+  Observation observation{.verdict = call.order.at("ok") == true ? Verdict::ok : Verdict::failing,
+                          .finding = call.order.at("finding"),
+                          .severity = member(call.order, "severity").get<std::optional<Severity>>()};
+  Scheduler& scheduler = call.runtime.scheduler();
+  if (const auto* record = scheduler.find(std::string(Alert::check_of(name)))) {
+    if (!record->settings.check->takes_pings() || name != record->settings.name) {
+      throw Refusal(fmt::format("\"{}\" is a {} check, which barkonce runs itself; report under another name",
+                                record->settings.name, record->settings.kind));
+    }
+    const Ping ping{observation.verdict == Verdict::ok ? Ping::Kind::success : Ping::Kind::failure,
+                    quotable(observation.finding.summary)};
+    return scheduler.ping(name, ping, [done = call.done] { done(Json::object()); });
+  }
+  if (call.alerts.size() >= Runtime::most_alerts && call.alerts.find(name) == nullptr) {
+    throw Refusal(fmt::format("there are {} alerts already, which is the limit", Runtime::most_alerts));
+  }
+  call.alerts.push({.key = name, .observation = std::move(observation)}, call.now);
+  call.done(Json::object());
+}
+
+void tested(const Call& call) {
+  Event event = test_event(call.alerts.rules().host, call.now);
+  event.id = call.text("id");
+  call.alerts.enter(event);
+  call.runtime.core().outbox().tested(std::move(event), call.text("channel"), call.text("credential"),
+                                      call.order.at("answer"), call.now);
+  call.done(Json::object());
+}
+
+void once(const Call& call) {
+  call.runtime.scheduler().run_all([done = call.done] { done(Json::object()); });
+}
+
+void flush(const Call& call) {
+  call.runtime.recorder().write_minor_changes();
+  call.done(Json::object());
+}
+
+constexpr std::array<std::pair<std::string_view, void (*)(const Call&)>, 10> orders{{
+    {"ack", ack},
+    {"resolve", resolve},
+    {"silence", silence},
+    {"unsilence", unsilence},
+    {"retry", [](const Call& call) { settle_dead(call, true); }},
+    {"drop", [](const Call& call) { settle_dead(call, false); }},
+    {"report", report},
+    {"tested", tested},
+    {"once", once},
+    {"flush", flush},
+}};
+
+}  // namespace
+
+Event test_event(const std::string& host, Time now) {
+  return {.type = EventType::test,
+          .check = std::string(own::check),
+          .instance = "test",
+          .host = host,
+          .severity = Severity::info,
+          .finding = {.summary = "This is a test message from barkonce."},
+          .since = now,
+          .at = now};
+}
+
+Json report_order(const std::string& name, const Observation& observation) {
+  return {{"order", "report"},
+          {"name", name},
+          {"ok", observation.verdict == Verdict::ok},
+          {"finding", observation.finding},
+          {"severity", observation.severity}};
+}
+
+Json tested_order(const Event& event, const Destination& destination, const Answer& answer) {
+  return {{"order", "tested"},
+          {"id", event.id},
+          {"channel", destination.name},
+          {"credential", destination.credential},
+          {"answer", answer}};
+}
+
+void obey(Runtime& runtime, const Json& order, const Replier& reply) {
+  const Replier done = [&runtime, reply](Json result) {
+    runtime.when_stored([reply, result = std::move(result)](bool stored) mutable {
+      if (!stored) result["warning"] = "the store is failing or slow, so this is not on disk yet";
+      reply(std::move(result));
+    });
+  };
+  try {
+    const auto* found =
+        std::ranges::find(orders, text_of(member(order, "order")), &decltype(orders)::value_type::first);
+    if (found == orders.end())
+      throw Refusal("the running barkonce does not know this order; restart it if it was upgraded");
+    found->second({runtime, order, done});
+  } catch (const std::exception& refusal) {
+    runtime.changed();
+    reply({{"error", refusal.what()}});
+  }
+}
+
+}  // namespace barkonce

@@ -1,0 +1,110 @@
+#include "barkonce/runtime/recorder.hpp"
+
+#include <spdlog/spdlog.h>
+
+namespace barkonce {
+namespace {
+
+constexpr Duration longest_stall = 2s;
+constexpr Duration retry_gap = 1s;
+constexpr std::size_t minor_changes_per_batch = 2000;  // So that news never waits long behind them.
+
+// Runs `work` off the loop; `done` gets what it threw, or an empty text.
+void guarded(Loop& loop, Task work, std::function<void(const std::string&)> done) {
+  const auto error = std::make_shared<std::string>();
+  loop.offload(
+      [work = std::move(work), error] {
+        try {
+          work();
+        } catch (const std::exception& thrown) {
+          *error = thrown.what();
+        }
+      },
+      [done = std::move(done), error] { done(*error); });
+}
+
+}  // namespace
+
+Recorder::Recorder(Loop& loop, Core& core, Database database, Hooks hooks)
+    : loop_(loop),
+      core_(core),
+      database_(std::make_shared<Database>(std::move(database))),
+      hooks_(std::move(hooks)) {}
+
+bool Recorder::due() const {
+  return core_.has_changes() || minor_changes_ > 0 || (memories_ && core_.has_memories());
+}
+
+void Recorder::write() {
+  if (batch_ || pruning_) return;
+  if (due()) {
+    const auto minor = std::min(minor_changes_, minor_changes_per_batch);
+    minor_changes_ -= minor;
+    memories_ = false;
+    batch_ = std::make_shared<Batch>(core_.take_batch(minor, hooks_.now()));
+    on_this_batch_ = std::exchange(on_next_batch_, {});
+    stall_ = loop_.after(longest_stall, [this] {
+      stalled_ = true;
+      release_all();
+    });
+    attempt();
+  } else if (cutoff_) {
+    prune_step();
+  }
+}
+
+void Recorder::attempt() {
+  guarded(
+      loop_, [database = database_, batch = batch_] { commit(*database, *batch); },
+      [this](const std::string& error) { finished(error); });
+}
+
+void Recorder::finished(const std::string& error) {
+  stall_.reset();
+  stalled_ = false;
+  if (std::exchange(failing_, !error.empty()) || failing_) hooks_.trouble(error);
+  if (failing_) {
+    retry_ = loop_.after(retry_gap, [this] { attempt(); });
+    release_all();
+  } else {
+    batch_.reset();
+    for (const Stored& stored : std::exchange(on_this_batch_, {})) stored(true);
+  }
+  hooks_.progress();
+}
+
+void Recorder::prune_step() {
+  pruning_ = true;
+  const auto more = std::make_shared<bool>(false);
+  guarded(
+      loop_, [database = database_, cutoff = *cutoff_, more] { *more = barkonce::prune(*database, cutoff); },
+      [this, more](const std::string& error) {
+        if (!error.empty()) spdlog::warn("cannot prune the history: {}", error);
+        if (!*more) cutoff_.reset();
+        pruning_ = false;
+        hooks_.progress();
+      });
+}
+
+void Recorder::release_all() {
+  for (auto* waiting : {&on_this_batch_, &on_next_batch_}) {
+    for (const Stored& stored : std::exchange(*waiting, {})) stored(false);
+  }
+}
+
+void Recorder::when_stored(Stored stored) {
+  if (failing_ || stalled_) return stored(false);
+  if (!batch_ && !due()) return stored(true);
+  (due() ? on_next_batch_ : on_this_batch_).push_back(std::move(stored));
+}
+
+void Recorder::write_minor_changes() {
+  minor_changes_ = core_.alerts().minor_changes();
+  write_memories();
+}
+
+void Recorder::write_memories() { memories_ = true; }
+
+void Recorder::prune(Time cutoff) { cutoff_ = cutoff; }
+
+}  // namespace barkonce

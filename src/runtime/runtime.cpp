@@ -1,0 +1,240 @@
+#include "barkonce/runtime/runtime.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "barkonce/model/text.hpp"
+#include "barkonce/runtime/courier.hpp"
+#include "chat_poller.hpp"
+
+namespace barkonce {
+namespace {
+
+constexpr Duration clock_step = 2s;  // Anything less is drift.
+constexpr Duration house_round = 10s;
+constexpr Duration last_call = 5s;
+
+void log_event(const Event& event) {
+  spdlog::info("{} {}{}: {}", name_of(event.type), event.alert(),
+               event.held ? fmt::format(" (held: {})", name_of(*event.held)) : "",
+               event.note.empty() ? event.finding.summary : event.note);
+}
+
+Finding failing_store(const std::string& error) {
+  return {.summary = "the store is failing: " + error,
+          .headline = "barkonce cannot write to its database",
+          .detail =
+              "It still pages, from memory, and will catch up. A restart before then could repeat or lose an "
+              "alert.",
+          .cause = Cause{CauseClass::resource, error}};
+}
+
+}  // namespace
+
+Runtime::Runtime(World& world, Settings settings, Mode mode)
+    : world_(world),
+      settings_(std::move(settings)),
+      mode_(mode),
+      started_(wall_time()),
+      clock_offset_(started_.time_since_epoch() - steady_time()) {
+  const bool runs_checks = mode == Mode::daemon || mode == Mode::once;
+  Database database(settings_.database, runs_checks ? Database::Access::verify : Database::Access::write);
+  core_ = std::make_unique<Core>(
+      settings_.rules, settings_.destinations, load_state(database),
+      Core::Options{.runs_checks = runs_checks, .hurried = mode != Mode::daemon, .on_event = log_event},
+      wall_time());
+  const auto clock = [this] { return now(); };
+  const auto progress = [this] { changed(); };
+  const auto trouble = [this](const std::string& error) {
+    if (error != store_error_)
+      error.empty() ? spdlog::info("the store works again")
+                    : spdlog::error("the store is failing: {}", error);
+    store_error_ = error;
+    core_->judge_self(std::string(own::store),
+                      error.empty() ? std::nullopt : std::optional(failing_store(error)), now());
+  };
+  recorder_ = std::make_unique<Recorder>(world.loop(), *core_, std::move(database),
+                                         Recorder::Hooks{clock, progress, trouble});
+  scheduler_ =
+      std::make_unique<Scheduler>(world, *core_, Scheduler::Hooks{clock, progress}, mode == Mode::daemon);
+  // If an earlier process stored this alert, then the store came back for it.
+  core_->judge_self(std::string(own::store), std::nullopt, now());
+  apply_settings();
+  if (runs_checks) keep_house();
+}
+
+Runtime::~Runtime() = default;
+
+void Runtime::reload(Settings settings) {
+  settings_ = std::move(settings);
+  core_->configure(settings_.rules, settings_.destinations, now());
+  apply_settings();
+}
+
+void Runtime::apply_settings() {
+  scheduler_->configure(settings_.checks);
+  changed();
+  if (mode_ != Mode::daemon && mode_ != Mode::once) return;
+
+  std::set<std::string> owners;
+  for (const auto& check : settings_.checks) owners.insert(Scheduler::memory_of(check.name));
+  for (const auto& destination : settings_.destinations) owners.insert(ChatPoller::memory_of(destination));
+  core_->forget_all_but(owners);
+  if (mode_ != Mode::daemon) return;
+
+  ChatPoller::configure(pollers_, *this);
+  repeat_deadman(1s);
+}
+
+Time Runtime::now() {
+  const Time wall = wall_time();
+  const Duration offset = wall.time_since_epoch() - steady_time();
+  const Duration step = offset - std::exchange(clock_offset_, offset);
+  if (std::chrono::abs(step) > clock_step) {
+    spdlog::warn("the clock jumped {} by {}", step > 0ms ? "forward" : "back",
+                 spoken(std::chrono::abs(step)));
+    core_->shift(step, wall);
+    scheduler_->clock_stepped(step);
+    wakes_at_.reset();
+    changed();
+  }
+  return wall;
+}
+
+void Runtime::changed() {
+  if (!std::exchange(pump_posted_, true)) world_.loop().post([this] { pump(); });
+}
+
+void Runtime::when_stored(Recorder::Stored stored) {
+  changed();
+  recorder_->when_stored(std::move(stored));
+}
+
+// Does whatever has become due, and sleeps until the next thing is.
+void Runtime::pump() {
+  const Time time = now();
+  pump_posted_ = false;
+  const bool ships = mode_ != Mode::clerk && !stopping_;
+  auto work = core_->advance(time, ships);
+  for (const auto& check : work.checks_to_run) scheduler_->run(check);
+  for (Shipment& shipment : work.shipments) send(std::move(shipment));
+  for (Action& action : work.actions) act(std::move(action));
+  recorder_->write();
+
+  if (const auto next = ships ? core_->next_advance(time) : std::nullopt;
+      next && !(wakes_at_ && wakes_at_ <= next)) {
+    wakes_at_ = next;
+    wake_ = world_.loop().after(std::max(*next - time, 1ms), [this] {
+      wakes_at_.reset();
+      changed();
+    });
+  }
+  if (finished_) try_to_finish();
+}
+
+// The page goes even if the store fails: a full disk is just when it is needed.
+void Runtime::send(Shipment shipment) {
+  recorder_->when_stored([this, shipment = std::move(shipment)](bool /*stored*/) mutable {
+    const std::string channel = shipment.to.name;
+    carry(world_, std::move(shipment), [this, channel](const Answer& answer) {
+      if (const Outcome& outcome = answer.outcome; outcome.result != Result::delivered) {
+        spdlog::warn("channel {} failed ({}): {}", channel, name_of(outcome.result), outcome.error);
+      } else {
+        spdlog::debug("delivered to {}", channel);
+      }
+      core_->outbox().settle(channel, answer, now());
+      changed();
+    });
+  });
+}
+
+void Runtime::act(Action action) {
+  ++actions_;
+  recorder_->when_stored([this, action = std::move(action)](bool /*stored*/) {
+    world_.execute(action.command, [this, action](const Exit& exit) {
+      --actions_;
+      core_->alerts().acted(action, exit, now());
+      changed();
+    });
+  });
+}
+
+void Runtime::keep_house() {
+  const Duration retention = settings_.rules.retention;
+  const Duration round = std::clamp<Duration>(retention / 10, 100ms, house_round);
+  recorder_->write_memories();
+  if (house_rounds_++ % 6 == 0) {
+    core_->alerts().forget_old(now());
+    recorder_->write_minor_changes();
+    recorder_->prune(now() - retention);
+  }
+  changed();
+  if (mode_ == Mode::daemon) house_ = world_.loop().after(round, [this] { keep_house(); });
+}
+
+std::string Runtime::trouble() {
+  if (recorder_->failing()) return "the store is failing";
+  for (const auto* port : core_->outbox().ports()) {
+    if (port->health.state(now()) != "ok")
+      return fmt::format("channel {} is failing", port->destination.name);
+  }
+  for (const auto* record : scheduler_->records()) {
+    if (record->blind) return fmt::format("check {} cannot see", record->settings.name);
+  }
+  return {};
+}
+
+void Runtime::ping_deadman(Task done) {
+  if (!settings_.deadman) return done();
+  if (const auto why = trouble(); !why.empty()) {
+    spdlog::warn("not pinging the deadman: {}", why);
+    return done();
+  }
+  world_.fetch(settings_.deadman->ping, [done = std::move(done)](const Reply& reply) {
+    Outcome outcome = classify_reply(reply);
+    // Healthchecks may refuse a ping inside a 200.
+    if (reply.body.starts_with("OK (")) outcome = {.result = Result::request, .error = reply.body};
+    if (outcome.result != Result::delivered)
+      spdlog::warn("the deadman did not take its ping: {}", outcome.error);
+    done();
+  });
+}
+
+void Runtime::repeat_deadman(Duration wait) {
+  deadman_.reset();
+  if (!settings_.deadman) return;
+  deadman_ = world_.loop().after(std::min(wait, settings_.deadman->every), [this] {
+    repeat_deadman(Duration::max());
+    ping_deadman([] {});
+  });
+}
+
+void Runtime::finish(std::function<void(bool)> done) {
+  finished_ = std::move(done);
+  leaving_ = true;
+  if (mode_ == Mode::daemon) {
+    stopping_ = true;
+    scheduler_->configure({});
+    pollers_.clear();
+    deadman_.reset();
+    last_call_ = world_.loop().after(last_call, [this] {
+      out_of_time_ = true;
+      changed();
+    });
+  }
+  changed();
+}
+
+void Runtime::try_to_finish() {
+  const Outbox& outbox = core_->outbox();
+  const bool sending = stopping_ ? outbox.in_flight() : mode_ != Mode::clerk && outbox.busy(now());
+  if (pump_posted_ || (!out_of_time_ && (sending || actions_ > 0 || !scheduler_->idle()))) return;
+  if (!recorder_->failing()) {
+    recorder_->write_minor_changes();
+    recorder_->write();
+    if (!recorder_->idle()) return;
+  }
+  const Task end = [this, done = std::exchange(finished_, nullptr)] { done(!recorder_->failing()); };
+  mode_ == Mode::once ? ping_deadman(end) : end();
+}
+
+}  // namespace barkonce

@@ -1,0 +1,202 @@
+#include "barkonce/runtime/scheduler.hpp"
+
+#include <spdlog/spdlog.h>
+
+namespace barkonce {
+namespace {
+
+constexpr Duration stuck_after = 5s;  // Beyond its timeout.
+// A backlog is judged whole where it can be, so that a fault which ends in it is told as over.
+constexpr Duration gather_for = 3s;
+constexpr std::size_t gather_most = 10'000;
+constexpr std::size_t crowd = 100;  // More checks than this are spread over their interval.
+
+void call_all(std::vector<Task>& tasks) {
+  for (const Task& task : std::exchange(tasks, {})) task();
+}
+
+}  // namespace
+
+Scheduler::Scheduler(World& world, Core& core, Hooks hooks, bool daemon)
+    : world_(world), core_(core), hooks_(std::move(hooks)), daemon_(daemon) {}
+
+Scheduler::~Scheduler() {
+  for (const auto& [name, slot] : slots_) {
+    if (slot->started) slot->settings.check->stop();
+  }
+}
+
+void Scheduler::configure(const std::vector<CheckSettings>& checks) {
+  auto old = std::exchange(slots_, {});
+  std::vector<Slot*> fresh;
+  for (const CheckSettings& settings : checks) {
+    const auto kept = old.find(settings.name);
+    if (kept != old.end() && kept->second->settings.fingerprint == settings.fingerprint) {
+      Slot& slot = *slots_.insert(old.extract(kept)).position->second;
+      slot.due += settings.every - std::exchange(slot.settings.every, settings.every);
+      slot.settings.timeout = settings.timeout;
+      arm(slot);
+    } else {
+      Slot& slot = *(slots_[settings.name] = std::make_shared<Slot>());
+      slot.settings = settings;
+      fresh.push_back(&slot);
+    }
+  }
+  for (const auto& [name, slot] : old) retire(*slot);
+  if (!daemon_) return;
+  for (std::size_t i = 0; i < fresh.size(); ++i) {
+    Slot& slot = *fresh[i];
+    const Duration early =
+        fresh.size() > crowd ? slot.settings.every * static_cast<int>(i) / std::ssize(fresh) : 0ms;
+    slot.due = steady_time() + slot.settings.every - early;
+    arm(slot);
+    begin(slot);
+  }
+}
+
+void Scheduler::retire(Slot& slot) {
+  if (slot.started) slot.settings.check->stop();
+  running_ -= slot.running && !slot.stuck ? 1 : 0;
+  call_all(slot.on_this_run);
+  call_all(slot.on_next_run);
+}
+
+Check& Scheduler::started(Slot& slot) {
+  if (!std::exchange(slot.started, true)) {
+    const auto wake = [this, weak = slot.weak_from_this()] {
+      if (const auto alive = weak.lock(); alive && daemon_) run(alive->settings.name);
+    };
+    slot.settings.check->start({world_, core_.memory(memory_of(slot.settings.name)), daemon_, wake});
+  }
+  return *slot.settings.check;
+}
+
+void Scheduler::arm(Slot& slot) {
+  slot.timer = world_.loop().after(slot.due - steady_time(), [this, &slot] {
+    // After a stall, one run makes up for all that were missed.
+    const auto missed = std::max(0ms, steady_time() - slot.due) / slot.settings.every;
+    slot.due += slot.settings.every * (missed + 1);
+    slot.skipped += missed + (slot.running ? 1 : 0);
+    arm(slot);
+    if (slot.stuck) give_up_on(slot);
+    if (!slot.running) begin(slot);
+  });
+}
+
+void Scheduler::run(const std::string& name, Task done) {
+  const auto found = slots_.find(name);
+  if (found == slots_.end() || found->second->stuck) return done ? done() : void();
+  Slot& slot = *found->second;
+  if (done) slot.on_next_run.push_back(std::move(done));
+  slot.again = true;
+  if (!slot.running) begin(slot);
+}
+
+void Scheduler::run_all(Task done) {
+  const auto left = std::make_shared<std::size_t>(slots_.size() + 1);
+  const Task one_done = [left, done = std::move(done)] {
+    if (--*left == 0) done();
+  };
+  for (const auto& [name, slot] : slots_) run(name, one_done);
+  one_done();
+}
+
+void Scheduler::ping(const std::string& name, const Ping& ping, Task done) {
+  started(*slots_.at(name)).ping(ping, hooks_.now());
+  run(name, std::move(done));
+}
+
+void Scheduler::forget(const std::string& name, const std::string& instance) {
+  const auto found = slots_.find(name);
+  if (found != slots_.end() && started(*found->second).forget(instance)) run(name);
+}
+
+void Scheduler::clock_stepped(Duration step) {
+  for (const auto& [name, slot] : slots_) {
+    if (slot->started) slot->settings.check->clock_stepped(step);
+  }
+}
+
+void Scheduler::begin(Slot& slot) {
+  slot.running = true;
+  ++running_;
+  run_slice(slot);
+}
+
+// Posted, so that thousands of checks that start together take turns with everything else.
+void Scheduler::run_slice(Slot& slot) {
+  slot.overdue = world_.loop().after(0ms, [this, &slot] {
+    slot.again = false;
+    std::ranges::move(std::exchange(slot.on_next_run, {}), std::back_inserter(slot.on_this_run));
+    if (!slot.gathered.more) slot.began = steady_time();
+    slot.overdue =
+        world_.loop().after(slot.settings.timeout + stuck_after, [this, &slot] { give_up_on(slot); });
+    const Run run{hooks_.now(), slot.settings.timeout, core_.alerts().open_instances(slot.settings.name)};
+    if (!slot.gathered.more) slot.began_at = run.now;
+    started(slot).run(world_, run, [this, weak = slot.weak_from_this()](Report report) {
+      if (const auto alive = weak.lock()) receive(*alive, std::move(report));
+    });
+  });
+}
+
+void Scheduler::receive(Slot& slot, Report report) {
+  running_ += std::exchange(slot.stuck, false) ? 1 : 0;
+  Report& gathered = slot.gathered;
+  std::ranges::move(report.observations, std::back_inserter(gathered.observations));
+  if (report.memory) gathered.memory = std::move(report.memory);
+  gathered.blind = std::move(report.blind);
+  gathered.more = report.more;
+  slot.took = steady_time() - slot.began;
+  if (!report.more || slot.took > gather_for || gathered.observations.size() > gather_most)
+    submit(slot, std::exchange(gathered, {}));
+  if (report.more) return run_slice(slot);
+
+  ++slot.runs;
+  slot.overdue.reset();
+  slot.running = false;
+  --running_;
+  if (slot.again) begin(slot);
+  call_all(slot.on_this_run);
+}
+
+void Scheduler::submit(Slot& slot, Report report) {
+  const CheckSettings& settings = slot.settings;
+  if (std::exchange(slot.blind, report.blind.has_value()) != slot.blind) {
+    slot.blind ? spdlog::warn("check {} cannot see: {}", settings.name, *report.blind)
+               : spdlog::info("check {} sees again", settings.name);
+  }
+  if (report.observations.empty() && !report.more && !settings.check->has_instances()) {
+    report.observations.push_back({.verdict = report.blind ? Verdict::unknown : Verdict::ok,
+                                   .finding = {.summary = report.blind.value_or("")}});
+  }
+  const Time now = hooks_.now();
+  core_.alerts().observe(
+      settings.name,
+      {std::move(report.observations), std::move(report.blind), !report.more, std::min(slot.began_at, now)},
+      now);
+  if (report.memory)
+    core_.remember(memory_of(settings.name), std::move(*report.memory), settings.check->takes_pings());
+  hooks_.changed();
+}
+
+// It may be blocked in the kernel, on a dead mount. Nothing can end that, but it must be said.
+void Scheduler::give_up_on(Slot& slot) {
+  running_ -= std::exchange(slot.stuck, true) ? 0 : 1;
+  submit(slot, {.blind = "it has not finished after " + spoken(steady_time() - slot.began)});
+  call_all(slot.on_this_run);
+  call_all(slot.on_next_run);
+}
+
+const Scheduler::Record* Scheduler::find(const std::string& name) const {
+  const auto found = slots_.find(name);
+  return found == slots_.end() ? nullptr : found->second.get();
+}
+
+std::vector<const Scheduler::Record*> Scheduler::records() const {
+  std::vector<const Record*> all;
+  all.reserve(slots_.size());
+  for (const auto& [name, slot] : slots_) all.push_back(slot.get());
+  return all;
+}
+
+}  // namespace barkonce
