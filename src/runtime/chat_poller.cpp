@@ -82,7 +82,7 @@ void ChatPoller::read(const Reply& reply) {
     failures_ = 0;
     core.judge_self(alert, std::nullopt, runtime_.now());
     for (const Order& order : mail.orders) carry_out(order);
-    if (!mail.position.empty()) core.remember(owner, mail.position, true);
+    core.remember(owner, mail.position, !mail.orders.empty());
   } else {
     if (++failures_ == 1)
       spdlog::warn("channel {} cannot poll for its buttons: {}", destination_.name, mail.outcome.error);

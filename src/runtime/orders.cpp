@@ -97,7 +97,6 @@ void unsilence(const Call& call) {
 // Dead letters are many and seldom wanted, so they are read from the disk.
 void settle_dead(const Call& call, bool retry) {
   const std::string id = call.text("id");
-  if (id.empty() && !retry) throw Refusal("name the dead letter to drop");
   Database database(call.runtime.settings().database, Database::Access::write);
   int count = 0;
   read_dead(database, [&](const Consignment& dead) {

@@ -34,7 +34,13 @@ std::string default_database(const std::string& file) {
 }
 
 Deadman read_deadman(const config::Section& section) {
-  return {.ping = config::read_endpoint(section), .every = section.duration("every", 100ms).value_or(1min)};
+  Deadman deadman{.ping = config::read_route(section),
+                  .every = section.duration("every", 100ms).value_or(1min)};
+  deadman.ping.url = config::read_url(section, "url").text();
+  deadman.ping.method = config::read_method(section, "POST");
+  deadman.ping.headers = config::read_headers(section);
+  deadman.ping.timeout = 10s;
+  return deadman;
 }
 
 }  // namespace

@@ -30,7 +30,8 @@ void visit_events(Database& database, Query& events, const Visitor& visit) {
 void read_undelivered(Database& database, std::string_view which, const Visitor& visit) {
   Query events(database, fmt::format(R"(
       SELECT * FROM events WHERE sequence IN
-        (SELECT event FROM parcels WHERE fate IN ('waiting', 'sending', 'dead') AND ({})) ORDER BY sequence)",
+        (SELECT event FROM parcels INDEXED BY parcels_undelivered
+         WHERE fate IN ('waiting', 'sending', 'dead') AND ({})) ORDER BY sequence)",
                                      which));
   visit_events(database, events, visit);
 }
@@ -70,6 +71,18 @@ void read_live(Database& database, const Visitor& visit) {
 
 void read_dead(Database& database, const Visitor& visit) {
   read_undelivered(database, "fate = 'dead'", visit);
+}
+
+std::map<std::string, Undelivered> count_undelivered(Database& database) {
+  std::map<std::string, Undelivered> counts;
+  Query query(database, R"(
+      SELECT route, sum(fate != 'dead'), sum(fate = 'dead') FROM parcels INDEXED BY parcels_undelivered
+      WHERE fate IN ('waiting', 'sending', 'dead') GROUP BY route)");
+  for (std::string route; query.next();) {
+    query.read(route);
+    query.read(counts[route].waiting, counts[route].dead);
+  }
+  return counts;
 }
 
 std::optional<Event> recovery_of(Database& database, const Event& event) {
@@ -121,7 +134,7 @@ Json attempts_json(const std::vector<Attempt>& attempts) {
   for (const Attempt& attempt : attempts) {
     rows.push_back({{"at", rfc3339(attempt.at)},
                     {"channel", attempt.channel},
-                    {"class", attempt.result},
+                    {"class", attempt.result ? name_of(*attempt.result) : "unknown"},
                     {"status", attempt.status != 0 ? Json(attempt.status) : Json()},
                     {"error", attempt.error}});
   }

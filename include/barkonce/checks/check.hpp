@@ -71,11 +71,12 @@ class Check : public std::enable_shared_from_this<Check> {
   virtual std::string ping_id() const { return {}; }
   virtual void ping(const Ping&, Time) {}
 
-  virtual void forget(const std::string& /*instance*/) {}  // A person closed this alert by hand.
+  // A person closed this alert by hand. True if that changes its memory, so that a run must follow.
+  virtual bool forget(const std::string& /*instance*/) { return false; }
+
   virtual void clock_stepped(Duration) {}  // The wall clock jumped by this much.
   // May block. `doctor` also runs the check, and reports a `blind` result by itself.
-  virtual std::vector<Ailment> diagnose() const {
-    return {}; }
+  virtual std::vector<Ailment> diagnose() const { return {}; }
 };
 
 // Reads `kind` and that kind's settings, and touches nothing else: every command loads every check.

@@ -8,7 +8,7 @@ namespace barkonce {
 struct Attempt {
   std::string channel;
   Time at;
-  Result result = Result::delivered;
+  std::optional<Result> result;  // Unset for a job whose failure was not recognised.
   int status = 0;
   std::string error;
 };

@@ -15,7 +15,7 @@ namespace barkonce {
 //   silence     glob or key, for (ms), who, comment       id, until, count
 //   unsilence   id (or its beginning)                     id
 //   retry       id (absent: all)                          count
-//   drop        id                                        count
+//   drop        id (absent: all)                          count
 //   report      (see report_order)
 //   tested      (see tested_order)
 //   once        (runs every check)

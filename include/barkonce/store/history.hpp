@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "barkonce/delivery/parcel.hpp"
 #include "barkonce/store/database.hpp"
@@ -22,6 +23,12 @@ using Visitor = std::function<void(Consignment)>;
 void read_history(Database& database, const HistoryFilter& filter, const Visitor& visit);
 void read_live(Database& database, const Visitor& visit);  // Events with a parcel that may yet leave.
 void read_dead(Database& database, const Visitor& visit);
+
+struct Undelivered {
+  std::int64_t waiting = 0;
+  std::int64_t dead = 0;
+};
+std::map<std::string, Undelivered> count_undelivered(Database& database);  // By route.
 
 std::optional<Event> recovery_of(Database& database, const Event& event);
 

@@ -1,0 +1,93 @@
+#include "commands.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "barkonce/model/json.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/runtime/control.hpp"
+
+namespace barkonce::cli {
+
+std::vector<Verb> verbs() {
+  return {
+      run_verb(),     once_verb(),      validate_verb(), test_verb(), status_verb(),
+      history_verb(), stats_verb(),     why_verb(),      ack_verb(),  resolve_verb(),
+      silence_verb(), unsilence_verb(), outbox_verb(),   dead_verb(), report_verb(),
+  };
+}
+
+std::vector<std::string> Call::values(std::string_view name) const {
+  const auto found = given.find(name);
+  return found == given.end() ? std::vector<std::string>{} : found->second;
+}
+
+std::string Call::value(std::string_view name) const {
+  const auto all = values(name);
+  return all.empty() ? "" : all.back();
+}
+
+std::optional<std::int64_t> Call::number(std::string_view name, std::int64_t least) const {
+  if (!has(name)) return std::nullopt;
+  const std::string text = value(name);
+  std::int64_t number = 0;
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (read.ec == std::errc{} && *read.ptr == '\0' && number >= least) return number;
+  throw Misuse(fmt::format("{}: \"{}\" is not a whole number from {} up", name, text, least));
+}
+
+std::optional<Duration> Call::duration(std::string_view name) const {
+  if (!has(name)) return std::nullopt;
+  if (const auto duration = parse_duration(value(name)); duration > 0ms) return duration;
+  throw Misuse(fmt::format("{}: \"{}\" is not a duration such as 30s, 1h30m or 7d", name, value(name)));
+}
+
+std::optional<Time> Call::time(std::string_view name) const {
+  if (!has(name)) return std::nullopt;
+  const std::string text = lower(trim(value(name)));
+  const Time now = wall_time();
+  const auto date_of = [](Time time) { return local_time(time).substr(0, 10); };
+  const Time midnight = *parse_time(date_of(now));
+  if (text == "now") return now;
+  if (text == "today") return midnight;
+  if (text == "yesterday") return parse_time(date_of(midnight - 1h));
+  if (const auto age = parse_duration(text)) return now - *age;
+  if (const auto time = parse_time(text)) return time;
+  if (const auto time_today = parse_time(date_of(now) + " " + text)) return time_today;
+  throw Misuse(
+      fmt::format("{}: \"{}\" is not an age such as 24h, a date such as 2027-01-02, or a time such as 03:00 "
+                  "or 2027-01-02T03:00:00Z",
+                  name, value(name)));
+}
+
+std::string Call::alert_name() const {
+  constexpr std::size_t longest = 1000;
+  std::string name = value("NAME");
+  const auto check = Alert::check_of(name);
+  if (check.empty() || check == own::check || name.ends_with('/') || name.size() > longest ||
+      printable(name) != name) {
+    throw Misuse(fmt::format(
+        R"(NAME must be up to {} bytes of printable text, such as "backup" or "backup/home", and not "barkonce")",
+        longest));
+  }
+  return name;
+}
+
+Settings Call::settings(config::Secrets secrets) const {
+  return load_settings(find_configuration(value("--config")), secrets);
+}
+
+Json order(const Settings& settings, const Json& what, Runtime::Mode mode) {
+  Json reply = give_order(settings, what, mode);
+  if (reply.contains("error")) throw std::runtime_error(text_of(reply["error"]));
+  if (reply.contains("warning")) fmt::print(stderr, "barkonce: {}\n", text_of(reply["warning"]));
+  return reply;
+}
+
+Database open_current(const Settings& settings) {
+  ask_owner(settings.database, {{"order", "flush"}}, 1s);
+  return {settings.database, Database::Access::read};
+}
+
+}  // namespace barkonce::cli

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+
+#include "barkonce/runtime/runtime.hpp"
+
+namespace barkonce::cli {
+
+constexpr int exit_failed = 1;
+constexpr int exit_usage = 2;
+constexpr int exit_configuration = 78;
+
+struct Misuse : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// One use of a command. Anything that a command throws is printed and becomes its exit status.
+struct Call {
+  std::map<std::string, std::vector<std::string>, std::less<>> given;  // By the parameter's last name.
+  std::vector<std::string> rest;                                       // What follows `--`.
+
+  bool has(std::string_view name) const { return given.contains(name); }
+  std::vector<std::string> values(std::string_view name) const;
+  std::string value(std::string_view name) const;  // Empty if it was not given.
+  std::optional<std::int64_t> number(std::string_view name, std::int64_t least) const;
+  std::optional<Duration> duration(std::string_view name) const;
+  std::optional<Time> time(std::string_view name) const;  // An age such as 24h, a date or a time.
+  std::string alert_name() const;                         // NAME, if it is fit to be a key.
+
+  Settings settings(config::Secrets secrets = config::Secrets::optional) const;
+};
+
+struct Parameter {
+  enum Count { optional, required, any };
+  const char* names;  // "-m,--message", or "GLOB" for one that goes by its position.
+  const char* value;  // "TEXT"; null for a flag or one that goes by position.
+  const char* help;
+  Count count = optional;
+};
+
+// `--help`, the man page and the shell completions are all made from these. Each command also takes -c.
+struct Verb {
+  const char* name;
+  const char* summary;
+  int (*run)(const Call&);
+  std::vector<Parameter> parameters;
+  const char* details = "";
+  bool takes_command = false;  // After `--`, untouched.
+};
+
+constexpr Parameter config_option{"-c,--config", "FILE", "The configuration"};
+constexpr Parameter json_flag{"--json", nullptr, "Print one JSON object per line"};
+
+std::vector<Verb> verbs();
+
+Verb run_verb();
+Verb once_verb();
+Verb validate_verb();
+Verb test_verb();
+Verb status_verb();
+Verb history_verb();
+Verb stats_verb();
+Verb why_verb();
+Verb ack_verb();
+Verb resolve_verb();
+Verb silence_verb();
+Verb unsilence_verb();
+Verb outbox_verb();
+Verb dead_verb();
+Verb report_verb();
+
+// Has the database's owner carry out an order, and throws if it failed.
+nlohmann::ordered_json order(const Settings& settings, const nlohmann::ordered_json& what,
+                             Runtime::Mode mode);
+
+// The database for reading, once a running daemon has stored all that it knows.
+Database open_current(const Settings& settings);
+
+}  // namespace barkonce::cli

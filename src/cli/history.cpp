@@ -1,0 +1,105 @@
+#include "barkonce/store/history.hpp"
+
+#include <fmt/format.h>
+
+#include "barkonce/model/json.hpp"
+#include "barkonce/model/text.hpp"
+#include "commands.hpp"
+#include "output.hpp"
+
+namespace barkonce::cli {
+namespace {
+
+HistoryFilter filter_of(const Call& call) {
+  HistoryFilter filter{.glob = call.value("GLOB"),
+                       .since = call.time("--since"),
+                       .until = call.time("--until"),
+                       .limit = call.number("--limit", 0),
+                       .words = call.value("--search")};
+  for (const auto& list : call.values("--type")) {
+    for (const auto name : split(list, ',')) {
+      const auto type = named<EventType>(lower(trim(name)));
+      if (!type)
+        throw Misuse(
+            fmt::format("--type: \"{}\" is not one of {}", name, fmt::join(spellings(EventType{}), ", ")));
+      filter.types.push_back(*type);
+    }
+  }
+  return filter;
+}
+
+std::string fates(const Consignment& entry) {
+  std::vector<std::string> words;
+  for (const Delivery& delivery : deliveries_of(entry))
+    words.push_back(delivery.channel + ": " + delivery.state);
+  return fmt::to_string(fmt::join(words, ", "));
+}
+
+void print_as_csv(const Consignment& entry) {
+  const Event& event = entry.event;
+  const auto& cause = event.finding.cause;
+  print_csv({rfc3339(event.at), event.id, std::string(name_of(event.type)), event.alert(), event.check,
+             event.instance, event.host, std::string(name_of(event.severity)),
+             event.flapping ? "true" : "false", rfc3339(event.since), event.finding.summary,
+             std::string(cause ? name_of(cause->kind) : ""), cause ? cause->line : "", event.note,
+             std::string(event.held ? name_of(*event.held) : ""), fates(entry)});
+}
+
+std::vector<Table::Cell> cells_of(const Consignment& entry) {
+  const Event& event = entry.event;
+  const bool deed = event.type == EventType::acked || event.type == EventType::action;
+  std::string words = deed ? event.note : event.finding.summary;
+  if (event.type == EventType::recovered) {
+    words = fmt::format("after {}", spoken(*event.ended - event.since));
+  } else if (const auto& cause = event.finding.cause;
+             !deed && cause && words.find(cause->line) == std::string::npos) {
+    words += ": " + cause->line;
+  }
+  if (!deed && !event.note.empty()) words += ". " + event.note;
+  return {local_time(event.at),
+          {name_of(event.type), colour_of(name_of(event.type))},
+          event.alert(),
+          event.held ? fmt::format("held: {}", name_of(*event.held)) : fates(entry),
+          words};
+}
+
+int history(const Call& call) {
+  if (call.has("--json") && call.has("--csv")) throw Misuse("choose --json or --csv");
+  const HistoryFilter filter = filter_of(call);
+  Database database(call.settings().database, Database::Access::read);
+  if (call.has("--json")) {
+    read_history(database, filter, [](const Consignment& entry) { print_json(history_json(entry)); });
+  } else if (call.has("--csv")) {
+    print_line(
+        "at,id,type,alert,check,instance,host,severity,flapping,since,summary,cause_class,cause_line,note,"
+        "held,deliveries");
+    read_history(database, filter, print_as_csv);
+  } else {
+    Table table({"TIME", "EVENT", "ALERT", "SENT", "SUMMARY"});
+    read_history(database, filter, [&](const Consignment& entry) { table.add(cells_of(entry)); });
+    table.finish("No events.");
+  }
+  return 0;
+}
+
+}  // namespace
+
+Verb history_verb() {
+  return {
+      "history",
+      "List events, oldest first",
+      history,
+      {{"GLOB", nullptr, "Only these alerts, such as 'loops/*'"},
+       {"--since", "T", "From then on"},
+       {"--until", "T", "Up to then"},
+       {"--type", "TYPE",
+        "firing, reminder, escalated, recovered, test, acked or action; several with commas", Parameter::any},
+       {"--search", "TEXT", "Only events whose alert, summary, cause or note holds this"},
+       {"--limit", "N", "Only the newest N"},
+       json_flag,
+       {"--csv", nullptr, "Print CSV"}},
+      "T is an age (24h), a date (2027-01-02, meaning its first moment) or a time (03:00, "
+      "2027-01-02T03:00:00Z)."};
+}
+
+}  // namespace barkonce::cli

@@ -1,0 +1,121 @@
+// The commands for what has not been delivered.
+#include <fmt/format.h>
+
+#include "barkonce/model/json.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/store/history.hpp"
+#include "barkonce/store/ledger.hpp"
+#include "commands.hpp"
+#include "output.hpp"
+
+namespace barkonce::cli {
+namespace {
+
+using Rows = std::function<void(const Json&)>;
+
+Visitor parcels_where(bool (*wanted)(const Parcel&), const Rows& row) {
+  return [=](const Consignment& entry) {
+    for (const Parcel& parcel : entry.parcels) {
+      if (wanted(parcel)) row(parcel_json(entry.event, parcel));
+    }
+  };
+}
+
+void each_waiting(Database& database, const Rows& row) {
+  read_live(database, parcels_where([](const Parcel& parcel) { return parcel.fate <= Fate::sending; }, row));
+}
+
+void each_dead(Database& database, const Rows& row) {
+  read_dead(database, parcels_where([](const Parcel& parcel) { return parcel.fate == Fate::dead; }, row));
+  for (const JobLetter& letter : Ledger(database).letters()) row(job_letter_json(letter));
+}
+
+std::string when(const Json& row) { return local_time(*parse_time(text_of(row["at"]))); }
+
+int list(const Call& call, void (*each)(Database&, const Rows&), const char* if_empty) {
+  Database database(call.settings().database, Database::Access::read);
+  Table table({"ID", "TIME", "ALERT", "CHANNEL", "TRIES", "LAST ERROR"});
+  each(database, [&](const Json& row) {
+    if (call.has("--json")) return print_json(row);
+    const Json& attempts = row["attempts"];
+    table.add({text_of(row["id"]), when(row), text_of(row["alert"]), text_of(row["channel"]),
+               std::to_string(attempts.size()),
+               text_of(attempts.empty() ? row["reason"] : attempts.back()["error"])});
+  });
+  if (!call.has("--json")) table.finish(if_empty);
+  return 0;
+}
+
+void print_letter(const Json& row) {
+  print_line(printable(fmt::format("{}: {} of {} at {}", text_of(row["id"]), text_of(row["type"]),
+                                   text_of(row["alert"]), when(row))));
+  for (const char* key : {"summary", "key", "reason"}) {
+    if (const auto text = text_of(member(row, key)); !text.empty())
+      print_line(printable(fmt::format("{}: {}", key, text)));
+  }
+  Table table({"TIME", "TO", "CLASS", "STATUS", "ERROR"});
+  for (const Json& attempt : row["attempts"]) {
+    table.add({when(attempt), text_of(attempt["channel"]), text_of(attempt["class"]),
+               text_of(attempt["status"]), text_of(attempt["error"])});
+  }
+  table.finish("No attempt was finished.");
+}
+
+// A narrow terminal cuts ids short, so the beginning of one will do.
+std::vector<Json> letters_called(const Settings& settings, const std::string& id) {
+  Database database(settings.database, Database::Access::read);
+  std::vector<Json> found;
+  each_dead(database, [&](const Json& row) {
+    if (text_of(row["id"]).starts_with(id)) found.push_back(row);
+  });
+  if (found.empty())
+    throw std::runtime_error(fmt::format("there is no dead letter {}; see `barkonce dead`", id));
+  if (found.front()["id"] != found.back()["id"])
+    throw std::runtime_error(fmt::format("more than one dead letter begins with {}", id));
+  return found;
+}
+
+int dead(const Call& call) {
+  const std::string action = call.has("ACTION") ? call.value("ACTION") : "list";
+  if (action == "list") return list(call, each_dead, "No dead letters.");
+  if (action != "show" && action != "retry" && action != "drop")
+    throw Misuse("dead takes list, show, retry or drop");
+  const bool all = call.has("--all") && action != "show";
+  if (all != call.value("ID").empty())
+    throw Misuse(fmt::format("dead {} takes an ID{}", action, action == "show" ? "" : " or --all"));
+
+  const Settings settings = call.settings();
+  const auto letters = all ? std::vector<Json>{} : letters_called(settings, call.value("ID"));
+  if (action == "show") {
+    std::ranges::for_each(letters, call.has("--json") ? print_json : print_letter);
+    return 0;
+  }
+  const Json reply = order(settings, {{"order", action}, {"id", all ? Json() : letters.front()["id"]}},
+                           action == "retry" ? Runtime::Mode::errand : Runtime::Mode::clerk);
+  call.has("--json") ? print_json(reply)
+                     : print_line(fmt::format("{} {}.", action == "retry" ? "Released" : "Dropped",
+                                              counted(reply["count"], "dead letter")));
+  return 0;
+}
+
+}  // namespace
+
+Verb outbox_verb() {
+  return {"outbox",
+          "List the events that wait to be delivered",
+          [](const Call& call) { return list(call, each_waiting, "Nothing is waiting."); },
+          {json_flag}};
+}
+
+Verb dead_verb() {
+  return {"dead",
+          "List, show, retry or drop the events and jobs that gave up",
+          dead,
+          {{"ACTION", nullptr, "list (the default), show, retry or drop"},
+           {"ID", nullptr, "A dead letter's id, or the beginning of it"},
+           {"--all", nullptr, "Retry or drop every one"},
+           json_flag},
+          "A retried event keeps its id. Retrying a job runs nothing: it releases the job's --key."};
+}
+
+}  // namespace barkonce::cli

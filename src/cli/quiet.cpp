@@ -1,0 +1,142 @@
+// The commands that quieten alerts.
+#include <fmt/format.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include "barkonce/model/json.hpp"
+#include "barkonce/model/text.hpp"
+#include "commands.hpp"
+#include "output.hpp"
+
+namespace barkonce::cli {
+namespace {
+
+std::string caller() {
+  if (const char* behind_sudo = std::getenv("SUDO_USER")) return behind_sudo;
+  const passwd* user = getpwuid(getuid());
+  return user != nullptr ? user->pw_name : fmt::format("user {}", getuid());
+}
+
+int act_on_alerts(const Call& call, const char* what, const char* done, Runtime::Mode mode) {
+  const Json reply =
+      order(call.settings(), {{"order", what}, {"glob", call.value("GLOB")}, {"who", caller()}}, mode);
+  for (const Json& key : reply["alerts"]) {
+    call.has("--json") ? print_json({{"alert", key}})
+                       : print_line(fmt::format("{} {}", done, printable(text_of(key))));
+  }
+  if (const auto more = reply["count"].get<std::size_t>() - reply["alerts"].size();
+      more > 0 && !call.has("--json")) {
+    print_line(fmt::format("and {} more", more));
+  }
+  return 0;
+}
+
+std::string what_it_covers(const Silence& silence) {
+  std::vector<std::string> parts;
+  for (const Matcher& each : silence.matchers) {
+    parts.push_back(fmt::format("{}{}\"{}\"", each.name,
+                                each.regex ? (each.equal ? "=~" : "!~") : (each.equal ? "=" : "!="),
+                                each.value));
+  }
+  return silence.glob.empty() ? fmt::format("{{{}}}", fmt::join(parts, ",")) : silence.glob;
+}
+
+int list_silences(const Call& call) {
+  const Settings settings = call.settings();
+  Database database(settings.database, Database::Access::read);
+  const Time now = wall_time();
+  Table table({"ID", "ALERTS", "FROM", "UNTIL", "BY", "COMMENT"});
+  const auto add = [&](Hold kind, const std::string& id, const std::string& alerts, Time from, Time until,
+                       const std::string& who, const std::string& comment) {
+    if (!call.has("--json"))
+      return table.add({id, alerts, local_time(from), local_time(until), who, comment});
+    print_json({{"id", id},
+                {"kind", kind},
+                {"alerts", alerts},
+                {"active", from <= now},
+                {"from", rfc3339(from)},
+                {"until", rfc3339(until)},
+                {"by", who},
+                {"comment", comment}});
+  };
+  for (const Silence& each : load_alerts(database).silences) {
+    if (each.ends > now)
+      add(Hold::silence, each.id, what_it_covers(each), each.starts, each.ends, each.who, each.comment);
+  }
+  for (const Maintenance& window : settings.rules.maintenance) {
+    const auto span = window.next(now);
+    add(Hold::maintenance, window.name, fmt::to_string(fmt::join(window.alerts, " ")), span.starts, span.ends,
+        "configuration", "maintenance window");
+  }
+  if (!call.has("--json")) table.finish("No silences or maintenance windows.");
+  return 0;
+}
+
+int silence(const Call& call) {
+  if (!call.has("DURATION") && (!call.has("GLOB") || call.value("GLOB") == "list"))
+    return list_silences(call);
+  if (!call.has("DURATION")) throw Misuse("a silence needs a duration, such as 2h");
+  const Json reply = order(call.settings(),
+                           {{"order", "silence"},
+                            {"glob", call.value("GLOB")},
+                            {"for", call.duration("DURATION")},
+                            {"who", caller()},
+                            {"comment", call.value("--message")}},
+                           Runtime::Mode::clerk);
+  if (call.has("--json")) {
+    print_json(reply);
+    return 0;
+  }
+  // The id alone goes to standard output, for scripts.
+  fmt::print(stderr, "Silenced {} until {}. It matches {} now. Its id:\n", printable(call.value("GLOB")),
+             local_time(*parse_time(text_of(reply["until"]))), counted(reply["count"], "alert"));
+  print_line(text_of(reply["id"]));
+  return 0;
+}
+
+int unsilence(const Call& call) {
+  const Json reply =
+      order(call.settings(), {{"order", "unsilence"}, {"id", call.value("ID")}}, Runtime::Mode::errand);
+  print_line("Lifted the silence " + text_of(reply["id"]));
+  return 0;
+}
+
+constexpr Parameter glob{"GLOB", nullptr, "An alert's key, or a pattern such as 'loops/*'",
+                         Parameter::required};
+
+}  // namespace
+
+Verb ack_verb() {
+  return {"ack",
+          "Stop an alert's reminders and escalation until it has been ok",
+          [](const Call& call) { return act_on_alerts(call, "ack", "Acknowledged", Runtime::Mode::clerk); },
+          {glob, json_flag}};
+}
+
+Verb resolve_verb() {
+  return {"resolve",
+          "Close an alert by hand",
+          [](const Call& call) { return act_on_alerts(call, "resolve", "Resolved", Runtime::Mode::errand); },
+          {glob, json_flag},
+          "If it is seen failing again, it turns ON again."};
+}
+
+Verb silence_verb() {
+  return {"silence",
+          "Hold alerts for a time, or list what holds them",
+          silence,
+          {{"GLOB", nullptr, "The alerts, which need not exist yet"},
+           {"DURATION", nullptr, "Such as 30m or 2h"},
+           {"-m,--message", "TEXT", "Why"},
+           json_flag},
+          "With no arguments it lists the silences and maintenance windows."};
+}
+
+Verb unsilence_verb() {
+  return {"unsilence",
+          "End a silence now",
+          unsilence,
+          {{"ID", nullptr, "Its id, or the beginning of it", Parameter::required}}};
+}
+
+}  // namespace barkonce::cli

@@ -1,0 +1,42 @@
+#include <fmt/format.h>
+
+#include "barkonce/model/json.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/runtime/orders.hpp"
+#include "commands.hpp"
+
+namespace barkonce::cli {
+namespace {
+
+constexpr std::size_t longest_message = 16 << 10;
+
+int report(const Call& call) {
+  if (call.has("--fail") == call.has("--ok")) throw Misuse("report takes one of --fail and --ok");
+  const std::string name = call.alert_name();
+  const std::string message = call.value("--message").substr(0, longest_message);
+  Observation observation{.verdict = call.has("--ok") ? Verdict::ok : Verdict::failing,
+                          .finding = {.summary = message}};
+  if (trim(message).empty() && call.has("--fail")) observation.finding.summary = name + " reported a failure";
+  if (call.has("--severity")) {
+    observation.severity = named<Severity>(lower(call.value("--severity")));
+    if (!observation.severity) throw Misuse("--severity is info, warning or critical");
+  }
+  order(call.settings(), report_order(name, observation), Runtime::Mode::errand);
+  return 0;
+}
+
+}  // namespace
+
+Verb report_verb() {
+  return {"report",
+          "Feed a condition from any script",
+          report,
+          {{"NAME", nullptr, "The alert's key, or a heartbeat check's name", Parameter::required},
+           {"--fail", nullptr, "It is failing"},
+           {"--ok", nullptr, "It is ok"},
+           {"-m,--message", "TEXT", "What is wrong"},
+           {"--severity", "LEVEL", "info, warning or critical"}},
+          "Example: backup.sh && barkonce report backup --ok || barkonce report backup --fail"};
+}
+
+}  // namespace barkonce::cli

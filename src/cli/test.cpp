@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+
+#include "barkonce/model/digest.hpp"
+#include "barkonce/model/json.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/runtime/courier.hpp"
+#include "barkonce/runtime/orders.hpp"
+#include "commands.hpp"
+#include "output.hpp"
+
+namespace barkonce::cli {
+namespace {
+
+std::vector<Destination> chosen(const Settings& settings, const std::string& name) {
+  if (name.empty()) return settings.destinations;
+  std::vector<std::string> names;
+  for (const Destination& destination : settings.destinations) {
+    if (destination.name == name) return {destination};
+    names.push_back(destination.name);
+  }
+  throw Misuse(fmt::format(R"(there is no channel "{}"; did you mean "{}"?)", name, *nearest(name, names)));
+}
+
+void print_result(const Call& call, const std::string& channel, const Outcome& outcome) {
+  const bool worked = outcome.result == Result::delivered;
+  if (call.has("--json")) {
+    return print_json({{"channel", channel},
+                       {"ok", worked},
+                       {"class", outcome.result},
+                       {"status", outcome.status},
+                       {"error", outcome.error}});
+  }
+  const auto status = outcome.status != 0 ? fmt::format(", status {}", outcome.status) : "";
+  print_line(fmt::format("{}: {}", channel,
+                         worked ? coloured("delivered", Colour::green)
+                                : fmt::format("{} ({}{}): {}", coloured("failed", Colour::red),
+                                              name_of(outcome.result), status, outcome.error)));
+}
+
+// It sends from this process, past any breaker or halt, so that it tries the secrets that the caller has.
+int test(const Call& call) {
+  const Settings settings = call.settings(config::Secrets::required);
+  const auto destinations = chosen(settings, call.value("CHANNEL"));
+  Database database(settings.database, Database::Access::read);
+  auto health = load_health(database);
+
+  World world;
+  std::vector<Json> results;
+  int status = 0;
+  for (const Destination& destination : destinations) {
+    const auto event = std::make_shared<Event>(test_event(settings.rules.host, wall_time()));
+    event->id = "evt_" + random_hex(16);
+    const Notice notice{.events = {event.get()},
+                        .now = event->at,
+                        .host = event->host,
+                        .memory = health[destination.name].memory};
+    carry(world, {destination, notice, {event}}, [&, event](const Answer& answer) {
+      print_result(call, destination.name, answer.outcome);
+      if (answer.outcome.result != Result::delivered) status = exit_failed;
+      results.push_back(tested_order(*event, destination, answer));
+      if (results.size() == destinations.size()) world.loop().stop();
+    });
+  }
+  world.loop().run();
+  std::fflush(stdout);
+  for (const Json& result : results)
+    order(settings, result, status == 0 ? Runtime::Mode::errand : Runtime::Mode::clerk);
+  return status;
+}
+
+}  // namespace
+
+Verb test_verb() {
+  return {"test",
+          "Send a test message",
+          test,
+          {{"CHANNEL", nullptr, "The channel to try; all of them if absent"}, json_flag},
+          "A success also ends the channel's halt and closes its breaker, so that what waits is sent."};
+}
+
+}  // namespace barkonce::cli

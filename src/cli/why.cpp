@@ -1,0 +1,110 @@
+#include <fmt/format.h>
+
+#include "barkonce/engine/explain.hpp"
+#include "barkonce/model/json.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/store/history.hpp"
+#include "commands.hpp"
+#include "output.hpp"
+
+namespace barkonce::cli {
+namespace {
+
+constexpr int events_told = 3;
+
+// The alert of that key, or the only one of that check.
+const Alert* find_alert(const Alerts& alerts, const std::string& name) {
+  if (const Alert* alert = alerts.find(name)) return alert;
+  std::vector<std::string> known;
+  std::vector<std::string> instances;
+  for (const Alert* alert : alerts.all()) {
+    known.push_back(alert->key);
+    if (alert->check() == name) instances.push_back(alert->key);
+  }
+  if (instances.size() == 1) return alerts.find(instances.front());
+  if (!instances.empty()) {
+    instances.resize(std::min<std::size_t>(instances.size(), 10));
+    throw std::runtime_error(
+        fmt::format("{} has several alerts; name one, such as {}", name, fmt::join(instances, ", ")));
+  }
+  if (alerts.rules().checks.contains(name)) return nullptr;
+  for (const auto& [check, policy] : alerts.rules().checks) {
+    if (Alert::check_of(check) != own::check) known.push_back(check);
+  }
+  const auto guess = nearest(name, known);
+  throw std::runtime_error(fmt::format("there is no alert \"{}\"{}", name,
+                                       guess ? fmt::format("; did you mean \"{}\"?", *guess) : ""));
+}
+
+std::string fate_in_words(const Delivery& delivery) {
+  const std::string why = delivery.why.empty() ? "" : " (" + delivery.why + ")";
+  if (delivery.state == "delivered") return "was sent to " + delivery.channel;
+  if (delivery.state == "waiting") return "is waiting for " + delivery.channel + why;
+  if (delivery.state == "failed") return "failed on " + delivery.channel + why;
+  if (delivery.state == "superseded") return "was not needed on " + delivery.channel + why;
+  return "became a dead letter on " + delivery.channel + why;
+}
+
+std::string in_words(const Consignment& entry) {
+  const Event& event = entry.event;
+  if (event.type == EventType::acked || event.type == EventType::action)
+    return fmt::format("At {}: {}", local_time(event.at), event.note);
+  std::vector<std::string> fates;
+  std::ranges::transform(deliveries_of(entry), std::back_inserter(fates), fate_in_words);
+  if (event.held) fates.push_back(fmt::format("was held by {}", name_of(*event.held)));
+  if (fates.empty()) {
+    fates.emplace_back(event.type == EventType::recovered
+                           ? "went to nobody: notify_recovery is off, or nobody was told of the firing"
+                           : "went to nobody: no channel in `notify` takes its severity");
+  }
+  return fmt::format("The {} event of {} {}.", name_of(event.type), local_time(event.at),
+                     fmt::join(fates, ", and "));
+}
+
+int why(const Call& call) {
+  const Settings settings = call.settings();
+  Database database = open_current(settings);
+  const Time now = wall_time();
+  const Alerts alerts(settings.rules, load_alerts(database), now, false);
+  const Alert* alert = find_alert(alerts, call.value("ALERT"));
+  const std::string key = alert != nullptr ? alert->key : call.value("ALERT");
+  const Alert* blindness = alerts.find(std::string(own::blind_check) + key);
+  const bool blind = blindness != nullptr && blindness->state.seen == Verdict::failing;
+
+  Explanation explanation{
+      .seen = blind ? "The " + blindness->finding.summary : "This check has reported nothing.",
+      .reason = "It has no alert, so there is nothing to tell.",
+      .next = "No message is due."};
+  if (alert != nullptr) explanation = explain(alerts, *alert, now);
+  std::vector<std::string> sentences{explanation.seen + (explanation.seen.ends_with('.') ? "" : "."),
+                                     explanation.reason};
+  read_history(database, {.glob = key, .limit = events_told},
+               [&](const Consignment& entry) { sentences.push_back(in_words(entry)); });
+  sentences.push_back(explanation.next);
+
+  const std::string_view state = alert != nullptr ? alert->status() : blind ? "unknown" : "ok";
+  if (call.has("--json")) {
+    const auto holding = alert != nullptr ? alerts.holding(*alert, now) : std::nullopt;
+    print_json(
+        {{"alert", key},
+         {"state", state},
+         {"held", holding ? Json(holding->hold) : Json()},
+         {"reason", fmt::to_string(fmt::join(sentences, " "))},
+         {"next_message", explanation.next_message ? Json(rfc3339(*explanation.next_message)) : Json()}});
+    return 0;
+  }
+  print_line(fmt::format("{} is {}.", printable(key), coloured(state, colour_of(state))));
+  for (const auto& sentence : sentences) print_line(printable(sentence));
+  return 0;
+}
+
+}  // namespace
+
+Verb why_verb() {
+  return {"why",
+          "Say why an alert did or did not page, and when it next will",
+          why,
+          {{"ALERT", nullptr, "Its key, as in `status`", Parameter::required}, json_flag}};
+}
+
+}  // namespace barkonce::cli

@@ -1,0 +1,71 @@
+#include "barkonce/runtime/stats.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "barkonce/store/history.hpp"
+
+namespace barkonce {
+namespace {
+
+struct Tally : AlertStats {
+  std::optional<Time> on_since;
+};
+
+void add_time_on(Tally& tally, Time begin, Time end, Time from, Time now, int slices) {
+  begin = std::max(begin, from);
+  end = std::min(end, now);
+  tally.timeline.resize(slices);
+  if (end < begin) return;
+  tally.on += end - begin;
+  const auto position = [&](Time time) { return 1.0 * slices * (time - from) / std::max(now - from, 1ms); };
+  const double first = std::min(position(begin), slices - 1e-6);
+  const double last = std::max(position(end), first + 1e-7);  // The briefest incident still shows.
+  for (auto slice = static_cast<int>(first); slice < slices && slice < last; ++slice) {
+    tally.timeline[slice] += std::min<double>(last, slice + 1) - std::max<double>(first, slice);
+  }
+}
+
+}  // namespace
+
+Stats gather_stats(Database& database, const std::vector<Alert>& alerts, std::optional<Time> since, Time now,
+                   int slices) {
+  std::map<std::string, Tally> tallies;
+  read_history(database, {.since = since}, [&](const Consignment& entry) {
+    const Event& event = entry.event;
+    if (event.type == EventType::test) return;
+    if (!since) since = std::min(event.since, event.at);
+    Tally& tally = tallies[event.alert()];
+    tally.observations += event.observations;
+    const auto sounded = [](const Parcel& parcel) { return parcel.fate == Fate::delivered && !parcel.edit; };
+    tally.messages += std::ranges::any_of(entry.parcels, sounded) ? 1 : 0;
+    if (event.type == EventType::firing && event.sequence == event.incident) {
+      ++tally.fired;
+      tally.on_since = event.ended ? event.since : event.at;
+    } else if (event.type == EventType::recovered) {
+      ++tally.recovered;
+      tally.recovering += *event.ended - event.since;
+      add_time_on(tally, std::exchange(tally.on_since, std::nullopt).value_or(*since), event.at, *since, now,
+                  slices);
+    }
+  });
+
+  Stats stats{.from = since.value_or(now)};
+  for (const Alert& alert : alerts) {
+    if (!alert.state.on) continue;
+    Tally& tally = tallies[alert.key];
+    tally.observations += alert.observations;
+    add_time_on(tally, tally.on_since.value_or(stats.from), now, stats.from, now, slices);
+  }
+  for (auto& [key, tally] : tallies) {
+    tally.alert = key;
+    tally.timeline.resize(slices);
+    stats.alerts.push_back(std::move(tally));
+  }
+  std::ranges::stable_sort(stats.alerts, std::greater{}, [](const AlertStats& each) {
+    return std::tuple(each.messages, each.fired, each.on);
+  });
+  return stats;
+}
+
+}  // namespace barkonce
