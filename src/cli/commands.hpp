@@ -69,6 +69,7 @@ Verb unsilence_verb();
 Verb outbox_verb();
 Verb dead_verb();
 Verb report_verb();
+Verb replay_verb();
 
 // Has the database's owner carry out an order, and throws if it failed.
 nlohmann::ordered_json order(const Settings& settings, const nlohmann::ordered_json& what,

@@ -43,6 +43,16 @@ Deadman read_deadman(const config::Section& section) {
   return deadman;
 }
 
+// A change of the rules is a change of every check's settings.
+void read_causes(const config::Section& root, Settings& settings) {
+  const auto rules = read_cause_rules(root);
+  settings.causes = Causes(rules);
+  for (auto& one : settings.checks) {
+    one.check->explain_with(settings.causes);
+    for (const auto& rule : rules) one.fingerprint += rule.pattern + name_of(rule.kind).data() + rule.advice;
+  }
+}
+
 }  // namespace
 
 bool expect_name(const config::Section& section, std::string_view key, const std::string& name,
@@ -92,6 +102,7 @@ Settings read_settings(const config::Document& document, const std::string& file
   settings.rules.retention = root.duration("retention", 1s).value_or(settings.rules.retention);
   settings.destinations = read_channels(root);
   read_checks(root, settings);
+  read_causes(root, settings);
   for (const auto& section : root.table("maintenance").children())
     settings.rules.maintenance.push_back(read_maintenance(section));
   if (root.has("listen")) settings.listen = read_listen(root.table("listen"));

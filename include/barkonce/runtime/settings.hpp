@@ -29,6 +29,7 @@ struct Settings {
   Rulebook rules;
   std::vector<Destination> destinations;
   std::vector<CheckSettings> checks;  // Those that run; a `push` check is only a policy.
+  Causes causes;
   std::optional<Listen> listen;
   std::optional<Deadman> deadman;
   bool json_log = false;

@@ -1,0 +1,185 @@
+#include "replay.hpp"
+
+#include <algorithm>
+
+#include "barkonce/checks/log_check.hpp"
+#include "commands.hpp"
+
+namespace barkonce::cli {
+namespace {
+
+constexpr std::size_t most_moments = 12;
+constexpr std::size_t most_stretches = 256;
+
+// An alert is heard of only when a line changes it, so no other can wait for it.
+Rulebook without_dependencies(Rulebook rules) {
+  for (auto& [name, policy] : rules.checks) policy.depends_on.clear();
+  return rules;
+}
+
+// Takes the daemon's place between the detectors and the engine, with the log's time for a clock.
+class Rehearsal {
+ public:
+  explicit Rehearsal(const Rulebook& rules) : alerts_(without_dependencies(rules), {}, Time{}, false) {}
+
+  void observe(const std::string& check, const Observation& observation) {
+    const auto key = alert_key(check, observation.instance);
+    auto& last = last_.try_emplace(key, observation).first->second;
+    const Time at = std::max(*observation.at, *last.at);
+    // The daemon would have looked again whenever something fell due.
+    for (auto due = next_due(key, *last.at); due && *due < at; due = next_due(key, *due))
+      step(check, key, last, *due);
+    step(check, key, last = observation, at);
+  }
+
+  std::map<std::string, ReplayedAlert> take() { return std::move(results_); }
+
+ private:
+  std::optional<Time> next_due(const std::string& key, Time after) const {
+    const Alert* const alert = alerts_.find(key);
+    if (alert == nullptr) return std::nullopt;
+    const AlertState& state = alert->state;
+    const Policy& policy = alerts_.rules().policy(key);
+    const auto held = alerts_.holding(*alert, after);
+    std::optional<Time> soonest;
+    for (const auto& due : {fires_at(state, policy), recovers_at(state, policy), reminds_at(state, policy),
+                            escalates_at(state, policy), held && state.on ? held->until : std::nullopt}) {
+      if (due > after) soonest = std::min(soonest.value_or(*due), *due);
+    }
+    return soonest;
+  }
+
+  void step(const std::string& check, const std::string& key, Observation& observation, Time at) {
+    observation.at = at;
+    alerts_.observe(check, {.observations = {observation}, .whole = false, .began = at}, at);
+    alerts_.take_changes(std::numeric_limits<std::size_t>::max());
+    for (const auto& announcement : alerts_.take_effects().announcements) note(results_[key], announcement);
+    const auto result = results_.find(key);
+    if (result != results_.end()) mark(result->second, observation);
+  }
+
+  static void note(ReplayedAlert& alert, const Announcement& announcement) {
+    const Event& event = announcement.event;
+    const bool sent = !event.held && (event.type != EventType::recovered || announcement.notify_recovery);
+    alert.messages += sent ? 1 : 0;
+    ++alert.events;
+    if (alert.moments.size() == most_moments) alert.moments.pop_back();
+    alert.moments.push_back({event.at, event.type, event.flapping, sent, event.held});
+  }
+
+  static void mark(ReplayedAlert& alert, const Observation& observation) {
+    const bool was_over = std::exchange(alert.over, observation.verdict == Verdict::ok);
+    if (alert.over) return;
+    alert.finding = observation.finding;
+    auto& stretches = alert.failing;
+    if (was_over || stretches.empty()) stretches.emplace_back(*observation.at, *observation.at);
+    stretches.back().second = *observation.at;
+    if (stretches.size() <= most_stretches) return;
+    const Duration short_gap = (stretches.back().second - stretches.front().first) / (most_stretches / 2);
+    for (const auto& stretch : std::exchange(stretches, {})) {
+      if (stretches.empty() || stretch.first - stretches.back().second > short_gap)
+        stretches.push_back(stretch);
+      stretches.back().second = stretch.second;
+    }
+  }
+
+  Alerts alerts_;
+  std::map<std::string, Observation> last_;
+  std::map<std::string, ReplayedAlert> results_;
+};
+
+struct Reading {
+  std::string check;
+  bool loop;
+  std::unique_ptr<Detector> detector;
+};
+
+Settings settings_for(const Call& call) {
+  if (call.has("--config")) return call.settings();
+  Settings settings{.checks = {{.name = "crashloop", .check = plain_crashloop_check()}}};
+  settings.rules.checks["crashloop"].polled = true;
+  return settings;
+}
+
+std::vector<Reading> readings_of(const Settings& settings) {
+  std::vector<Reading> readings;
+  for (const auto& one : settings.checks) {
+    if (const auto* const check = dynamic_cast<const LogCheck*>(one.check.get())) {
+      readings.push_back({one.name, check->kind() == "crashloop", check->detector()});
+    }
+  }
+  if (readings.empty())
+    throw std::runtime_error(settings.file +
+                             " has no crashloop or log check; leave out -c to look for crash loops");
+  return readings;
+}
+
+void sum_up(Replayed& replayed, const Reading& reading) {
+  for (auto& tally : reading.detector->tallies()) {
+    const auto alert = replayed.alerts.find(alert_key(reading.check, tally.instance));
+    if (alert == replayed.alerts.end()) continue;
+    alert->second.loop = reading.loop;
+    alert->second.tally = std::move(tally);
+  }
+  replayed.loops_only &= reading.loop;
+  const auto doubt = reading.detector->recognised() ? reading.detector->overflow()
+                                                    : "no supervisor was recognised in this input; for one "
+                                                      "that barkonce does not know, set restart_pattern";
+  if (doubt && std::ranges::count(replayed.doubts, *doubt) == 0) replayed.doubts.push_back(*doubt);
+}
+
+Replayed rehearse(const Settings& settings, const std::vector<std::string>& paths) {
+  const auto readings = readings_of(settings);
+  Rehearsal rehearsal(settings.rules);
+  const auto pass_on = [&](const Reading& reading) {
+    for (const auto& observation : reading.detector->take()) rehearsal.observe(reading.check, observation);
+  };
+  const auto sink = [&](const Block& block) {
+    for (const auto& reading : readings) {
+      reading.detector->read(block);
+      pass_on(reading);
+    }
+  };
+  ProgressBar bar;
+  Replayed replayed{
+      logs::play(paths, wall_time(), sink, [&](auto done, auto total) { bar.show(done, total); })};
+  for (const auto& reading : readings) {
+    reading.detector->conclude(replayed.played.last.value_or(Time{}), std::nullopt);
+    pass_on(reading);
+  }
+  replayed.alerts = rehearsal.take();
+  replayed.doubts = replayed.played.warnings;
+  for (const auto& reading : readings) sum_up(replayed, reading);
+  if (!replayed.played.first)
+    replayed.doubts.emplace_back("no timestamp was recognised, so all lines count as written at one moment");
+  return replayed;
+}
+
+int replay(const Call& call) {
+  if (!call.has("FILE")) throw Misuse("name the logs to read, or - for standard input");
+  const Replayed replayed = rehearse(settings_for(call), call.values("FILE"));
+  call.has("--json") ? print_replay_json(replayed) : print_replay(replayed);
+  return 0;
+}
+
+}  // namespace
+
+std::int64_t Replayed::messages() const {
+  std::int64_t sum = 0;
+  for (const auto& [key, alert] : alerts) sum += alert.messages;
+  return sum;
+}
+
+Verb replay_verb() {
+  return {
+      "replay",
+      "Find the crash loops in logs, and the messages they would have caused",
+      replay,
+      {{"FILE", nullptr, "Logs in any order: text, .gz, .journal, or - for standard input", Parameter::any},
+       {"--json", nullptr, "Print one JSON object"}},
+      "It sends and stores nothing, and needs no configuration. With -c, that file's crashloop and log "
+      "checks\n"
+      "read these files in place of their own. Try: journalctl -b | barkonce replay -"};
+}
+
+}  // namespace barkonce::cli

@@ -1,0 +1,150 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "barkonce/model/json.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/system/loop.hpp"
+#include "output.hpp"
+#include "replay.hpp"
+
+namespace barkonce::cli {
+namespace {
+
+constexpr int bar_cells = 60;
+
+std::string repeated(std::string_view cell, int count) {
+  std::string text;
+  while (count-- > 0) text += cell;
+  return text;
+}
+
+std::string when(const logs::Played& played, Time at) {
+  if (played.since_boot) return fmt::format("{:>19}", spoken(at.time_since_epoch()) + " in");
+  return played.first ? local_time(at) : "";
+}
+
+// The whole recording from left to right, filled where the alert was failing.
+std::string bar(const logs::Played& played, const ReplayedAlert& alert) {
+  const Duration span = std::max<Duration>(*played.last - *played.first, 1ms);
+  const auto cell = [&](Time at) {
+    return std::clamp<std::int64_t>((at - *played.first) * bar_cells / span, 0, bar_cells - 1);
+  };
+  std::string text;
+  for (int index = 0; index < bar_cells; ++index) {
+    const bool failing = std::ranges::any_of(alert.failing, [&](const auto& stretch) {
+      return cell(stretch.first) <= index && index <= cell(stretch.second);
+    });
+    text += failing ? "█" : "·";
+  }
+  return text;
+}
+
+std::string heading(const ReplayedAlert& alert) {
+  auto text = counted(alert.tally.count, alert.loop ? "restart" : "matching line");
+  if (alert.tally.gave_up) text += ", given up on";
+  if (const auto& cause = alert.finding.cause; cause && alert.loop)
+    text += fmt::format(", cause: {}", name_of(cause->kind));
+  return fmt::format("{}, {}", text, alert.over ? "over" : "still failing at the end");
+}
+
+void print_alert(const logs::Played& played, const std::string& key, const ReplayedAlert& alert) {
+  const Colour tint = alert.over ? Colour::yellow : Colour::red;
+  print_line(fmt::format("\n{}  {}", coloured(printable(key), Colour::bold), coloured(heading(alert), tint)));
+  if (played.first && played.last) print_line("  " + coloured(bar(played, alert), tint));
+  const Finding& finding = alert.finding;
+  print_line("  " + printable(finding.detail));
+  if (finding.cause && !finding.cause->line.empty()) print_line("  > " + finding.cause->line);
+  if (!finding.command.empty()) print_line("  $ " + printable(finding.command));
+  const auto unlisted = alert.events - std::ssize(alert.moments);
+  for (const auto& moment : alert.moments) {
+    if (unlisted > 0 && &moment == &alert.moments.back())
+      print_line(coloured(fmt::format("  … {} more", unlisted), Colour::dim));
+    const auto fate = moment.held   ? fmt::format(" (held: {})", name_of(*moment.held))
+                      : moment.sent ? ""
+                                    : " (no message)";
+    const auto line = fmt::format("{}  {}{}{}", when(played, moment.at), name_of(moment.type),
+                                  moment.flapping ? ", flapping" : "", fate);
+    print_line("  " + coloured(played.first ? line : trim(line), Colour::dim));
+  }
+}
+
+std::string conclusion(const Replayed& replayed) {
+  const auto* const noun = replayed.loops_only ? "crash loop" : "alert";
+  if (!replayed.alerts.empty()) {
+    return fmt::format("{}; barkonce would have sent {}.", counted(std::ssize(replayed.alerts), noun),
+                       counted(replayed.messages(), "message"));
+  }
+  return replayed.doubts.empty() ? fmt::format("No {}s.", noun)
+                                 : "Nothing was found, but see the warnings above.";
+}
+
+}  // namespace
+
+void print_replay(const Replayed& replayed) {
+  const logs::Played& played = replayed.played;
+  auto read = counted(static_cast<std::int64_t>(played.lines), "line");
+  if (played.first && played.last) {
+    read += played.since_boot
+                ? ", timed from boot"
+                : fmt::format(", from {} to {}", local_time(*played.first), local_time(*played.last));
+  }
+  print_line(read);
+  std::vector<const std::pair<const std::string, ReplayedAlert>*> order;
+  order.reserve(replayed.alerts.size());
+  for (const auto& alert : replayed.alerts) order.push_back(&alert);
+  std::ranges::stable_sort(order, {}, [](const auto* alert) { return alert->second.moments.front().at; });
+  for (const auto* alert : order) print_alert(played, alert->first, alert->second);
+  print_line("");
+  for (const auto& doubt : replayed.doubts)
+    print_line(coloured(fmt::format("Warning: {}.", printable(doubt)), Colour::yellow));
+  print_line(coloured(conclusion(replayed), Colour::bold));
+}
+
+void print_replay_json(const Replayed& replayed) {
+  Json alerts = Json::array();
+  for (const auto& [key, alert] : replayed.alerts) {
+    const Tally& tally = alert.tally;
+    Json row = alert.loop ? Json{{"alert", key},
+                                 {"service", tally.instance},
+                                 {"restarts", tally.count},
+                                 {"gave_up", tally.gave_up}}
+                          : Json{{"alert", key}, {"instance", tally.instance}, {"matches", tally.count}};
+    const auto& cause = alert.finding.cause;
+    row.update({{"messages", alert.messages},
+                {"first", rfc3339(tally.first)},
+                {"last", rfc3339(tally.last)},
+                {"over", alert.over},
+                {"cause", cause ? Json{{"class", cause->kind}, {"line", cause->line}} : Json()},
+                {"summary", alert.finding.summary},
+                {"detail", alert.finding.detail},
+                {"command", alert.finding.command}});
+    alerts.push_back(std::move(row));
+  }
+  print_json({{"lines", replayed.played.lines},
+              {"messages", replayed.messages()},
+              {"alerts", alerts},
+              {"warnings", replayed.doubts}});
+  for (const auto& doubt : replayed.doubts) fmt::print(stderr, "Warning: {}.\n", printable(doubt));
+}
+
+ProgressBar::~ProgressBar() {
+  if (drawn_) std::fputs("\r\x1b[K", stderr);
+}
+
+void ProgressBar::show(std::uint64_t done, std::uint64_t total) {
+  constexpr int cells = 30;
+  constexpr double megabyte = 1e6;
+  if (!next_) next_ = isatty(STDERR_FILENO) != 0 ? steady_time() + 200ms : Duration::max();
+  if (steady_time() < *next_) return;
+  next_ = steady_time() + 100ms;
+  drawn_ = true;
+  if (total == 0) return fmt::print(stderr, "\r{:.0f} MB read", double(done) / megabyte);
+  const double share = std::min(1.0, double(done) / double(total));
+  const int filled = static_cast<int>(share * cells);
+  fmt::print(stderr, "\r{}{} {:3.0f}% of {:.0f} MB", repeated("█", filled), repeated("·", cells - filled),
+             share * 100, double(total) / megabyte);
+}
+
+}  // namespace barkonce::cli
