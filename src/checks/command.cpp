@@ -1,43 +1,89 @@
+// The `command` and `nagios` checks, which differ in how they read an exit.
+#include <fmt/format.h>
+
+#include "barkonce/detect/causes.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "kinds.hpp"
+#include "threshold.hpp"
 
 namespace barkonce {
 namespace {
 
-Report judge(const Exit& exit) {
-  if (!exit.launch_error.empty()) return {.blind = quotable(exit.launch_error)};
-  if (exit.succeeded()) return {.observations = {{.finding = {.summary = describe(exit)}}}};
-  const auto text = trim(trim(exit.errors).empty() ? exit.output : exit.errors);
-  const auto line = quotable(text.substr(text.rfind('\n') + 1));
-  Finding finding{.summary = describe(exit)};
-  if (!line.empty()) {
-    finding.summary += ": " + line;
-    finding.cause = Cause{.line = line};
-  }
-  return {.observations = {{.verdict = Verdict::failing, .finding = finding}}};
+std::string_view last_line(std::string_view text) { return trim(text).substr(trim(text).rfind('\n') + 1); }
+
+// A command in a string is started by a shell, which then is the one that cannot find it.
+std::optional<std::string> why_it_never_ran(const Command& command, const Exit& exit) {
+  if (!exit.launch_error.empty()) return quotable(exit.launch_error);
+  const auto complaint = last_line(exit.errors);
+  const bool by_shell = command.arguments[0] == "/bin/sh" && complaint.starts_with("/bin/sh: ");
+  if (by_shell && (exit.status == 126 || exit.status == 127)) return quotable(complaint);
+  return std::nullopt;
+}
+
+Finding failure_of(const Command& command, const Exit& exit, const Causes& causes) {
+  const auto status = exit.timed_out ? std::nullopt : std::optional(exit.status);
+  auto [cause, advice, retry] = causes.diagnose(exit.output + "\n" + exit.errors, status);
+  if (cause.line.empty())
+    cause.line = quotable(last_line(trim(exit.errors).empty() ? exit.output : exit.errors));
+  const auto how = exit.timed_out ? "timed out after " + spoken(command.timeout) : describe(exit);
+  Finding finding{.summary = cause.line.empty() ? how : fmt::format("{}: {}", how, cause.line)};
+  if (!advice.empty()) finding.detail = fmt::format("{}. {}", how, advice);
+  if (!cause.line.empty() || cause.kind != CauseClass::unknown) finding.cause = cause;
+  return finding;
+}
+
+Report judge_command(const Command& command, const Exit& exit, const Causes& causes) {
+  if (exit.succeeded()) return {.observations = {observed(Level::ok, {describe(exit)})}};
+  return {.observations = {observed(Level::critical, failure_of(command, exit, causes))}};
+}
+
+// The exit status decides. The first line, up to its performance data, explains.
+Report judge_plugin(const Command& command, const Exit& exit, const Causes& causes) {
+  constexpr std::array levels{Level::ok, Level::warning, Level::critical};
+  constexpr int unknown = 3;
+  if (exit.timed_out || exit.status > unknown) return judge_command(command, exit, causes);
+  const auto said = trim(trim(exit.output).empty() ? exit.errors : exit.output);
+  auto summary = quotable(said.substr(0, said.find_first_of("|\n")));
+  if (summary.empty()) summary = describe(exit);
+  if (exit.status == unknown) return {.blind = summary};
+  return {
+      .observations = {observed(levels[exit.status], {.summary = summary, .cause = Cause{.line = summary}})}};
 }
 
 class CommandCheck final : public Check {
  public:
-  explicit CommandCheck(const config::Section& section)
-      : command_(section.command("command").value_or(Command{})) {
+  using Judge = Report (*)(const Command&, const Exit&, const Causes&);
+
+  CommandCheck(const config::Section& section, Judge judge)
+      : command_(section.command("command").value_or(Command{})), judge_(judge) {
     section.require("command");
   }
 
+  void explain_with(const Causes& causes) override { causes_ = causes; }
+
   void run(World& world, const Run& run, Done done) override {
     command_.timeout = run.timeout;
-    world.execute(command_, [done = std::move(done)](const Exit& exit) { done(judge(exit)); });
+    world.execute(command_, [this, alive = shared_from_this(), done = std::move(done)](const Exit& exit) {
+      const auto problem = why_it_never_ran(command_, exit);
+      done(problem ? Report{.blind = problem} : judge_(command_, exit, causes_));
+    });
   }
 
  private:
   Command command_;
+  Judge judge_;
+  Causes causes_;
 };
 
 }  // namespace
 
 checks::Made checks::command(const config::Section& section) {
-  return std::make_shared<CommandCheck>(section);
+  return std::make_shared<CommandCheck>(section, judge_command);
+}
+
+checks::Made checks::nagios(const config::Section& section) {
+  return std::make_shared<CommandCheck>(section, judge_plugin);
 }
 
 }  // namespace barkonce

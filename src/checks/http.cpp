@@ -1,29 +1,137 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "barkonce/config/endpoint.hpp"
+#include "barkonce/detect/causes.hpp"
+#include "barkonce/model/secrets.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/retry/backoff.hpp"
+#include "barkonce/retry/outcome.hpp"
+#include "expectation.hpp"
 #include "kinds.hpp"
+#include "no_reply.hpp"
 
 namespace barkonce {
 namespace {
 
+constexpr std::size_t body_limit = 4 << 20;
+constexpr std::size_t quoted_limit = 16 << 10;  // Enough where the body only explains a failure.
+constexpr std::size_t quick_to_judge = 16 << 10;
+
+bool has_header(const Pairs& headers, std::string_view name) {
+  return std::ranges::any_of(headers, [&](const auto& header) { return lower(header.first) == name; });
+}
+
+// An error page's title says what its markup would bury.
+std::string gist_of(const Reply& reply) {
+  static const RE2 title(R"((?is)<title>(.*?)</title>)");
+  if (reply.status / 100 == 3) {
+    const auto location = std::ranges::find(reply.headers, "location", &Pairs::value_type::first);
+    if (location != reply.headers.end())
+      return "a redirect to " + location->second.substr(0, location->second.find('?'));
+  }
+  std::string gist = reply.body.substr(0, quoted_limit);
+  if (std::string text; RE2::PartialMatch(gist, title, &text)) gist = text;
+  return quotable(gist, 300);
+}
+
+Cause cause_of(const Reply& reply, const Causes& causes) {
+  const auto gist = gist_of(reply);
+  const auto line = quotable(fmt::format("HTTP {}{}{}", reply.status, gist.empty() ? "" : ": ", gist));
+  const Result result = classify_status(reply.status);
+  // The body can know better: some providers say "no credit" with a 400 or a 429.
+  const CauseClass told = causes.explain(line).cause.kind;
+  if (told != CauseClass::unknown) return {told, line};
+  if (result == Result::account) return {CauseClass::permanent, line};
+  return {result == Result::transient ? CauseClass::transient : CauseClass::unknown, line};
+}
+
 class HttpCheck final : public Check {
  public:
-  explicit HttpCheck(const config::Section& section) : request_(config::read_route(section)) {
-    request_.url = config::read_url(section, "url").text();
-    request_.method = config::read_method(section, "GET");
+  explicit HttpCheck(const config::Section& section)
+      : request_(config::read_route(section)),
+        url_(config::read_url(section, "url")),
+        expected_(section.table("expect")),
+        retries_(section.integer("retries", 0, 10).value_or(0)) {
+    request_.url = url_.text();
+    request_.body = section.expanded("body").value_or("");
+    request_.method = config::read_method(section, request_.body.empty() ? "GET" : "POST");
     request_.headers = config::read_headers(section);
+    request_.reply_limit = expected_.reads_body() ? body_limit : quoted_limit;
+    if (!request_.body.empty() && !has_header(request_.headers, "content-type")) {
+      request_.headers.emplace_back("Content-Type", "application/json");
+    }
+    // A kept connection would hide a server that accepts no new ones.
+    if (!has_header(request_.headers, "connection")) request_.headers.emplace_back("Connection", "close");
+    if (request_.method == "HEAD" && expected_.reads_body())
+      section.error("method", "HEAD gets no body to look at");
   }
 
+  void explain_with(const Causes& causes) override { causes_ = causes; }
+  void start(const Start& start) override { levels_.restore(start.memory); }
+
   void run(World& world, const Run& run, Done done) override {
-    request_.timeout = run.timeout;
-    world.fetch(request_, [done = std::move(done)](const Reply& reply) {
-      const bool ok = reply.error.empty() && reply.status / 100 == 2;
-      const auto summary = reply.error.empty() ? "HTTP " + std::to_string(reply.status) : reply.error;
-      done({.observations = {
-                {.verdict = ok ? Verdict::ok : Verdict::failing, .finding = {.summary = summary}}}});
-    });
+    done_ = std::move(done);
+    deadline_ = steady_time() + run.timeout;
+    attempt(world, 0);
   }
 
  private:
+  void attempt(World& world, int failures) {
+    request_.timeout = deadline_ - steady_time();
+    world.fetch(request_, [this, alive = shared_from_this(), &world, failures](Reply reply) {
+      const Duration wait =
+          std::max(backoff({}, failures + 1, random_jitter()), reply.retry_after.value_or(0s));
+      // A retry needs time for an answer, or its own timeout would replace the real cause.
+      const bool fits = steady_time() + wait + reply.elapsed + 100ms < deadline_;
+      if (failures >= retries_ || !fits || !may_heal(reply)) return finish(world, std::move(reply));
+      pause_ = world.loop().after(wait, [this, weak = weak_from_this(), &world, failures] {
+        if (weak.lock()) attempt(world, failures + 1);
+      });
+    });
+  }
+
+  bool may_heal(const Reply& reply) const {
+    if (!reply.error.empty()) return reply.fault == Reply::Fault::network;
+    if (expected_.accepts(reply.status) || classify_status(reply.status) != Result::transient) return false;
+    return causes_.explain(gist_of(reply)).retry != Retry::account;
+  }
+
+  void finish(World& world, Reply reply) {
+    if (reply.body.size() <= quick_to_judge) return std::exchange(done_, nullptr)(judge(reply));
+    auto report = std::make_shared<Report>();
+    world.loop().offload(
+        [this, alive = shared_from_this(), report, reply = std::move(reply)] { *report = judge(reply); },
+        [report, done = std::exchange(done_, nullptr)] { done(std::move(*report)); });
+  }
+
+  Report judge(const Reply& reply) {
+    if (!shown_) shown_ = url_.shown();  // Not earlier, when other secrets were still unknown.
+    if (!reply.error.empty()) return no_reply(reply, *shown_);
+    Expectation::Judgement found;
+    if (expected_.accepts(reply.status)) {
+      found = expected_.judge(reply, reply.body.size() < request_.reply_limit, levels_);
+    } else {
+      found = {Level::critical, fmt::format("HTTP {}", reply.status), cause_of(reply, causes_)};
+    }
+    const auto summary = fmt::format("{}: {}", *shown_, found.words);
+    if (found.blind) return {.blind = summary};
+    return levels_.remembered_in(
+        {.observations = {observed(found.level, {.summary = summary, .cause = found.cause})}});
+  }
+
   Request request_;
+  Url url_;
+  std::optional<std::string> shown_;
+  Expectation expected_;
+  std::int64_t retries_;
+  Levels levels_;
+  Causes causes_;
+
+  Done done_;
+  Duration deadline_{};
+  Loop::Handle pause_;
 };
 
 }  // namespace

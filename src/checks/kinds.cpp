@@ -13,9 +13,19 @@ struct Kind {
 constexpr Kind kinds[] = {
     {"command", checks::command},
     {"crashloop", checks::crashloop},
-    {"log", checks::log},
+    {"disk", checks::disk},
+    {"file", checks::file},
+    {"heartbeat", checks::heartbeat},
     {"http", checks::http},
-    {"push", nullptr},  // Only a policy: there is nothing to run.
+    {"log", checks::log},
+    {"memory", checks::memory},
+    {"nagios", checks::nagios},
+    {"process", checks::process},
+    {"systemd", checks::systemd},
+    {"tcp", checks::tcp},
+    {"tls", checks::tls},
+    // Only a policy: there is nothing to run.
+    {"push", nullptr},
 };
 
 }  // namespace

@@ -34,12 +34,13 @@ std::optional<Process> find_process(pid_t pid) {
   const auto close = stat.rfind(") ");
   if (open == std::string::npos || close == std::string::npos) return std::nullopt;
   const auto fields = split(std::string_view(stat).substr(close + 2), ' ');
-  if (fields.size() < 20) return std::nullopt;
+  if (fields.size() < 22) return std::nullopt;
   const auto number = [&](int field) { return std::strtoull(fields[field - 3].data(), nullptr, 10); };
   return Process{.pid = pid,
                  .parent = static_cast<pid_t>(number(4)),
                  .group = static_cast<pid_t>(number(5)),
                  .started = number(22),
+                 .resident = number(24) * getpagesize(),
                  .zombie = fields[0] == "Z" && number(20) <= 1,  // Other threads may outlive the first.
                  .name = stat.substr(open + 1, close - open - 1)};
 }

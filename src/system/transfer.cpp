@@ -40,6 +40,8 @@ Transfer::Transfer(Request request) : request_(std::move(request)) {
   const long timeout = std::max<long>(1, request_.timeout.count());
   set(CURLOPT_TIMEOUT_MS, timeout);
   set(CURLOPT_CONNECTTIMEOUT_MS, timeout);
+  set(CURLOPT_OPENSOCKETFUNCTION, open_socket);
+  set(CURLOPT_OPENSOCKETDATA, this);
   set(CURLOPT_HEADERFUNCTION, on_header);
   set(CURLOPT_HEADERDATA, this);
   set(CURLOPT_WRITEFUNCTION, on_body);
@@ -121,6 +123,12 @@ bool Transfer::written() const {
   return bytes_before_ && info(CURLINFO_REQUEST_SIZE) > *bytes_before_;
 }
 
+curl_socket_t Transfer::open_socket(void* self, curlsocktype, curl_sockaddr* address) {
+  const int made = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+  if (made < 0 && (errno == EMFILE || errno == ENFILE)) static_cast<Transfer*>(self)->starved_ = true;
+  return made;
+}
+
 // libcurl sends a request again, unasked, when a reused connection closes without a reply.
 int Transfer::before_request(void* self, char*, char*, int, int) {
   auto& transfer = *static_cast<Transfer*>(self);
@@ -166,6 +174,7 @@ std::size_t Transfer::on_upload(char* data, std::size_t, std::size_t size, void*
 }
 
 std::string Transfer::explain(CURLcode code) const {
+  if (starved_) return "barkonce has run out of file descriptors";
   if (code == CURLE_ABORTED_BY_CALLBACK) return "the connection closed before any reply";
   if (header_bytes_ > header_limit) return "the reply's headers exceed 256 KiB";
   const std::string words = error_[0] != '\0' ? error_ : curl_easy_strerror(code);
@@ -196,6 +205,11 @@ Reply Transfer::finish(CURLcode code) {
   reply_.status = static_cast<int>(info(CURLINFO_RESPONSE_CODE));
   reply_.maybe_sent = written();
   if (code != CURLE_OK && !cut_) reply_.error = quotable(explain(code));
+  if (code == CURLE_PEER_FAILED_VERIFICATION) reply_.fault = Reply::Fault::certificate;
+  if (starved_ || code == CURLE_SSL_CACERT_BADFILE || code == CURLE_URL_MALFORMAT ||
+      code == CURLE_OUT_OF_MEMORY) {
+    reply_.fault = Reply::Fault::ours;
+  }
   curl_off_t value = 0;
   curl_easy_getinfo(handle(), CURLINFO_TOTAL_TIME_T, &value);
   reply_.elapsed = Duration{value / 1000};

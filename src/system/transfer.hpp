@@ -35,6 +35,7 @@ class Transfer {
   std::string explain(CURLcode code) const;
   std::optional<Time> certificate_expiry() const;
 
+  static curl_socket_t open_socket(void* self, curlsocktype, curl_sockaddr* address);
   static int before_request(void* self, char*, char*, int, int);
   static std::size_t on_header(char* data, std::size_t, std::size_t size, void* self);
   static std::size_t on_body(char* data, std::size_t, std::size_t size, void* self);
@@ -47,6 +48,7 @@ class Transfer {
   std::size_t header_bytes_ = 0;
   std::size_t uploaded_ = 0;
   bool cut_ = false;
+  bool starved_ = false;  // Of descriptors.
   char error_[CURL_ERROR_SIZE] = {};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(), curl_easy_cleanup};
 };

@@ -1,5 +1,6 @@
 import pytest
 
+from doubles import Webhook
 from harness import Box
 
 
@@ -9,3 +10,8 @@ def box(tmp_path):
     made = Box(tmp_path)
     yield made
     made.close()
+
+
+@pytest.fixture
+def hook(box):
+    return box.keep(Webhook())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -31,8 +32,11 @@ struct Request {
 };
 
 struct Reply {
-  int status = 0;     // HTTP or SMTP; 0 if none came.
-  std::string error;  // Why the exchange itself failed; empty if it did not.
+  enum class Fault : std::uint8_t { network, certificate, ours };
+
+  int status = 0;                // HTTP or SMTP; 0 if none came.
+  std::string error;             // Why the exchange itself failed; empty if it did not.
+  Fault fault = Fault::network;  // Where that error lies.
   std::string body;
   Pairs headers;            // Names in lower case.
   bool maybe_sent = false;  // The request was written, so the service may have acted on it.

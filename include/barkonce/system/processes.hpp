@@ -14,7 +14,8 @@ struct Process {
   pid_t pid = 0;
   pid_t parent = 0;
   pid_t group = 0;
-  std::uint64_t started = 0;  // In clock ticks since boot.
+  std::uint64_t started = 0;   // In clock ticks since boot.
+  std::uint64_t resident = 0;  // Bytes.
   bool zombie = false;
   std::string name;  // At most 15 bytes.
 };

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 def toml_value(value):
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{json.dumps(key)} = {toml_value(item)}" for key, item in value.items()) + " }"
+        return "{" + ", ".join(f"{json.dumps(key)} = {toml_value(value[key])}" for key in value) + "}"
     if isinstance(value, (list, tuple)):
         return "[" + ", ".join(map(toml_value, value)) + "]"
     return json.dumps(value, ensure_ascii=False, default=str)
@@ -114,7 +114,7 @@ class Double:
         self._tls = tls
         self._script = deque()
         self._listener = None
-        self._open = set()
+        self.open_connections = set()
 
     def serve(self, request):
         return Answer(200, "ok")
@@ -159,7 +159,7 @@ class Double:
         self.close_connections()
 
     def close_connections(self):
-        for connection in list(self._open):
+        for connection in list(self.open_connections):
             with contextlib.suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
 
@@ -177,14 +177,14 @@ class Double:
                 if self._tls:
                     connection = self._tls.wrap_socket(connection, True, do_handshake_on_connect=False)
                 self.connections += 1
-                self._open.add(connection)
+                self.open_connections.add(connection)
                 threading.Thread(target=self._converse, args=(connection,), daemon=True).start()
 
     def _converse(self, connection):
         with contextlib.suppress(OSError), connection, connection.makefile("rb") as stream:
             while (request := read_request(stream)) and self._respond(request, connection):
                 pass
-        self._open.discard(connection)
+        self.open_connections.discard(connection)
 
     def _respond(self, request, connection):
         """Returns whether the connection stays open."""
@@ -235,7 +235,7 @@ def write_answer(connection, answer):
     whole = isinstance(body, bytes)
     if whole:
         headers["Content-Length"] = len(body)
-    head = f"HTTP/1.1 {answer.status} -\r\n" + "".join(f"{name}: {text}\r\n" for name, text in headers.items())
+    head = f"HTTP/1.1 {answer.status} -\r\n" + "".join(f"{name}: {headers[name]}\r\n" for name in headers)
     connection.sendall(f"{head}\r\n".encode() + (body if whole else b""))
     for piece in () if whole else body:
         connection.sendall(piece)

@@ -45,7 +45,8 @@ class Telegram(Double):
 
     name = "phone"
 
-    def __init__(self, token="123456:AAE-made-up_token-for-tests_0123456789", chat_id=-1001234567890, **options):
+    def __init__(self, token="123456:AAE-made-up_token-for-tests_0123456789", chat_id=-1001234567890,
+                 **options):
         super().__init__(**options)
         self.token = self.secret = token
         self.chat_id = chat_id
@@ -71,7 +72,8 @@ class Telegram(Double):
         buttons = itertools.chain(*message.json["reply_markup"]["inline_keyboard"])
         data = next(button["callback_data"] for button in buttons if button["text"].startswith(label))
         about = {"message_id": message.id, "chat": {"id": chat or self.chat_id}}
-        self.update(callback_query={"id": str(next(self._ids)), "from": {"id": user, "username": f"user{user}"},
+        self.update(callback_query={"id": str(next(self._ids)),
+                                    "from": {"id": user, "username": f"user{user}"},
                                     "message": about, "chat_instance": "1", "data": data})
 
     def say(self, text, user=7, chat=None):

@@ -1,0 +1,75 @@
+// The `tcp` and `tls` checks: both connect, send nothing of their own, and hang up.
+#include <fmt/format.h>
+
+#include "barkonce/model/url.hpp"
+#include "kinds.hpp"
+#include "no_reply.hpp"
+#include "threshold.hpp"
+
+namespace barkonce {
+namespace {
+
+class PortCheck final : public Check {
+ public:
+  PortCheck(const config::Section& section, bool tls)
+      : request_{.method = "GET", .proxy = "", .connect_only = true}, tls_(tls) {
+    read_address(section);
+    if (!tls) return;
+    request_.ca_file = section.path("ca_file").value_or("");
+    expiry_ = {Threshold::Side::below, read_seconds(section, "warning"), read_seconds(section, "critical")};
+    if (!expiry_.is_set()) expiry_ = {Threshold::Side::below, 14 * 24h / 1s, 3 * 24h / 1s};
+    check_order(section, "warning", expiry_);
+  }
+
+  void run(World& world, const Run& run, Done done) override {
+    request_.timeout = run.timeout;
+    world.fetch(request_, [this, alive = shared_from_this(), now = run.now,
+                           done = std::move(done)](const Reply& reply) { done(judge(reply, now)); });
+  }
+
+ private:
+  void read_address(const config::Section& section) {
+    section.require("address");
+    const auto written = section.expanded("address");
+    if (!written) return;
+    const auto url = parse_url((tls_ ? "https://" : "http://") + *written);
+    const auto colon = written->rfind(':');
+    const bool has_port = colon != std::string::npos && isdigit(written->back()) != 0;
+    if (!url || url->host != *written || !(has_port || tls_)) {
+      return section.error("address",
+                           R"(must be a host and a port, like "db.example.org:5432" or "[::1]:22")");
+    }
+    address_ = url->host;
+    request_.url = url->text();
+  }
+
+  Report judge(const Reply& reply, Time now) const {
+    if (!reply.error.empty()) return no_reply(reply, address_);
+    if (!tls_) return {.observations = {observed(Level::ok, {address_ + " accepts connections"})}};
+    if (!reply.certificate_expiry)
+      return {.blind = "cannot read the dates of the certificate of " + address_};
+    // Time runs one way, so this level needs no hysteresis.
+    const Duration left = *reply.certificate_expiry - now;
+    return {.observations = {
+                observed(expiry_.level(left / 1.0s, Level::ok),
+                         {.summary = fmt::format("The certificate of {} expires in {}, at {}", address_,
+                                                 spoken(left), local_time(*reply.certificate_expiry)),
+                          .headline = fmt::format("The certificate of {} is about to expire", address_)})}};
+  }
+
+  Request request_;
+  bool tls_;
+  std::string address_;
+  Threshold expiry_;
+};
+
+}  // namespace
+
+checks::Made checks::tcp(const config::Section& section) {
+  return std::make_shared<PortCheck>(section, false);
+}
+checks::Made checks::tls(const config::Section& section) {
+  return std::make_shared<PortCheck>(section, true);
+}
+
+}  // namespace barkonce

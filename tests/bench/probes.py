@@ -1,0 +1,82 @@
+"""How well HTTP checks keep their schedule while a tenth of them hang, beside monit."""
+
+import contextlib
+import itertools
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from common import Row
+
+from doubles import Double, toml_section
+from harness import Box
+
+EVERY = 1
+TIMEOUT = 2
+WATCH = 12
+PATIENCE = 60
+
+
+@contextlib.contextmanager
+def scene(count: int) -> Iterator[tuple[Box, Double, list[tuple[int, int]]]]:
+    """A box, the site that answers, and each check's number and port."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.closing(Box(Path(folder))) as box:
+        site, stuck = box.keep(Double()), box.keep(Double())
+        stuck.hang = True
+        yield box, site, [(n, (site if n % 10 else stuck).port) for n in range(count)]
+
+
+def gaps(site: Double) -> list[float]:
+    """Every wait between two runs of the same check."""
+    times: dict[str, list[float]] = defaultdict(list)
+    for request in list(site.requests):
+        times[request.target].append(request.at)
+    return [later - earlier for run in times.values() for earlier, later in itertools.pairwise(run)]
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
+    return (int(fields[11]) + int(fields[12])) / 100
+
+
+def ours(count: int) -> tuple[list[float], float]:
+    """The gaps, and the microseconds of CPU that one probe costs."""
+    with scene(count) as (box, site, targets):
+        box.configure(toml_section("defaults", every=f"{EVERY}s", timeout=f"{TIMEOUT}s"), *(
+            toml_section(f"check.c{n}", kind="http", url=f"http://127.0.0.1:{port}/{n}") for n,
+            port in targets))
+        daemon = box.start()
+        time.sleep(WATCH)
+        return gaps(site), cpu_seconds(daemon.process.pid) / len(site.requests) * 1e6
+
+
+def monit(count: int) -> list[float]:
+    with scene(count) as (box, site, targets):
+        lines = [f"set daemon {EVERY}",
+                 *(f"set {name}file {box.path}/{name}" for name in ("pid", "id", "state"))]
+        lines += [f'check host c{n} address 127.0.0.1 if failed port {port} protocol http request "/{n}" '
+                  f"timeout {TIMEOUT} seconds then alert" for n, port in targets]
+        settings = box.write("monitrc", "\n".join(lines) + "\n")
+        settings.chmod(0o600)
+        box.spawn("monit", "-I", "-c", settings)
+        deadline = time.monotonic() + PATIENCE
+        while not gaps(site) and time.monotonic() < deadline:
+            time.sleep(0.5)
+        return gaps(site)
+
+
+def measure() -> list[Row]:
+    rows = []
+    for count in (200, 2000):
+        waits, cost = ours(count)
+        what = f"{count} HTTP checks each second, a tenth hanging"
+        # With 2,000 a round of monit's would take seven minutes.
+        theirs = statistics.median(monit(count)) if count == 200 else None
+        rows += [Row(f"{what}: median gap", "s", statistics.median(waits), "monit" if theirs else "", theirs,
+                     target=2 if theirs else None),
+                 Row(f"{what}: longest gap", "s", max(waits)),
+                 Row(f"{what}: CPU per probe", "µs", cost)]
+    return rows
