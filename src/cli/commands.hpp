@@ -70,6 +70,7 @@ Verb outbox_verb();
 Verb dead_verb();
 Verb report_verb();
 Verb replay_verb();
+Verb wrap_verb();
 
 // Has the database's owner carry out an order, and throws if it failed.
 nlohmann::ordered_json order(const Settings& settings, const nlohmann::ordered_json& what,

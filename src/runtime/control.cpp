@@ -17,12 +17,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t largest_message = 128 << 10;
 
-fs::path beside(const std::string& database, const char* suffix) {
-  std::error_code unresolved;
-  const fs::path real = fs::weakly_canonical(database, unresolved);
-  return (unresolved ? database : real.string()) + suffix;
-}
-
 // An address holds 107 bytes, and a path may be longer. So the socket is named through its folder's
 // descriptor.
 bool reach(int (*call)(int, const sockaddr*, socklen_t), const Descriptor& socket, const fs::path& path) {
@@ -67,27 +61,6 @@ Json serve_one_order(const Settings& settings, const Json& order, Runtime::Mode 
 }
 
 }  // namespace
-
-Lock::Lock(const std::string& database, std::int64_t byte) : byte_(byte) {
-  const fs::path path = beside(database, ".lock");
-  std::error_code reported_by_open;
-  fs::create_directories(path.parent_path(), reported_by_open);
-  file_ = Descriptor(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!file_) throw StoreError(fmt::format("cannot open {}: {}", path.string(), std::strerror(errno)));
-}
-
-bool Lock::set(int command) {
-  struct flock range {
-    .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte_, .l_len = 1
-  };
-  if (TEMP_FAILURE_RETRY(fcntl(file_.get(), command, &range)) == 0) return true;
-  if (errno == EAGAIN || errno == EACCES) return false;
-  throw StoreError(fmt::format("cannot lock the database: {}", std::strerror(errno)));
-}
-
-bool Lock::try_take() { return set(F_OFD_SETLK); }
-
-void Lock::take() { set(F_OFD_SETLKW); }
 
 struct ControlSocket::Client {
   Descriptor socket;

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "barkonce/model/secrets.hpp"
+#include "barkonce/system/streams.hpp"
 
 namespace barkonce {
 namespace {
@@ -25,12 +26,8 @@ void print(Loop& loop, std::string text, const std::function<void(Exit)>& done) 
   const auto exit = std::make_shared<Exit>();
   loop.offload(
       [text = std::move(text), exit] {
-        for (std::string_view rest = text; !rest.empty() && exit->succeeded();) {
-          const auto count = ::write(STDOUT_FILENO, rest.data(), rest.size());
-          if (count < 0)
-            exit->launch_error = std::string("cannot write to standard output: ") + std::strerror(errno);
-          rest.remove_prefix(std::max<ssize_t>(count, 0));
-        }
+        if (!write_all(STDOUT_FILENO, text))
+          exit->launch_error = std::string("cannot write to standard output: ") + std::strerror(errno);
       },
       [exit, done] { done(*exit); });
 }

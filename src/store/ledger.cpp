@@ -42,8 +42,14 @@ Breaker Ledger::breaker(const std::string& name, const std::string& value) {
 
 void Ledger::update_breaker(const std::string& name, const std::string& value,
                             const std::function<void(Breaker&)>& change) {
+  // Most calls change nothing, and those need no write lock.
+  const Breaker before = breaker(name, value);
+  Breaker changed = before;
+  change(changed);
+  if (changed.failures == before.failures && changed.open_until == before.open_until) return;
+
   Transaction transaction(database_, Transaction::Kind::write);
-  Breaker changed = breaker(name, value);
+  changed = breaker(name, value);
   change(changed);
   write_note(database_, "job_breaker", breaker_key(name, value),
              changed.failures > 0 ? std::optional(dump(Json(changed))) : std::nullopt);

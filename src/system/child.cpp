@@ -13,9 +13,9 @@
 #include <cstring>
 
 #include "barkonce/model/digest.hpp"
-#include "barkonce/system/descriptor.hpp"
 #include "barkonce/system/loop.hpp"
 #include "barkonce/system/processes.hpp"
+#include "barkonce/system/streams.hpp"
 
 namespace barkonce {
 namespace {
@@ -23,17 +23,6 @@ namespace {
 constexpr std::size_t kept_at_each_end = 32 << 10;
 constexpr Duration time_to_clean_up = 200ms;  // Between SIGTERM and SIGKILL.
 constexpr Duration glance = 10ms;
-
-struct Pipe {
-  Pipe() {
-    std::array ends{-1, -1};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
-    reader = Descriptor(ends[0]);
-    writer = Descriptor(ends[1]);
-  }
-  Descriptor reader;
-  Descriptor writer;
-};
 
 // Keeps the beginning and the end of a stream.
 class Capture : public Pipe {
@@ -82,12 +71,6 @@ std::vector<std::string> environment_with(const Pairs& added) {
     if (!dropped.contains(variable.substr(0, variable.find('=')))) variables.emplace_back(variable);
   }
   return variables;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  std::transform(texts.begin(), texts.end(), pointers.begin(), [](auto& text) { return text.data(); });
-  return pointers;
 }
 
 }  // namespace

@@ -1,27 +1,10 @@
 #pragma once
 
 #include "barkonce/runtime/orders.hpp"
-#include "barkonce/system/descriptor.hpp"
+#include "barkonce/store/lock.hpp"
 
 // Who owns a database, and how other processes reach that owner.
 namespace barkonce {
-
-// A lock on one byte of the file beside a database. It ends with its process, however that ends.
-class Lock {
- public:
-  static constexpr std::int64_t owner = 0;   // Whoever has the state in memory.
-  static constexpr std::int64_t daemon = 1;  // Held from before a daemon waits to become the owner.
-
-  Lock(const std::string& database, std::int64_t byte);  // Throws StoreError.
-  bool try_take();
-  void take();
-
- private:
-  bool set(int command);
-
-  Descriptor file_;
-  std::int64_t byte_;
-};
 
 // Takes orders on a Unix socket beside the database.
 class ControlSocket {

@@ -35,7 +35,7 @@ class Ledger {
   std::optional<Entry> entry(const std::string& name, const std::string& key);
   void record(const std::string& name, const std::string& key, const Entry& entry);
 
-  Breaker breaker(const std::string& name, const std::string& value);
+  // `change` may be called twice; the last call counts.
   void update_breaker(const std::string& name, const std::string& value,
                       const std::function<void(Breaker&)>& change);
 
@@ -44,6 +44,8 @@ class Ledger {
   void remove(const JobLetter& letter, bool release_key);
 
  private:
+  Breaker breaker(const std::string& name, const std::string& value);
+
   Database& database_;
 };
 constexpr auto spellings(Ledger::Phase) { return std::array{"running", "succeeded", "failed", "cut_off"}; }

@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "barkonce/jobs/job.hpp"
+#include "barkonce/model/json.hpp"
+#include "barkonce/model/secrets.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/runtime/orders.hpp"
+#include "barkonce/system/streams.hpp"
+#include "commands.hpp"
+
+namespace barkonce::cli {
+namespace {
+
+Job job_of(const Call& call) {
+  Job job{.name = call.alert_name(),
+          .arguments = call.rest,
+          .key = call.value("--key"),
+          .timeout = call.duration("--timeout")};
+  if (job.arguments.empty()) throw Misuse("wrap needs a command after --");
+  // An unset variable must not turn a job with side effects into one without.
+  if (call.has("--key") && job.key.empty()) throw Misuse("--key is empty");
+  for (const auto& list : call.values("--try")) {
+    for (const auto value : split(list, ',')) job.values.emplace_back(trim(value));
+  }
+  if (std::ranges::count(job.values, "") > 0) throw Misuse("--try has an empty value");
+  const auto has_slot = [](const std::string& argument) { return argument.find("{}") != std::string::npos; };
+  if (!job.values.empty() && std::ranges::none_of(job.arguments, has_slot))
+    throw Misuse("--try needs a {} in the command, for its values to replace");
+  if (call.has("--expect")) {
+    job.expect = call.value("--expect");
+    if (const auto problem = pattern_problem(*job.expect)) throw Misuse("--expect: " + *problem);
+  }
+  constexpr std::int64_t most_attempts = 1000;
+  job.retry.attempts = static_cast<int>(std::min(
+      most_attempts, call.number("--attempts", 1).value_or(job.key.empty() ? job.retry.attempts : 1)));
+  job.breaker.failures = std::max(job.breaker.failures, job.retry.attempts);
+  return job;
+}
+
+void warn(std::string_view what, const std::exception& error) {
+  std::fputs(fmt::format("barkonce: {}: {}\n", what, quotable(error.what())).c_str(), stderr);
+}
+
+// A broken watchdog must not stop the job that it watches, unless only it can keep the job from running
+// twice.
+std::optional<Settings> settings_for(const Call& call, const Job& job) {
+  try {
+    return call.settings();
+  } catch (const config::Invalid& invalid) {
+    if (!job.key.empty()) throw;
+    warn("running the job unwatched", invalid);
+    return std::nullopt;
+  }
+}
+
+int wrap(const Call& call) {
+  Job job = job_of(call);
+  const auto settings = settings_for(call, job);
+  if (settings) job.causes = settings->causes;
+  JobResult result = run_job(job, settings ? settings->database : "");
+
+  std::signal(SIGPIPE, SIG_IGN);
+  if (!write_all(STDOUT_FILENO, result.output.view())) {
+    result.status = exit_failed;
+    result.signal = errno == EPIPE ? SIGPIPE : 0;
+    if (result.signal == 0) std::perror("barkonce: cannot write the job's output");
+  }
+  dup2(STDERR_FILENO, STDOUT_FILENO);  // The pipeline can go on, and the console channel stays out of it.
+  try {
+    if (settings && result.observation)
+      order(*settings, report_order(job.name, *result.observation), Runtime::Mode::errand);
+  } catch (const std::exception& error) {
+    warn("could not report the job's result", error);
+  }
+
+  if (result.signal != 0) {
+    const rlimit no_core{};
+    setrlimit(RLIMIT_CORE, &no_core);
+    std::signal(result.signal, SIG_DFL);
+    std::raise(result.signal);
+  }
+  return result.status;
+}
+
+}  // namespace
+
+Verb wrap_verb() {
+  return {
+      "wrap",
+      "Run a job, retry only what can heal, and alert when it finally fails",
+      wrap,
+      {{"NAME", nullptr, "The job's alert", Parameter::required},
+       {"--try", "A,B", "Values for {} in the command: its fallback chain", Parameter::any},
+       {"--key", "KEY", "Never run this key again once it has succeeded; --attempts then defaults to 1"},
+       {"--expect", "REGEX", "Output that lacks this is a failure"},
+       {"--attempts", "N", "How often each value may run, if it fails in a way that can heal (default 4)"},
+       {"--timeout", "DURATION", "End a run that takes longer"}},
+      "The command follows --, and wrap exits as it last did. Only a run that succeeds reaches standard "
+      "output.\n"
+      "Example: barkonce wrap digest --try cheap,dear -- ./ask --model {}",
+      true};
+}
+
+}  // namespace barkonce::cli

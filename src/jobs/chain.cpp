@@ -1,0 +1,153 @@
+#include "chain.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "barkonce/model/secrets.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/system/loop.hpp"
+#include "runner.hpp"
+
+namespace barkonce {
+namespace {
+
+constexpr std::size_t output_examined = 64 << 10;
+
+std::optional<Result> result_of(Retry retry) { return named<Result>(name_of(retry)); }
+
+class Chain {
+ public:
+  Chain(const Job& job, const BreakerUpdate& update_breaker)
+      : job_(job),
+        update_breaker_(update_breaker),
+        runner_(job.retry.attempts > 1 || job.values.size() > 1) {}
+
+  ChainResult run() {
+    for (const auto& value : job_.values.empty() ? std::vector<std::string>(1) : job_.values) {
+      const Retry last = try_value(value);
+      if ((last != Retry::transient && last != Retry::request) || result_.cut_off ||
+          runner_.stopped_by() != 0)
+        break;
+    }
+    if (result_.status != 0 && runner_.stopped_by() == SIGINT) result_.observation.reset();
+    return std::move(result_);
+  }
+
+ private:
+  Retry try_value(const std::string& value) {
+    for (int tries = 1; admitted(value); ++tries) {
+      const Retry retry = attempt(value);
+      update_breaker_(value, [&](Breaker& breaker) {
+        if (retry != Retry::transient && retry != Retry::account) breaker = {};
+        if (retry == Retry::transient || retry == Retry::account) count_failure(breaker);
+      });
+      if (retry != Retry::transient || tries >= job_.retry.attempts || result_.cut_off) return retry;
+      const Duration wait = backoff(job_.retry, tries, random_jitter());
+      say(fmt::format("{} failed, but that can heal; trying again in {}", job_.name, spoken(wait)));
+      runner_.pause(wait);
+      if (const int signal = runner_.stopped_by(); signal != 0) {
+        result_.signal = signal;
+        break;
+      }
+    }
+    return Retry::transient;
+  }
+
+  void count_failure(Breaker& breaker) {
+    if (probing_) breaker.open_until.reset();
+    breaker.fail(job_.breaker, wall_time());
+  }
+
+  // When a cooldown is over, one process probes, and the breaker stays open for the rest meanwhile.
+  bool admitted(const std::string& value) {
+    std::optional<Duration> wait;
+    const Time now = wall_time();
+    update_breaker_(value, [&](Breaker& breaker) {
+      // Further ahead than any cooldown means that the clock went back.
+      probing_ = breaker.open_until &&
+                 (*breaker.open_until <= now || *breaker.open_until > now + job_.breaker.max_cooldown);
+      wait = breaker.open_until && !probing_ ? std::optional(*breaker.open_until - now) : std::nullopt;
+      if (probing_) breaker.open_until = now + job_.breaker.cooldown;
+    });
+    if (!wait) return true;
+
+    const std::string words = fmt::format("not run{}: it keeps failing, so its breaker is open for {} more",
+                                          with(value), spoken(*wait));
+    say(job_.name + " " + words);
+    result_.attempts.push_back({quotable(value), now, Result::transient, 0, quotable(words)});
+    if (!result_.observation) fail(1, words, {.cause = {CauseClass::transient}});
+    return false;
+  }
+
+  Retry attempt(const std::string& value) {
+    auto arguments = job_.arguments;
+    if (!job_.values.empty()) {
+      for (auto& argument : arguments) argument = replace_all(std::move(argument), "{}", value);
+    }
+    const Time began = wall_time();
+    auto [exit, output] = runner_.run(std::move(arguments), job_.timeout);
+    const std::string_view printed = output.view();
+    if (exit.succeeded() && (has_expected(printed) || has_expected(exit.errors))) {
+      result_ = {{.output = std::move(output), .observation = Observation{}}};
+      return Retry::none;
+    }
+
+    // It must not reach a pipeline, but a person will want to read it.
+    write_all(STDERR_FILENO, printed);
+    if (!printed.empty() && !printed.ends_with('\n')) write_all(STDERR_FILENO, "\n");
+    const std::string tail(printed.substr(printed.size() - std::min(printed.size(), output_examined)));
+    Diagnosis diagnosis = job_.causes.diagnose(tail + '\n' + exit.errors,
+                                               exit.timed_out ? std::nullopt : std::optional(exit.status));
+    std::string words = describe(exit);
+    if (exit.succeeded()) {
+      words = fmt::format("exit 0, but its output lacks /{}/", *job_.expect);
+      say(job_.name + ": " + words);
+      diagnosis.retry = Retry::none;
+    } else if (exit.timed_out) {
+      words += " after " + spoken(*job_.timeout);
+      diagnosis = {.cause = {CauseClass::transient, words}, .retry = Retry::transient};
+    }
+    if (runner_.stopped_by() != 0 || exit.signal != 0) diagnosis.retry = Retry::none;
+
+    result_.signal = exit.signal;
+    result_.cut_off = !job_.key.empty() && (exit.timed_out || exit.signal != 0 || runner_.stopped_by() != 0);
+    result_.attempts.push_back({quotable(value), began, result_of(diagnosis.retry), exit.status,
+                                quotable(diagnosis.cause.line.empty() ? words : diagnosis.cause.line)});
+    fail(exit.succeeded() ? 1 : exit.status, fmt::format("failed{}: {}", with(value), words), diagnosis);
+    return diagnosis.retry;
+  }
+
+  bool has_expected(std::string_view output) const {
+    return !job_.expect ||
+           RE2::PartialMatch({output.data(), output.size()}, RE2("(?m)" + *job_.expect, RE2::Quiet));
+  }
+
+  void fail(int status, const std::string& words, const Diagnosis& diagnosis) {
+    const auto tries = std::ssize(result_.attempts);
+    Finding finding{.summary = fmt::format("{} {}{}", job_.name, words,
+                                           tries > 1 ? fmt::format(" ({} attempts)", tries) : ""),
+                    .headline = job_.name + " failed",
+                    .cause = diagnosis.cause};
+    finding.detail = trim(finding.summary + ". " + diagnosis.advice);
+    result_.status = status;
+    result_.observation = {.verdict = Verdict::failing, .finding = std::move(finding)};
+  }
+
+  static std::string with(const std::string& value) { return value.empty() ? "" : " with " + value; }
+
+  const Job& job_;
+  const BreakerUpdate& update_breaker_;
+  Runner runner_;
+  ChainResult result_;
+  bool probing_ = false;
+};
+
+}  // namespace
+
+void say(std::string_view text) { write_all(STDERR_FILENO, fmt::format("barkonce: {}\n", quotable(text))); }
+
+ChainResult run_chain(const Job& job, const BreakerUpdate& update_breaker) {
+  return Chain(job, update_breaker).run();
+}
+
+}  // namespace barkonce

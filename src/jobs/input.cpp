@@ -1,0 +1,75 @@
+#include "input.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <utility>
+
+namespace barkonce {
+namespace {
+
+// A pipe this small has room only when it is empty, which tells us that the job has read what it held.
+constexpr std::size_t page = 4096;
+
+}  // namespace
+
+Input::Input(bool may_repeat) : start_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
+  struct stat kind {};
+  fstat(STDIN_FILENO, &kind);
+  socket_ = S_ISSOCK(kind.st_mode);
+  relayed_ = may_repeat && (socket_ || S_ISFIFO(kind.st_mode));
+}
+
+int Input::begin() {
+  if (start_ >= 0) lseek(STDIN_FILENO, start_, SEEK_SET);
+  if (!relayed_) return STDIN_FILENO;
+  fcntl(pipe_.emplace().writer.get(), F_SETPIPE_SZ, page);
+  fed_ = 0;
+  starving_ = false;
+  return pipe_->reader.get();
+}
+
+pollfd Input::awaited() const {
+  if (!pipe_ || !pipe_->writer) return {-1};
+  return starving_ ? pollfd{STDIN_FILENO, POLLIN} : pollfd{pipe_->writer.get(), POLLOUT};
+}
+
+void Input::proceed() {
+  take(std::exchange(offered_, 0));
+  if (fed_ < seen_.size()) {
+    const auto again = seen_.view().substr(fed_, page);
+    write_all(pipe_->writer.get(), again);
+    fed_ += again.size();
+    return;
+  }
+
+  std::array<char, page> block;
+  const auto count = socket_ ? recv(STDIN_FILENO, block.data(), page, MSG_PEEK | MSG_DONTWAIT)
+                             : tee(STDIN_FILENO, pipe_->writer.get(), page, SPLICE_F_NONBLOCK);
+  starving_ = count < 0 && errno == EAGAIN;
+  if (count <= 0 && !starving_) pipe_->writer = {};
+  if (count <= 0) return;
+  offered_ = count;
+  if (socket_) write_all(pipe_->writer.get(), {block.data(), offered_});
+}
+
+void Input::end() {
+  if (!pipe_) return;
+  int unread = 0;
+  ioctl(pipe_->reader.get(), FIONREAD, &unread);
+  if (offered_ > 0) take(std::exchange(offered_, 0) - unread);
+  pipe_.reset();
+}
+
+void Input::take(std::size_t count) {
+  std::array<char, page> block;
+  const auto taken = count > 0 ? read(STDIN_FILENO, block.data(), count) : 0;
+  if (taken <= 0) return;
+  seen_.append({block.data(), static_cast<std::size_t>(taken)});
+  fed_ += taken;
+}
+
+}  // namespace barkonce

@@ -1,0 +1,142 @@
+// A job's key, and what is kept of its failures.
+#include "barkonce/jobs/job.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "barkonce/model/digest.hpp"
+#include "barkonce/model/secrets.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/store/lock.hpp"
+#include "barkonce/store/state.hpp"
+#include "barkonce/system/loop.hpp"
+#include "chain.hpp"
+
+namespace barkonce {
+namespace {
+
+using Phase = Ledger::Phase;
+
+std::int64_t lock_byte(const Job& job) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, sha256(job.name + '\n' + job.key).data(), sizeof bits);
+  return Lock::first_free_byte + static_cast<std::int64_t>(bits >> 2U);
+}
+
+JobResult cut_off(const Job& job, const std::string& letter) {
+  const std::string words = fmt::format(
+      "{} with the key {} was cut off in the middle, and is not repeated blindly", job.name, job.key);
+  const std::string command = "barkonce dead retry " + letter;
+  say(fmt::format("{}. If it should run again: {}", words, command));
+  return {
+      .status = 1,
+      .observation = Observation{.verdict = Verdict::failing,
+                                 .finding = {.summary = words,
+                                             .headline = job.name + " was cut off",
+                                             .detail = words + ". If it should run again, release the key:",
+                                             .command = command}}};
+}
+
+class Bookkeeper {
+ public:
+  Bookkeeper(const Job& job, std::string database) : job_(job), path_(std::move(database)) {}
+
+  JobResult run() {
+    std::optional<Lock> lock;
+    if (!job_.key.empty()) {
+      const bool waited = !lock.emplace(path_, lock_byte(job_)).try_take();
+      if (waited) lock->take();
+      if (auto settled = claim_key(waited)) return std::move(*settled);
+    }
+
+    ChainResult result = run_chain(job_, [this](const std::string& value, const auto& change) {
+      if_store_works([&](Ledger ledger) { ledger.update_breaker(job_.name, hex(sha256(value)), change); });
+    });
+    const Phase phase = result.status == 0 ? Phase::succeeded
+                        : result.cut_off   ? Phase::cut_off
+                                           : Phase::failed;
+    const auto entry =
+        job_.key.empty() ? std::nullopt : std::optional(Ledger::Entry{phase, result.status, wall_time()});
+    if (result.status == 0) {
+      if_store_works([&](Ledger ledger) {
+        if (entry) ledger.record(job_.name, job_.key, *entry);
+        if (!worth_reporting_success()) result.observation.reset();
+      });
+    } else if (result.observation || entry) {
+      if_store_works([&](Ledger ledger) {
+        const auto id =
+            bury(ledger, std::move(result.attempts), result.cut_off ? "it was cut off" : "it failed", entry);
+        if (result.observation) result.observation->finding.command = "barkonce dead show " + id;
+      });
+    }
+    return std::move(result);
+  }
+
+ private:
+  // Holding the key's lock, so whoever marked it as running is gone. Unset if the job should run.
+  std::optional<JobResult> claim_key(bool waited) {
+    Ledger ledger = open();
+    const auto entry = ledger.entry(job_.name, job_.key);
+    if (entry && entry->phase == Phase::succeeded) {
+      say(fmt::format("{} with the key {} succeeded at {}; not running it again", job_.name, job_.key,
+                      local_time(entry->at)));
+      return JobResult{};
+    }
+    if (entry && entry->phase == Phase::failed && waited) {
+      say(fmt::format("{} with the key {} has just failed in another process", job_.name, job_.key));
+      return JobResult{.status = entry->status};
+    }
+    if (!entry || entry->phase == Phase::failed) {
+      ledger.record(job_.name, job_.key, {Phase::running, 0, wall_time()});
+      return std::nullopt;
+    }
+    if (entry->phase == Phase::cut_off) {
+      for (const JobLetter& letter : ledger.letters()) {
+        if (letter.name == job_.name && letter.key == job_.key) return cut_off(job_, letter.id);
+      }
+    }
+    const Attempt lost{.at = entry->at, .error = "it began, and nothing is known of its end"};
+    return cut_off(job_, bury(ledger, {lost}, "it was cut off", Ledger::Entry{Phase::cut_off, 1, entry->at}));
+  }
+
+  std::string bury(Ledger& ledger, std::vector<Attempt> attempts, const char* remark,
+                   const std::optional<Ledger::Entry>& entry) const {
+    const JobLetter letter{"job_" + random_hex(16), job_.name, job_.key, wall_time(),
+                           std::move(attempts),     remark};
+    ledger.bury(letter, entry);
+    return letter.id;
+  }
+
+  // Most runs succeed after a success, and those should cost next to nothing.
+  bool worth_reporting_success() {
+    const auto known = load_alerts(*database_, job_.name).alerts;
+    return known.empty() || known.front().state.open() || known.front().source != Source::reported ||
+           known.front().seen_at < wall_time() - 1h;
+  }
+
+  Ledger open() {
+    if (!database_) database_.emplace(path_, Database::Access::write);
+    return Ledger(*database_);
+  }
+
+  void if_store_works(const std::function<void(Ledger)>& use) {
+    try {
+      if (!path_.empty() && (!broken_ || !job_.key.empty())) use(open());
+    } catch (const StoreError& error) {
+      say(fmt::format("going on without the store: {}", error.what()));
+      broken_ = true;
+    }
+  }
+
+  const Job& job_;
+  std::string path_;
+  std::optional<Database> database_;
+  bool broken_ = false;
+};
+
+}  // namespace
+
+JobResult run_job(const Job& job, const std::string& database) { return Bookkeeper(job, database).run(); }
+
+}  // namespace barkonce
