@@ -70,7 +70,7 @@ class Bookkeeper {
         if (result.observation) result.observation->finding.command = "barkonce dead show " + id;
       });
     }
-    return std::move(result);
+    return result;
   }
 
  private:

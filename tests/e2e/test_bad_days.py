@@ -1,0 +1,168 @@
+"""The watchdog's own troubles: kills, a full disk, a locked or damaged database."""
+
+import collections
+import contextlib
+import errno
+import os
+import random
+import resource
+import sqlite3
+import subprocess
+import threading
+import time
+
+import pytest
+
+from harness import BINARY, eventually
+from scenes import QUICK, Switch, drained, told, with_hook
+
+
+def test_two_hundred_kills_lose_nothing_and_resend_only_what_was_in_flight(box):
+    hook = with_hook(box, "[check.feed]\nkind = 'log'\nfiles = ['feed.log']\npatterns = ['fault (?P<instance>\\d+)']")
+    box.write("feed.log", "")
+    box.run("once")
+    luck, written, kills, stop = random.Random(9), [], [], threading.Event()
+
+    def feed():
+        while not stop.wait(0.03):
+            written.append(len(written))
+            box.append("feed.log", f"fault {written[-1]}\n")
+
+    feeder = threading.Thread(target=feed)
+    feeder.start()
+    try:
+        for _ in range(200):
+            sent = len(hook.requests)
+            daemon = subprocess.Popen([BINARY, "run", "-c", box.config], env=box.env, stderr=subprocess.DEVNULL)
+            # Most kills land while messages are flowing, and the rest during start-up.
+            while luck.random() < 0.999 and len(hook.requests) == sent and len(kills) % 5:
+                time.sleep(0.001)
+            time.sleep(luck.uniform(0, 0.03))
+            daemon.kill()
+            assert daemon.wait() == -9
+            kills.append(time.monotonic())
+    finally:
+        stop.set()
+        feeder.join()
+    box.start()
+    eventually(lambda: len({event["alert"] for event in list(hook.events)}) == len(written), timeout=120)
+    drained(box)
+
+    ids = [event["id"] for event in hook.events]
+    assert len(set(ids)) == len(written) == len(box.rows("history", "--type", "firing"))
+    copies = collections.Counter(ids)
+    assert sum(copies.values()) - len(copies) <= len(kills)
+    # With one request in flight at a time, a copy can only be of the last request before a kill.
+    seen = set()
+    for position, each in enumerate(ids):
+        assert each not in seen or ids[position - 1] == each
+        seen.add(each)
+
+
+@contextlib.contextmanager
+def small_disk(folder):
+    folder.mkdir()
+    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "none", folder], capture_output=True).returncode == 0
+    yield mounted
+    if mounted:
+        subprocess.run(["umount", "-l", folder], check=True)
+
+
+def fill(path):
+    with pytest.raises(OSError) as full, path.open("wb", buffering=0) as file:
+        while True:
+            file.write(bytes(4096))
+    assert full.value.errno == errno.ENOSPC
+
+
+def pages_from_memory_and_catches_up(box, hook, api, mend):
+    api.fail()
+    eventually(lambda: len(hook.events) == 2)
+    api.pass_runs(10)
+    assert sorted(told(hook, own=True)) == [("firing", "api"), ("firing", "barkonce/store")]
+    mend()
+    eventually(lambda: box.states().get("barkonce/store") == "ok")
+    assert [row["deliveries"][0]["state"] for row in box.rows("history", "api")] == ["delivered"]
+
+
+@pytest.mark.parametrize("how", ["tmpfs", "file size limit"])
+def test_a_full_disk(box, how):
+    mounted = box.keep(small_disk(box.path / "disk"))
+    if how == "tmpfs" and not mounted:
+        pytest.skip("only root can mount; the file size limit stands in")
+    api = Switch(box)
+    hook = with_hook(box, QUICK, api.config())
+    box.write("barkonce.toml", (box.path / "barkonce.toml").read_text().replace("state.db", "disk/state.db"))
+    daemon = box.start()
+    eventually(box.states)
+
+    def limit(size):
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    if how == "tmpfs":
+        fill(box.path / "disk/ballast")
+        pages_from_memory_and_catches_up(box, hook, api, (box.path / "disk/ballast").unlink)
+    else:
+        limit(os.path.getsize(box.path / "disk/state.db-wal"))
+        pages_from_memory_and_catches_up(box, hook, api, lambda: limit(resource.RLIM_INFINITY))
+    daemon.kill()
+    box.run("once")
+    assert told(hook) == [("firing", "api")]
+
+
+def test_a_backup_that_holds_the_write_lock(box):
+    api = Switch(box)
+    hook = with_hook(box, QUICK, api.config(), Switch(box, "healthy").config())
+    box.start()
+    eventually(lambda: len(box.states()) == 2)
+    with contextlib.closing(sqlite3.connect(box.path / "state.db", isolation_level=None)) as backup:
+        backup.execute("BEGIN IMMEDIATE")
+        pages_from_memory_and_catches_up(box, hook, api, backup.rollback)
+
+
+def newer(path):
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 999")
+
+
+def foreign(path):
+    path.unlink()
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.execute("CREATE TABLE recipes (name)")
+
+
+def scribbled(path):
+    data = path.read_bytes()
+    path.write_bytes(data[:4096] + b"\xa5" * (len(data) - 4096))
+
+
+@pytest.mark.parametrize("spoil, words", [
+    (newer, "newer barkonce"), (foreign, "not a barkonce database"), (scribbled, "damaged"),
+    (lambda path: path.write_text("not a database\n" * 100), "damaged"),
+    (lambda path: path.write_bytes(path.read_bytes()[:10000]), "damaged")])
+def test_a_database_that_is_not_ours_to_use_is_refused_and_left_alone(box, spoil, words):
+    with_hook(box, Switch(box, failing=True).config())
+    box.run("once")
+    path = box.path / "state.db"
+    spoil(path)
+    before = path.read_bytes()
+    for command in (["run"], ["once"], ["status"], ["history"], ["report", "job", "--fail"]):
+        errors = box.run(*command, status=1).stderr
+        assert words in errors and str(path) in errors
+    assert path.read_bytes() == before
+
+
+def test_the_database_and_the_socket_are_private(box):
+    with_hook(box)
+    box.start(umask=0)
+    modes = {file.name: file.stat().st_mode & 0o777 for file in box.path.glob("state.db*")}
+    assert "state.db.sock" in modes and set(modes.values()) == {0o600}
+
+
+def test_a_database_deep_in_a_long_path_still_takes_orders(box):
+    hook = with_hook(box)
+    deep = "/".join(["a-rather-long-folder-name"] * 8)
+    box.write("barkonce.toml", f"database = '{deep}/state.db'\n" + hook.config())
+    box.start()
+    box.run("report", "job", "--fail")
+    eventually(lambda: hook.events)

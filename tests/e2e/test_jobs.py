@@ -1,0 +1,221 @@
+"""`wrap`, `report` and the restart breaker."""
+
+import os
+import signal
+import socket
+import subprocess
+import time
+
+import pytest
+
+from doubles.server import Answer, Double
+from harness import BINARY, eventually
+from scenes import Supervisord, told, with_hook
+
+OUT_OF_CREDIT = "echo 'Error: 402 Insufficient credits'; exit 1"
+
+
+class OpenRouter(Double):
+    path = "/api/v1/chat/completions"
+    words = {402: "Insufficient credits", 404: "No endpoints found for this model", 429: "Rate limit exceeded"}
+
+    def __init__(self, **statuses):
+        super().__init__()
+        self.statuses = statuses
+
+    def serve(self, request):
+        status = self.statuses.get(request.json["model"], 200)
+        if status != 200:
+            return Answer(status, {"error": {"code": status, "message": self.words[status]}})
+        return Answer(200, '{"choices":[]}')
+
+
+def wrap(box, script, *options, **more):
+    return box.run("wrap", "job", *options, "--", "sh", "-c", f"echo >> runs; {script}", **more)
+
+
+def start_wrap(box, script, *options, **popen):
+    return box.spawn(BINARY, "wrap", "-c", box.config, "job", *options, "--", "sh", "-c", f"echo >> runs; {script}", **popen)
+
+
+def runs(box):
+    return (box.path / "runs").stat().st_size if (box.path / "runs").exists() else 0
+
+
+@pytest.mark.parametrize("status, fail, calls", [
+    (402, "--fail", ["cheap"]), (402, "--fail-with-body", ["cheap"]), (404, "--fail-with-body", ["cheap", "dear"]),
+    (429, "--fail", ["cheap"] * 4 + ["dear"])])
+def test_curl_against_openrouter(box, status, fail, calls):
+    hook, router = with_hook(box), box.keep(OpenRouter(cheap=status))
+    done = box.run("wrap", "ask", "--try", "cheap,dear", "--", "curl", "-sS", fail, "--json", '{"model":"{}"}', router.url,
+                   status=22 if status == 402 else 0)
+    assert [request.json["model"] for request in router.requests] == calls
+    assert done.stdout == ("" if status == 402 else '{"choices":[]}')
+    assert [event["cause"]["class"] for event in hook.events] == (["permanent"] if status == 402 else [])
+
+
+def test_a_final_failure_is_one_alert_and_the_next_success_ends_it(box):
+    hook = with_hook(box, "[defaults]\nnotify_recovery = true")
+    for _ in range(3):
+        wrap(box, "echo 'processed 503 rows, 429 skipped' >&2; exit 3", "--attempts", "4", status=3)
+    assert runs(box) == 3, "a number in prose is no reason to run a job again"
+    assert [[(each["class"], each["status"]) for each in row["attempts"]] for row in box.rows("dead")] == [[("unknown", 3)]] * 3
+    wrap(box, "true")
+    assert told(hook) == [("firing", "job"), ("recovered", "job")]
+
+
+def test_expect_catches_the_polite_failure(box):
+    hook = with_hook(box)
+    assert wrap(box, "echo 'HTTP 503 Service Unavailable, sorry'", "--expect", "^sent [0-9]+$", status=1).stdout == ""
+    assert runs(box) == 1 and "lacks" in hook.events[0]["summary"]
+    assert wrap(box, "echo hello; echo sent 4", "--expect", "^sent [0-9]+$").stdout == "hello\nsent 4\n"
+
+
+def test_a_timeout_ends_the_job_and_all_that_it_started(box):
+    hook = with_hook(box)
+    wrap(box, "setsid sh -c 'echo $$ > pid; exec sleep 600' & while [ ! -s pid ]; do :; done; wait", "--timeout", "1s", "--attempts", "1", status=124)
+    assert not os.path.exists(f"/proc/{int((box.path / 'pid').read_text())}/fd/0")
+    assert "timed out" in hook.events[0]["summary"]
+
+
+@pytest.mark.parametrize("source", ["pipe", "file", "socket"])
+def test_each_attempt_reads_the_same_input_and_only_the_last_is_printed(box, source):
+    with_hook(box)
+    text = "".join(f"line {number}\n" for number in range(10000 if source == "socket" else 1_000_000))
+    script = "if [ {} = a ]; then head -c 9000; echo 'HTTP 404 Not Found' >&2; exit 1; fi; cat"
+    if source == "pipe":
+        done = wrap(box, script, "--try", "a,b", input=text)
+    elif source == "file":
+        with box.write("input", text).open() as file:
+            done = wrap(box, script, "--try", "a,b", stdin=file)
+    else:
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            ours.sendall(text.encode())
+            ours.shutdown(socket.SHUT_WR)
+            done = wrap(box, script, "--try", "a,b", stdin=theirs)
+    assert done.stdout == text
+
+
+def test_input_that_the_job_does_not_read_is_left_for_the_caller(box):
+    with_hook(box)
+    loop = f"printf 'a\\nb\\nc\\n' | while read x; do {BINARY} wrap -c {box.config} job -- echo $x; done"
+    assert subprocess.run(loop, shell=True, env=box.env, capture_output=True, text=True).stdout == "a\nb\nc\n"
+
+
+def test_arguments_pass_untouched(box):
+    box.configure()
+    words = ["{}", "[a,b]", "", "--json", "--", "-c", "$HOME"]
+    assert box.run("wrap", "job", "--", "printf", "%s|", *words).stdout == "|".join(words) + "|"
+    assert box.run("wrap", "job", "--", "no-such-program", status=127).stdout == ""
+
+
+def test_signals_reach_the_job_and_end_wrap_as_they_end_it(box):
+    with_hook(box)
+    caught = start_wrap(box, "trap 'exit 7' TERM; touch ready; while :; do sleep 0.05; done")
+    eventually((box.path / "ready").exists)
+    caught.terminate()
+    assert caught.wait(20) == 7
+    wrap(box, "kill -TERM $$", status=-signal.SIGTERM)
+    assert runs(box) == 2
+
+
+def test_twenty_runs_of_one_key_make_one(box):
+    with_hook(box)
+    started = [start_wrap(box, "sleep 0.5", "--key", "monday") for _ in range(20)]
+    assert [each.wait(60) for each in started] == [0] * 20
+    assert runs(box) == 1
+    wrap(box, "true", "--key", "tuesday")
+    assert runs(box) == 2
+
+
+def test_a_key_that_failed_runs_again_but_never_twice_in_one_go(box):
+    with_hook(box)
+    wrap(box, "echo 'HTTP 503 Service Unavailable' >&2; exit 1", "--key", "k", status=1)
+    wrap(box, "true", "--key", "k")
+    wrap(box, "true", "--key", "k")
+    assert runs(box) == 2
+
+
+def test_a_key_that_was_cut_off_waits_for_a_person(box):
+    hook = with_hook(box)
+    victim = start_wrap(box, "exec sleep 600", "--key", "k")
+    eventually(lambda: runs(box))
+    victim.kill()
+    victim.wait()
+    for _ in range(2):
+        assert "dead retry" in wrap(box, "true", "--key", "k", status=1).stderr
+    [letter] = box.rows("dead")
+    box.run("dead", "retry", letter["id"])
+    assert runs(box) == 1 and told(hook) == [("firing", "job")]
+    wrap(box, "true", "--key", "k")
+    assert runs(box) == 2 and box.rows("dead") == []
+
+
+def test_forty_jobs_share_one_breaker(box):
+    with_hook(box)
+    script = "echo 'curl: (7) Failed to connect to localhost port 1: Connection refused' >&2; exit 7"
+    for _ in range(40):
+        wrap(box, script, "--attempts", "1", status=None)
+    assert runs(box) == 4
+    wrap(box, script, "--attempts", "1", status=7, at=time.time() + 35)
+    wrap(box, "true", status=1, at=time.time() + 70)
+    wrap(box, "true", at=time.time() + 130)
+    wrap(box, "true", at=time.time() + 130)
+    assert runs(box) == 7
+
+
+def test_a_broken_store_stops_only_a_job_with_a_key(box):
+    with_hook(box)
+    box.write("state.db", "rubbish " * 200)
+    done = wrap(box, "echo result")
+    assert done.stdout == "result\n" and "damaged" in done.stderr
+    wrap(box, "true", "--key", "k", status=1)
+    assert runs(box) == 1
+
+
+@pytest.mark.parametrize("daemon", [False, True])
+def test_report_gives_any_script_dedup(box, daemon):
+    hook = with_hook(box, "[check.backup]\nkind = 'push'\nseverity = 'warning'\nnotify_recovery = true")
+    if daemon:
+        box.start()
+    command = [BINARY, "report", "-c", box.config, "backup", "--fail", "-m", "OSError: No space left on device"]
+    assert [each.wait(60) for each in [box.spawn(*command) for _ in range(10)]] == [0] * 10
+    box.run("report", "backup", "--ok")
+    eventually(lambda: len(hook.events) == 2)
+    assert told(hook) == [("firing", "backup"), ("recovered", "backup")]
+    assert (hook.events[0]["severity"], hook.events[0]["cause"]["class"]) == ("warning", "resource")
+
+
+def test_a_402_loop_is_stopped_while_a_503_loop_runs_on(box):
+    supervisor = Supervisord(box, broke=f"test -e paid && exec sleep 600; {OUT_OF_CREDIT}",
+                             busy="echo 'Error: HTTP 503 Service Unavailable'; exit 1")
+    stop = [*supervisor.control, "stop", "{service}"]
+    hook = with_hook(box, supervisor.config(services=["*"], on_permanent=stop, window="8s", every="200ms", recover_after="0s"))
+    daemon = box.start()
+    supervisor.start()
+    eventually(lambda: box.rows("history", "--type", "action"), timeout=60)
+    stopped_at = supervisor.starts("broke")
+    daemon.kill()
+    box.start()
+    supervisor.pass_starts("busy", 10)
+    assert supervisor.starts("broke") == stopped_at <= 6
+    assert sorted(told(hook)) == [("firing", "loops/broke"), ("firing", "loops/busy")]
+    assert "start broke" in next(event for event in hook.events if event["instance"] == "broke")["note"]
+    assert box.states()["loops/broke"] == "firing" and len(box.rows("history", "--type", "action")) == 1
+    box.write("paid", "")
+    supervisor.tell("start", "broke")
+    eventually(lambda: box.states()["loops/broke"] == "ok", timeout=60)
+
+
+def test_resume_tries_again_until_the_account_is_topped_up(box):
+    supervisor = Supervisord(box, broke=f"test -e paid && exec sleep 600; {OUT_OF_CREDIT}")
+    hook = with_hook(box, supervisor.config(
+        services=["broke"], on_permanent=[*supervisor.control, "stop", "{service}"], resume=[*supervisor.control, "start", "{service}"],
+        resume_after="1500ms", window="8s", every="200ms", recover_after="0s"))
+    box.start()
+    supervisor.start()
+    eventually(lambda: len(box.rows("history", "--search", "Stopped it")) == 2, timeout=60)
+    box.write("paid", "")
+    eventually(lambda: box.states()["loops/broke"] == "ok", timeout=60)
+    assert told(hook) == [("firing", "loops/broke")]
