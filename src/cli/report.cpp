@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "barkonce/model/json.hpp"
+#include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/runtime/orders.hpp"
 #include "commands.hpp"
@@ -8,20 +9,35 @@
 namespace barkonce::cli {
 namespace {
 
-constexpr std::size_t longest_message = 16 << 10;
+// Of a job's whole output, the most telling line stands for the rest.
+Finding failure(const std::string& name, const std::string& message, const Causes& causes) {
+  if (message.empty()) return {.summary = name + " reported a failure"};
+  const Diagnosis diagnosis = causes.diagnose(message, std::nullopt);
+  const std::string& line = diagnosis.cause.line;
+  const auto last_line = message.rfind('\n');
+  Finding finding{.summary = last_line != std::string::npos && !line.empty()
+                                 ? line
+                                 : quotable(message.substr(last_line + 1))};
+  if (diagnosis.cause.kind != CauseClass::unknown) {
+    finding.cause = diagnosis.cause;
+    if (line == finding.summary) finding.detail = diagnosis.advice;
+  }
+  return finding;
+}
 
 int report(const Call& call) {
   if (call.has("--fail") == call.has("--ok")) throw Misuse("report takes one of --fail and --ok");
   const std::string name = call.alert_name();
-  const std::string message = call.value("--message").substr(0, longest_message);
-  Observation observation{.verdict = call.has("--ok") ? Verdict::ok : Verdict::failing,
-                          .finding = {.summary = message}};
-  if (trim(message).empty() && call.has("--fail")) observation.finding.summary = name + " reported a failure";
+  const Settings settings = call.settings();
+  const std::string message(trim(call.value("--message")));
+  Observation observation{.finding = {.summary = quotable(message)}};
+  if (call.has("--fail"))
+    observation = {.verdict = Verdict::failing, .finding = failure(name, message, settings.causes)};
   if (call.has("--severity")) {
     observation.severity = named<Severity>(lower(call.value("--severity")));
     if (!observation.severity) throw Misuse("--severity is info, warning or critical");
   }
-  order(call.settings(), report_order(name, observation), Runtime::Mode::errand);
+  order(settings, report_order(name, observation), Runtime::Mode::errand);
   return 0;
 }
 

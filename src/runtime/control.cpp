@@ -52,6 +52,14 @@ Json serve_one_order(const Settings& settings, const Json& order, Runtime::Mode 
     result = std::move(reply);
     runtime.finish([&](bool stored) {
       result.erase("warning");
+      for (const auto* port : runtime.core().outbox().ports()) {
+        if (port->destination.has_secrets || runtime.core().outbox().waiting() == 0 ||
+            mode == Runtime::Mode::clerk)
+          continue;
+        result["warning"] = fmt::format(
+            "channel {} lacks its secrets here, so its events wait in the outbox for `run` or `once`",
+            port->destination.name);
+      }
       if (!stored) result["error"] = "the store is failing, so this was not remembered";
       world.loop().stop();
     });
