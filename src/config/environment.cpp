@@ -17,12 +17,6 @@ void lack(Table& table, std::string_view key, std::string_view problem) {
   for (Table* each = &table; each != nullptr; each = each->parent) each->complete = false;
 }
 
-bool sounds_secret(std::string_view name) {
-  return std::ranges::any_of(
-      std::array{"token", "key", "secret", "pass", "auth", "cookie", "signature"},
-      [word = lower(name)](const char* part) { return word.find(part) != std::string::npos; });
-}
-
 std::optional<std::string> expand(Table& table, std::string_view key, std::string_view text) {
   std::string expanded;
   bool whole = true;

@@ -47,6 +47,12 @@ void remember_secret(std::string_view secret) {
       std::ranges::find_if(secrets, [&](const auto& other) { return other.size() < secret.size(); }), secret);
 }
 
+bool sounds_secret(std::string_view name) {
+  return std::ranges::any_of(
+      std::array{"token", "key", "secret", "pass", "auth", "cookie", "signature"},
+      [word = lower(name)](const char* part) { return word.find(part) != std::string::npos; });
+}
+
 std::string mask_secrets(std::string_view text) {
   std::string masked(text);
   {

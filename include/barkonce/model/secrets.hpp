@@ -8,6 +8,8 @@ namespace barkonce {
 // Secrets are remembered for the whole process, so that no path to a log can miss one. Thread-safe.
 void remember_secret(std::string_view secret);
 
+bool sounds_secret(std::string_view name);  // Of a variable, a header or a parameter.
+
 // Hides remembered secrets, and whatever looks like a key, token or password.
 std::string mask_secrets(std::string_view text);
 
