@@ -67,7 +67,11 @@ class Webhook final : public Channel {
       : request_(config::read_route(section)),
         key_(read_signing_key(section)),
         template_(Template::read(section)) {
-    request_.url = config::read_url(section, "url").text();
+    const Url url = config::read_url(section, "url");
+    request_.url = url.text();
+    // The address alone often lets anyone post, and error pages echo it.
+    if (url.path.size() >= 10) remember_secret(url.path);
+    remember_secret(url.query);
     request_.method = config::read_method(section, "POST");
     request_.headers = config::read_headers(section);
     auto content_type = section.text("content_type").value_or("application/json");

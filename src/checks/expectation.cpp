@@ -21,18 +21,25 @@ std::optional<std::string> read_equals(const config::Section& expect) {
   return text ? std::optional(dump(*text)) : std::nullopt;
 }
 
+// Unlike `Json`, it keeps no order, and so reads an object of any size in linear time.
+using Document = nlohmann::json;
+
+Document parsed(std::string_view text) { return Document::parse(text, nullptr, false); }
+
 // Some services send amounts as strings, to keep their digits.
-std::optional<double> amount_of(const Json& value) {
-  return number_of(value.is_string() ? parse_json(text_of(value)) : value);
+std::optional<double> amount_of(const Document& value) {
+  const Document inner = value.is_string() ? parsed(value.get<std::string>()) : Document();
+  const Document& number = value.is_string() ? inner : value;
+  return number.is_number() ? std::optional(number.get<double>()) : std::nullopt;
 }
 
 // RFC 6901. The library's own version throws on much that a reply may hold.
-const Json* value_at(const Json& document, std::string_view pointer) {
-  const Json* value = &document;
+const Document* value_at(const Document& document, std::string_view pointer) {
+  const Document* value = &document;
   if (pointer.empty()) return value;
   for (const auto step : split(pointer.substr(1), '/')) {
     const auto key = replace_all(replace_all(std::string(step), "~1", "/"), "~0", "~");
-    const Json index = value->is_array() ? parse_json(key) : Json();
+    const Document index = value->is_array() ? parsed(key) : Document();
     if (index.is_number_unsigned() && index < value->size()) {
       value = &value->at(index.get<std::size_t>());
     } else if (value->contains(key)) {
@@ -107,13 +114,14 @@ std::optional<Expectation::Judgement> Expectation::judge_text(const std::string&
 }
 
 Expectation::Judgement Expectation::judge_value(const std::string& body, Levels& levels) const {
-  const Json document = parse_json(body);
-  if (document.is_null()) return mismatch("the reply is not JSON", body);
-  const Json* value = value_at(document, *pointer_);
+  const Document document = parsed(body);
+  if (document.is_discarded()) return mismatch("the reply is not JSON", body);
+  const Document* value = value_at(document, *pointer_);
   if (value == nullptr) return mismatch("the reply has no " + *pointer_, body);
   const auto is = [&](std::string_view what) { return fmt::format("{} is {}", *pointer_, what); };
-  const auto shown = quotable(dump(*value), 200);
-  if (equals_ && *value != parse_json(*equals_)) {
+  const auto shown =
+      value->is_structured() ? fmt::format("an {}", value->type_name()) : quotable(value->dump(), 200);
+  if (equals_ && *value != parsed(*equals_)) {
     const auto wanted = number_of(parse_json(*equals_));
     return mismatch(is(fmt::format("{}, not {}", shown, wanted ? spell_number(*wanted) : *equals_)), body);
   }

@@ -16,7 +16,8 @@ namespace barkonce {
 namespace {
 
 constexpr std::size_t body_limit = 4 << 20;
-constexpr std::size_t quoted_limit = 16 << 10;  // Enough where the body only explains a failure.
+constexpr std::size_t unread_body_limit = 1 << 20;  // Where nothing is expected of it.
+constexpr std::size_t quoted_limit = 16 << 10;
 constexpr std::size_t quick_to_judge = 16 << 10;
 
 bool has_header(const Pairs& headers, std::string_view name) {
@@ -58,7 +59,7 @@ class HttpCheck final : public Check {
     request_.body = section.expanded("body").value_or("");
     request_.method = config::read_method(section, request_.body.empty() ? "GET" : "POST");
     request_.headers = config::read_headers(section);
-    request_.reply_limit = expected_.reads_body() ? body_limit : quoted_limit;
+    request_.reply_limit = expected_.reads_body() ? body_limit : unread_body_limit;
     if (!request_.body.empty() && !has_header(request_.headers, "content-type")) {
       request_.headers.emplace_back("Content-Type", "application/json");
     }
@@ -99,7 +100,9 @@ class HttpCheck final : public Check {
   }
 
   void finish(World& world, Reply reply) {
-    if (reply.body.size() <= quick_to_judge) return std::exchange(done_, nullptr)(judge(reply));
+    if (!expected_.reads_body() || reply.body.size() <= quick_to_judge) {
+      return std::exchange(done_, nullptr)(judge(reply));
+    }
     auto report = std::make_shared<Report>();
     world.loop().offload(
         [this, alive = shared_from_this(), report, reply = std::move(reply)] { *report = judge(reply); },

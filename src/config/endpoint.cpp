@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 
 namespace barkonce::config {
@@ -13,6 +14,16 @@ namespace {
 // `secret` alone would mask the whole value, and with it a host that errors should name.
 std::optional<std::string> text_or_file(const Section& section, std::string_view key) {
   return section.has(fmt::format("{}_file", key)) ? section.secret(key) : section.expanded(key);
+}
+
+// A part of the path or query that was kept out of the file, by ${NAME}, was kept out for a reason.
+void remember_parts_left_out(const std::string& written, const Url& url) {
+  if (written.starts_with("${") && written.find('}') + 1 == written.size()) return;  // All of it was.
+  const auto parts = replace_all(replace_all(url.path + "/" + url.query, "&", "/"), "=", "/");
+  for (const auto part : split(parts, '/')) {
+    if (!written.empty() && part.size() >= 8 && written.find(part) == std::string::npos)
+      remember_secret(part);
+  }
 }
 
 Url checked(const Section& section, std::string_view key, std::string_view text, std::string_view scheme) {
@@ -34,7 +45,10 @@ Url read_url(const Section& section, std::string_view key, std::string_view stan
              std::string_view scheme) {
   if (standard.empty()) section.require(key);
   const auto text = text_or_file(section, key);
-  return text ? checked(section, key, *text, scheme) : parse_url(standard).value_or(Url{});
+  if (!text) return parse_url(standard).value_or(Url{});
+  Url url = checked(section, key, *text, scheme);
+  remember_parts_left_out(section.text(key).value_or(""), url);
+  return url;
 }
 
 std::vector<Url> read_urls(const Section& section, std::string_view key) {

@@ -20,10 +20,18 @@ std::string take_after(std::string_view& text, char separator) {
   return rest;
 }
 
-// Masking a plain word such as `notifications` would garble every line that holds it.
+// Masking a name such as `gateway-2` would garble every line that holds it. A token, unlike a name, keeps
+// changing between digits, capitals and small letters.
 bool could_be_token(std::string_view part) {
-  const bool wordlike = std::ranges::none_of(part, [](unsigned char c) { return isdigit(c) || isupper(c); });
-  return part.size() >= (wordlike ? 16 : 8);
+  const auto sort_of = [](unsigned char c) { return isdigit(c) ? 1 : isupper(c) ? 2 : islower(c) ? 3 : 0; };
+  int changes = 0;
+  for (std::size_t i = 1; i < part.size(); ++i) {
+    const int before = sort_of(part[i - 1]);
+    const int now = sort_of(part[i]);
+    changes += before != 0 && now != 0 && before != now ? 1 : 0;
+  }
+  const bool has_digit = part.find_first_of("0123456789") != std::string_view::npos;
+  return changes >= 4 && part.size() >= (has_digit ? 8 : 20);
 }
 
 }  // namespace
@@ -84,7 +92,8 @@ void remember_secrets_of(const Url& url) {
   }
   for (const auto parameter : split(url.query, '&')) {
     const auto value = parameter.substr(parameter.find('=') + 1);
-    if (could_be_token(value)) remember_secret(value);
+    if (could_be_token(value) || sounds_secret(parameter.substr(0, parameter.find('='))))
+      remember_secret(value);
   }
 }
 

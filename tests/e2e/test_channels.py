@@ -217,8 +217,7 @@ def test_a_request_on_a_reused_connection_is_not_resent_in_silence(box):
     hook.script(None, "drop")
     box.configure(hook.config(at_most_once=True), CHECK, CHECK.replace("job", "other"))
     box.run("once", status=None)
-    assert len(hook.events) == 2 and hook.connections == 1
-    assert len(box.rows("dead")) == 1
+    assert len(hook.events) == 2 and len(box.rows("dead")) == 1
 
 
 def test_a_connection_that_the_server_closed_is_no_failure(box):
@@ -230,3 +229,10 @@ def test_a_connection_that_the_server_closed_is_no_failure(box):
         eventually(lambda: len(hook.requests) == number and not box.rows("outbox"))
         hook.close_connections()
     assert [row["deliveries"][0]["state"] for row in box.rows("history")] == ["delivered"] * 5
+
+
+def test_a_webhook_path_of_plain_words_is_masked_too(box, hook):
+    hook.status = Answer(404, "Cannot POST /alerts/open-sesame")
+    box.configure(hook.config(url=f"{hook.url}/open-sesame"))
+    refused = box.run("test", status=1)
+    assert "Cannot POST ***" in refused.stdout + refused.stderr

@@ -42,6 +42,8 @@ BALANCE = {"json": "/data/left", "min": 5}
     (Answer(200, {"data": []}), BALANCE, "firing", "has no /data/left"),
     (Answer(200, "[" * 100000), BALANCE, "firing", "not JSON"),
     (Answer(200, {"a/b": [0, {"up": True}]}), {"json": "/a~1b/1/up", "equals": True}, "ok", "is true"),
+    (Answer(200, '{"data": {"left": ' + "[" * 100000 + "]" * 100000 + "}}"), BALANCE, "firing", "an array"),
+    (Answer(200, {f"k{n}": {} for n in range(200000)} | {"data": {"left": 9}}), BALANCE, "ok", "is 9"),
     (Answer(200, {"n": 3}), {"json": "/n", "equals": 3}, "ok", "is 3"),
     (Answer(200, {"s": "red"}), {"json": "/s", "equals": "green"}, "firing", '"red", not "green"'),
     (Answer(200, itertools.repeat(b"x" * 65536)), None, "ok", "HTTP 200"),
@@ -186,3 +188,11 @@ def test_a_stuck_name_lookup_times_out_and_holds_up_nothing(box, hook):
     box.env["HOSTALIASES"] = str(box.path / "aliases")
     row = look(box, hook, kind="http", url="http://no-such-name/", timeout="500ms")
     assert "Resolving timed out" in row["summary"] and len(hook.events) == 1
+
+
+def test_a_name_in_a_url_is_not_taken_for_a_secret(box, hook, site):
+    site.status = Answer(404, "no openclaw-gateway-2 in plainword")
+    box.env["PLACE"] = "plainword"
+    look(box, hook, kind="http", url=site.url + "/${PLACE}/openclaw-gateway-2")
+    assert hook.events[0]["summary"] == f"{site.url}/***/openclaw-gateway-2: HTTP 404"
+    assert hook.events[0]["cause"]["line"] == "HTTP 404: no openclaw-gateway-2 in ***"
