@@ -26,11 +26,12 @@ std::string note_for(const Decision& decision, const AlertState& before, const A
 }  // namespace
 
 Event Alerts::event_for(const Alert& alert, EventType type, Time now) const {
+  const std::string origin = alert.source == Source::posted ? alert.label("host") : "";
   return {.incident = alert.incident,
           .type = type,
           .check = std::string(alert.check()),
           .instance = std::string(alert.instance()),
-          .host = rules_.host,
+          .host = origin.empty() ? rules_.host : origin,
           .severity = alert.state.severity,
           .flapping = alert.state.flapping,
           .finding = alert.finding,

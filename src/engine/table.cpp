@@ -17,15 +17,25 @@ const Alert* Alerts::find(std::string_view key) const {
   return found == alerts_.end() ? nullptr : found->second.get();
 }
 
-std::vector<const Alert*> Alerts::all() const {
-  std::vector<const Alert*> listed;
+void Alerts::each(const std::function<void(const Alert&)>& visit) const {
   for (const auto& [key, alert] : alerts_) {
     // Those about barkonce itself are of no interest until they have been ON.
-    if (alert->check() != own::check || alert->incident != 0 || alert->source == Source::expected) {
-      listed.push_back(alert.get());
-    }
+    if (alert->check() != own::check || alert->incident != 0 || alert->source == Source::expected)
+      visit(*alert);
   }
+}
+
+std::vector<const Alert*> Alerts::all() const {
+  std::vector<const Alert*> listed;
+  each([&](const Alert& alert) { listed.push_back(&alert); });
   std::ranges::sort(listed, {}, &Alert::key);
+  return listed;
+}
+
+std::vector<const Alert*> Alerts::open_after(std::string_view key, std::size_t most) const {
+  std::vector<const Alert*> listed;
+  for (auto next = open_.upper_bound(key); next != open_.end() && listed.size() < most; ++next)
+    listed.push_back(next->second);
   return listed;
 }
 

@@ -29,9 +29,9 @@ void add_time_on(Tally& tally, Time begin, Time end, Time from, Time now, int sl
 }  // namespace
 
 Stats gather_stats(Database& database, const std::vector<Alert>& alerts, std::optional<Time> since, Time now,
-                   int slices) {
+                   int slices, const std::string& only_key) {
   std::map<std::string, Tally> tallies;
-  read_history(database, {.since = since}, [&](const Consignment& entry) {
+  read_history(database, {.glob = only_key, .since = since, .exact = true}, [&](const Consignment& entry) {
     const Event& event = entry.event;
     if (event.type == EventType::test) return;
     if (!since) since = std::min(event.since, event.at);

@@ -27,12 +27,15 @@ void visit_events(Database& database, Query& events, const Visitor& visit) {
   }
 }
 
-void read_undelivered(Database& database, std::string_view which, const Visitor& visit) {
+void read_undelivered(Database& database, std::string_view which, const Visitor& visit,
+                      std::int64_t newest = -1) {
   Query events(database, fmt::format(R"(
       SELECT * FROM events WHERE sequence IN
         (SELECT event FROM parcels INDEXED BY parcels_undelivered
-         WHERE fate IN ('waiting', 'sending', 'dead') AND ({})) ORDER BY sequence)",
+         WHERE fate IN ('waiting', 'sending', 'dead') AND ({}) ORDER BY event DESC LIMIT ?)
+      ORDER BY sequence)",
                                      which));
+  events.with(newest);
   visit_events(database, events, visit);
 }
 
@@ -40,7 +43,8 @@ void read_undelivered(Database& database, std::string_view which, const Visitor&
 
 void read_history(Database& database, const HistoryFilter& filter, const Visitor& visit) {
   // Whatever a glob begins with narrows the search by the index of alerts.
-  const std::string prefix = filter.glob.substr(0, filter.glob.find_first_of("*?[\\"));
+  const std::string prefix =
+      filter.exact ? filter.glob : filter.glob.substr(0, filter.glob.find_first_of("*?[\\"));
   std::string where = "at >= ?1 AND at <= ?2";
   if (!filter.glob.empty()) {
     where += prefix == filter.glob ? " AND alert = ?3" : " AND glob_match(?3, alert)";
@@ -69,8 +73,8 @@ void read_live(Database& database, const Visitor& visit) {
   read_undelivered(database, "fate != 'dead' OR standing", visit);
 }
 
-void read_dead(Database& database, const Visitor& visit) {
-  read_undelivered(database, "fate = 'dead'", visit);
+void read_dead(Database& database, const Visitor& visit, std::int64_t newest) {
+  read_undelivered(database, "fate = 'dead'", visit, newest);
 }
 
 std::map<std::string, Undelivered> count_undelivered(Database& database) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -97,7 +98,10 @@ class Alerts {
   void forget_old(Time now);
 
   const Alert* find(std::string_view key) const;
-  std::vector<const Alert*> all() const;  // By key.
+  std::vector<const Alert*> all() const;                            // By key.
+  void each(const std::function<void(const Alert&)>& visit) const;  // The same, in no order.
+  // The next few that are pending or ON, by key, for a walk that must not hold up the loop.
+  std::vector<const Alert*> open_after(std::string_view key, std::size_t most) const;
   std::vector<std::string> open_instances(std::string_view check) const;
   std::size_t size() const { return alerts_.size(); }
   std::optional<Holding> holding(const Alert& alert, Time now) const;

@@ -23,6 +23,6 @@ struct Stats {
 
 // From `since`, or else from the first event, until `now`.
 Stats gather_stats(Database& database, const std::vector<Alert>& alerts, std::optional<Time> since, Time now,
-                   int slices);
+                   int slices, const std::string& only_key = "");
 
 }  // namespace barkonce

@@ -15,6 +15,7 @@ struct HistoryFilter {
   std::vector<EventType> types;       // Empty: all.
   std::optional<std::int64_t> limit;  // Keeps the newest.
   std::string words;                  // To be found in the alert, summary, cause or note.
+  bool exact = false;                 // `glob` is one alert's key, whatever characters it holds.
 };
 
 using Visitor = std::function<void(Consignment)>;
@@ -22,7 +23,7 @@ using Visitor = std::function<void(Consignment)>;
 // These stream, oldest first.
 void read_history(Database& database, const HistoryFilter& filter, const Visitor& visit);
 void read_live(Database& database, const Visitor& visit);  // Events with a parcel that may yet leave.
-void read_dead(Database& database, const Visitor& visit);
+void read_dead(Database& database, const Visitor& visit, std::int64_t newest = -1);  // Negative: all.
 
 struct Undelivered {
   std::int64_t waiting = 0;
