@@ -29,7 +29,7 @@ barkonce_part(logs detect system PkgConfig::systemd ZLIB::ZLIB)
 barkonce_part(checks config retry logs date::date-tz)
 barkonce_part(jobs detect store)
 barkonce_part(runtime checks store)
-barkonce_part(web runtime)
+barkonce_part(web runtime simdjson::simdjson)
 barkonce_part(cli jobs web CLI11::CLI11)
 
 add_executable(barkonce src/main.cpp)

@@ -8,6 +8,7 @@
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/runtime/control.hpp"
+#include "barkonce/web/listener.hpp"
 #include "commands.hpp"
 #include "logging.hpp"
 #include "output.hpp"
@@ -44,7 +45,8 @@ class Daemon {
       : loop_(world.loop()),
         call_(call),
         runtime_(world, std::move(settings), Runtime::Mode::daemon),
-        control_(runtime_) {
+        control_(runtime_),
+        listener_(runtime_) {
     feed_watchdog();
     spdlog::info("barkonce {} is watching, with {}", BARKONCE_VERSION, contents(runtime_.settings()));
     sd_notify(0, "READY=1");
@@ -57,6 +59,7 @@ class Daemon {
       Settings settings = prepare(call_);
       if (settings.database != runtime_.settings().database)
         throw std::runtime_error("a change of `database` needs a restart");
+      listener_.configure(settings.listen);
       runtime_.reload(std::move(settings));
       spdlog::info("reloaded, with {}", contents(runtime_.settings()));
     } catch (const std::exception& error) {
@@ -91,6 +94,7 @@ class Daemon {
   const Call& call_;
   Runtime runtime_;
   ControlSocket control_;
+  web::Listener listener_;
   Loop::Handle watchdog_;
   int status_ = 0;
 };
@@ -123,6 +127,7 @@ int once(const Call& call) {
 
 int validate(const Call& call) {
   const Settings settings = call.settings(config::Secrets::required);
+  if (settings.listen) web::verify_tls(*settings.listen);
   print_line(fmt::format("{} is valid, with {}. Its database is {}.", settings.file, contents(settings),
                          settings.database));
   return 0;

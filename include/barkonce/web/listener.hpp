@@ -1,0 +1,24 @@
+#pragma once
+
+#include "barkonce/runtime/runtime.hpp"
+
+namespace barkonce::web {
+
+// All that [listen] opens: the Alertmanager API, pings, metrics and the web page.
+class Listener {
+ public:
+  explicit Listener(Runtime& runtime);  // Listens as its settings say.
+  ~Listener();
+
+  // Throws if it cannot listen so, and then goes on as before.
+  void configure(const std::optional<Listen>& listen);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+// Throws if the certificate and the key cannot serve together.
+void verify_tls(const Listen& listen);
+
+}  // namespace barkonce::web

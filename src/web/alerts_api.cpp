@@ -1,0 +1,127 @@
+// GET /api/v2/alerts and /api/v2/status.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/runtime/runtime.hpp"
+#include "handlers.hpp"
+#include "posted.hpp"
+
+namespace barkonce::web {
+namespace {
+
+constexpr std::size_t alerts_per_piece = 250;
+
+struct Selection {
+  std::vector<Matcher> filters;
+  std::optional<Matcher> receiver;
+  bool active;
+  bool silenced;
+  bool inhibited;
+};
+
+bool read_flag(const Fields& query, const char* name) {
+  const std::string word = lower(query.text(name));
+  return word.empty() || word == "true" || word == "1" || word == "t" || word == "yes" || word == "on";
+}
+
+// A check's alert is listed under the labels by which a silence would find it.
+Labels labels_of(const Alert& alert) {
+  std::map<std::string, std::string> labels(alert.finding.labels.begin(), alert.finding.labels.end());
+  for (const char* name : {"alertname", "instance", "severity"}) {
+    if (auto value = alert.label(name); !value.empty()) labels[name] = valid_utf8(value);
+  }
+  return {labels.begin(), labels.end()};
+}
+
+std::string receipt_for_check(const Alert& alert, const Labels& labels) {
+  const Finding& finding = alert.finding;
+  PostedAlert posted{.labels = {labels.begin(), labels.end()}};
+  if (finding.cause) posted.annotations.emplace_back("cause", finding.cause->line);
+  posted.annotations.emplace_back("summary", finding.summary);
+  return Receipt::write(posted, *alert.state.failing_since);
+}
+
+void append_alert(std::string& json, const Alerts& alerts, const Alert& alert, const Selection& wanted,
+                  Time now) {
+  const bool posted = alert.source == Source::posted;
+  if (posted ? alert.state.seen != Verdict::failing : !alert.state.on) return;
+  if (!std::ranges::all_of(wanted.filters,
+                           [&](const Matcher& each) { return each.matches(alert.label(each.name)); }))
+    return;
+  const auto& channels = alerts.rules().policy(alert.key).notify;
+  if (wanted.receiver &&
+      std::ranges::none_of(channels, [&](const auto& name) { return wanted.receiver->matches(name); }))
+    return;
+
+  std::string silenced_by;
+  for (const auto& [id, silence] : alerts.silences()) {
+    if (silence.active(now) && silence.covers(alert))
+      append_json(silenced_by += silenced_by.empty() ? "" : ",", id);
+  }
+  std::string inhibited_by;
+  if (const auto held = alerts.holding(alert, now);
+      held && held->hold != Hold::silence && held->hold != Hold::ack)
+    append_json(inhibited_by, held->by);
+  const bool active = silenced_by.empty() && inhibited_by.empty();
+  if ((active && !wanted.active) || (!silenced_by.empty() && !wanted.silenced) ||
+      (!inhibited_by.empty() && !wanted.inhibited))
+    return;
+
+  const Labels labels = posted ? alert.finding.labels : labels_of(alert);
+  const std::string extra = posted ? alert.extra : receipt_for_check(alert, labels);
+  const auto receipt = Receipt::read(extra);
+  append_json(json += R"(,{"labels":)", labels);
+  json += fmt::format(
+      R"(,{},"startsAt":"{}","endsAt":"{}","updatedAt":"{}","fingerprint":"{:016x}","receivers":[)",
+      receipt.members, rfc3339(receipt.starts), rfc3339(alert.deadline.value_or(now + 5min)),
+      rfc3339(alert.seen_at), receipt.fingerprint);
+  for (const auto& channel : channels) {
+    append_json(json += json.back() == '[' ? R"({"name":)" : R"(,{"name":)", channel);
+    json += '}';
+  }
+  json += fmt::format(R"(],"status":{{"state":"{}","silencedBy":[{}],"inhibitedBy":[{}]}}}})",
+                      active ? "active" : "suppressed", silenced_by, inhibited_by);
+}
+
+}  // namespace
+
+void get_alerts(const Call& call) {
+  const Fields query(call.request.query);
+  Selection wanted{.filters = read_filters(query),
+                   .active = read_flag(query, "active"),
+                   .silenced = read_flag(query, "silenced"),
+                   .inhibited = read_flag(query, "inhibited")};
+  if (const auto receiver = query.text("receiver"); !receiver.empty())
+    compile(*(wanted.receiver = Matcher{"receiver", receiver, true}));
+
+  HttpResponse response = json_response(200, "[");
+  response.more = [&runtime = call.runtime, wanted, last = std::optional<std::string>(""),
+                   first = true]() mutable -> std::optional<std::string> {
+    if (!last) return std::nullopt;
+    const Time now = runtime.now();
+    const Alerts& alerts = runtime.core().alerts();
+    const auto some = alerts.open_after(*last, alerts_per_piece);
+    last = some.empty() ? std::nullopt : std::optional(some.back()->key);
+    std::string piece;
+    for (const Alert* alert : some) append_alert(piece, alerts, *alert, wanted, now);
+    if (!piece.empty() && std::exchange(first, false)) piece.erase(0, 1);
+    return last ? piece : "]\n";
+  };
+  call.respond(std::move(response));
+}
+
+void get_status(const Call& call) {
+  // amtool reads the configuration as Alertmanager's, and warns about any version but its own.
+  constexpr std::string_view yaml = "route:\n  receiver: barkonce\nreceivers:\n- name: barkonce\n";
+  std::string json = R"({"cluster":{"status":"disabled","peers":[]},"config":{"original":)";
+  append_json(json, yaml);
+  json += fmt::format(R"(}},"uptime":"{}","versionInfo":{{"version":"0.25.0","revision":"barkonce-{}",)"
+                      R"("branch":"barkonce","buildUser":"","buildDate":"","goVersion":""}}}})",
+                      rfc3339(call.runtime.started()), BARKONCE_VERSION);
+  call.respond(json_response(200, std::move(json)));
+}
+
+}  // namespace barkonce::web

@@ -1,0 +1,112 @@
+#include "api.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "barkonce/model/secrets.hpp"
+#include "barkonce/model/text.hpp"
+
+namespace barkonce::web {
+namespace {
+
+std::string json_of(std::string_view message) {
+  std::string json;
+  append_json(json, quotable(message));
+  return json;
+}
+
+std::string unescaped(std::string_view value) {
+  std::string text;
+  for (std::size_t i = 0; i < value.size(); ++i) {
+    const bool escape = value[i] == '\\' && value.substr(i + 1, 1).find_first_of("n\"\\") == 0;
+    text += !escape ? value[i] : value[++i] == 'n' ? '\n' : value[i];
+  }
+  return text;
+}
+
+}  // namespace
+
+Refusal malformed(int status, std::string_view message, int code) {
+  return {json_response(
+      status, fmt::format(R"({{"code":{},"message":{}}})", code != 0 ? code : status, json_of(message)))};
+}
+
+Refusal invalid(int status, std::string_view message) { return {json_response(status, json_of(message))}; }
+
+// A browser sends JSON to another site only with that site's leave, so this also guards against forgery.
+void expect_json(const HttpRequest& request) {
+  const auto type = request.header("Content-Type");
+  if (!same_ignoring_case(trim(type.substr(0, type.find(';'))), "application/json"))
+    throw malformed(415,
+                    fmt::format(R"(unsupported media type "{}": only application/json is allowed)", type));
+}
+
+std::optional<Time> read_time(std::string_view text, std::string_view field) {
+  if (text.empty()) return std::nullopt;
+  const auto time = parse_time(text);
+  if (!time) throw malformed(400, fmt::format(R"({} must be an RFC 3339 time, not "{}")", field, text));
+  return *time == std::chrono::sys_days{std::chrono::year{1} / 1 / 1} ? std::nullopt : time;
+}
+
+bool is_label_name(std::string_view name) {
+  const auto digit = [](char c) { return c >= '0' && c <= '9'; };
+  return !name.empty() && !digit(name[0]) && std::ranges::all_of(name, [&](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || digit(c);
+  });
+}
+
+std::string masked_label(std::string_view name, std::string_view value) {
+  // A name such as `password` gives its value away. Kubernetes, though, puts a mere name under `secret`.
+  const std::string lead = name == "secret" ? "" : fmt::format("{}=", name);
+  const std::string masked = mask_secrets(lead + std::string(value));
+  return masked.starts_with(lead) ? masked.substr(lead.size()) : mask_secrets(value);
+}
+
+void compile(const Matcher& matcher) {
+  if (!matcher.regex) return;
+  matcher.compiled = std::make_shared<RE2>(matcher.value, RE2::Quiet);
+  if (!matcher.compiled->ok())
+    throw invalid(
+        400, fmt::format("invalid regular expression for {}: {}", matcher.name, matcher.compiled->error()));
+}
+
+std::vector<Matcher> read_filters(const Fields& query) {
+  static const RE2 form(
+      R"re((?s)\s*([a-zA-Z_:][\w:]*)\s*(=~|=|!=|!~)\s*(?:"((?:[^"\\]|\\.)*)"|((?:[^"\\]|\\.?)*?))\s*)re");
+  std::vector<Matcher> matchers;
+  for (const auto& filter : query.all("filter")) {
+    std::string name;
+    std::string sign;
+    std::string quoted;
+    std::string bare;
+    if (!RE2::FullMatch(filter, form, &name, &sign, &quoted, &bare))
+      throw invalid(400, "bad matcher format: " + filter);
+    compile(
+        matchers.emplace_back(Matcher{name, unescaped(quoted + bare), sign.ends_with('~'), sign[0] == '='}));
+  }
+  return matchers;
+}
+
+void append_json(std::string& json, std::string_view text) {
+  const auto special = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
+  json += '"';
+  for (const auto* next = text.begin(); next != text.end();) {
+    const auto* end = std::find_if(next, text.end(), special);
+    json.append(next, end);
+    if ((next = end) != text.end()) json += fmt::format("\\u{:04x}", static_cast<int>(*next++));
+  }
+  json += '"';
+}
+
+void append_json(std::string& json, const Labels& labels) {
+  json += '{';
+  for (const auto& [name, value] : labels) {
+    if (json.back() != '{') json += ',';
+    append_json(json, name);
+    json += ':';
+    append_json(json, value);
+  }
+  json += '}';
+}
+
+}  // namespace barkonce::web

@@ -1,0 +1,86 @@
+#include "http.hpp"
+
+#include <openssl/crypto.h>
+#include <strings.h>
+
+#include <charconv>
+
+#include "barkonce/model/text.hpp"
+#include "barkonce/runtime/runtime.hpp"
+
+namespace barkonce::web {
+
+std::string_view HttpRequest::header(std::string_view name) const {
+  for (const auto& [each, value] : headers) {
+    if (same_ignoring_case(each, name)) return value;
+  }
+  return {};
+}
+
+HttpResponse text_response(int status, std::string text) {
+  return {status, "text/plain; charset=utf-8", std::move(text)};
+}
+
+HttpResponse json_response(int status, std::string json) {
+  return {status, "application/json", std::move(json)};
+}
+
+HttpResponse not_stored() {
+  HttpResponse response = text_response(503, "the store is failing or slow, so this is not on disk yet\n");
+  response.headers = {{"Retry-After", "1"}};
+  return response;
+}
+
+void Call::respond_when_stored(HttpResponse response) const {
+  runtime.when_stored([respond = respond, response = std::move(response)](bool stored) {
+    respond(stored ? response : not_stored());
+  });
+}
+
+Fields::Fields(std::string_view encoded) {
+  const std::string spaced = replace_all(std::string(encoded), "+", " ");
+  for (const auto field : split(spaced, '&')) {
+    const auto name = field.substr(0, field.find('='));
+    fields_.emplace_back(url_decoded(name),
+                         url_decoded(field.substr(std::min(field.size(), name.size() + 1))));
+  }
+}
+
+std::optional<std::string> Fields::find(std::string_view name) const {
+  const auto values = all(name);
+  return values.empty() ? std::nullopt : std::optional(values.back());
+}
+
+std::vector<std::string> Fields::all(std::string_view name) const {
+  std::vector<std::string> values;
+  for (const auto& [each, value] : fields_) {
+    if (each == name) values.push_back(value);
+  }
+  return values;
+}
+
+std::string url_decoded(std::string_view text) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    auto byte = static_cast<unsigned char>(text[i]);
+    if (byte == '%' && i + 2 < text.size()) {
+      const auto digits = text.substr(i + 1, 2);
+      i += std::from_chars(digits.begin(), digits.end(), byte, 16).ptr - digits.begin();
+    }
+    decoded += static_cast<char>(byte);
+  }
+  return decoded;
+}
+
+bool same_ignoring_case(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && (a.empty() || strncasecmp(a.data(), b.data(), a.size()) == 0);
+}
+
+bool is_secret(std::string_view given, std::string_view secret) {
+  std::string padded(given);
+  padded.resize(secret.size());
+  const int differs = CRYPTO_memcmp(padded.data(), secret.data(), secret.size());
+  return differs == 0 && given.size() == secret.size() && !secret.empty();
+}
+
+}  // namespace barkonce::web

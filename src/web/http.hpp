@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "barkonce/model/exchange.hpp"
+
+namespace barkonce {
+class Runtime;
+}
+
+// Requests and responses as plain values, so that only the server knows Beast.
+namespace barkonce::web {
+
+struct HttpRequest {
+  std::string method;
+  std::string path;  // As sent.
+  std::string query;
+  Pairs headers;
+  std::string body;
+
+  std::string_view header(std::string_view name) const;  // Empty if absent.
+};
+
+struct HttpResponse {
+  int status = 200;
+  std::string_view type;
+  std::string body;
+  Pairs headers;
+  // The rest of a long body, a piece at a time, until it is unset. Others get their turn in between.
+  std::function<std::optional<std::string>()> more;
+};
+
+HttpResponse text_response(int status, std::string text);
+HttpResponse json_response(int status, std::string json);
+
+// A handler may throw this in place of responding.
+struct Refusal {
+  HttpResponse response;
+};
+
+using Respond = std::function<void(HttpResponse)>;
+
+struct Call {
+  Runtime& runtime;
+  const HttpRequest& request;
+  std::string_view rest;  // Of the path, after its route's prefix.
+  Respond respond;        // Once, on the loop.
+
+  void respond_when_stored(HttpResponse response) const;  // Or with 503.
+};
+
+HttpResponse not_stored();
+
+// The fields of a query or a form.
+class Fields {
+ public:
+  explicit Fields(std::string_view encoded);
+  std::optional<std::string> find(std::string_view name) const;
+  std::string text(std::string_view name) const { return find(name).value_or(""); }
+  std::vector<std::string> all(std::string_view name) const;
+
+ private:
+  Pairs fields_;
+};
+
+std::string url_decoded(std::string_view text);
+bool same_ignoring_case(std::string_view a, std::string_view b);
+bool is_secret(std::string_view given, std::string_view secret);  // In constant time.
+
+}  // namespace barkonce::web

@@ -1,0 +1,137 @@
+// Who may ask, and which handler answers.
+#include "barkonce/web/listener.hpp"
+
+#include <openssl/evp.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "barkonce/model/text.hpp"
+#include "handlers.hpp"
+#include "intake.hpp"
+#include "server.hpp"
+
+namespace barkonce::web {
+namespace {
+
+constexpr std::size_t kept_without_token = 10'000;  // Of a ping's body, as Healthchecks does.
+
+struct Route {
+  std::string_view method;
+  std::string_view path;  // With a `*` at its end, a prefix.
+  std::function<void(const Call&)> handler;
+  bool open = false;  // It needs no token.
+
+  bool leads_to(std::string_view asked) const {
+    return path.ends_with('*') ? asked.starts_with(path.substr(0, path.size() - 1)) : asked == path;
+  }
+};
+
+std::vector<Route> routes_with(Intake& intake) {
+  return {{"POST", "/api/v2/alerts", [&intake](const Call& call) { intake.post(call); }},
+          {"GET", "/api/v2/alerts", get_alerts},
+          {"GET", "/api/v2/status", get_status},
+          {"GET", "/api/v2/silences", get_silences},
+          {"POST", "/api/v2/silences", post_silence},
+          {"GET", "/api/v2/silence/*", get_silence},
+          {"DELETE", "/api/v2/silence/*", delete_silence},
+          {"GET", "/ping/*", take_ping, true},
+          {"POST", "/ping/*", take_ping, true},
+          {"GET", "/healthz", get_health, true},
+          {"GET", "/metrics", get_metrics}};
+}
+
+std::string basic_password(std::string_view encoded) {
+  std::string login(encoded.size(), '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(login.data()),
+                                   reinterpret_cast<const unsigned char*>(encoded.data()),
+                                   static_cast<int>(encoded.size()));
+  login.resize(std::max(0, size - (encoded.ends_with("==") ? 2 : encoded.ends_with('=') ? 1 : 0)));
+  const auto colon = login.find(':');
+  return colon == std::string::npos ? "" : login.substr(colon + 1);
+}
+
+bool has_token(const HttpRequest& request, const std::string& token) {
+  const auto header = request.header("Authorization");
+  const auto scheme = header.substr(0, header.find(' '));
+  const auto given = trim(header.substr(scheme.size()));
+  if (same_ignoring_case(scheme, "Basic")) return is_secret(basic_password(given), token);
+  return same_ignoring_case(scheme, "Bearer") && is_secret(given, token);
+}
+
+Refusal refusal(int status, std::string why, Pairs headers = {}) {
+  Refusal made{text_response(status, std::move(why))};
+  made.response.headers = std::move(headers);
+  return made;
+}
+
+}  // namespace
+
+struct Listener::Parts {
+  explicit Parts(Runtime& given) : runtime(given) {}
+
+  const Route* route_for(const HttpRequest& request) const {
+    const auto method = request.method == "HEAD" ? std::string_view("GET") : std::string_view(request.method);
+    const auto found = std::ranges::find_if(
+        routes, [&](const Route& route) { return route.method == method && route.leads_to(request.path); });
+    return found == routes.end() ? nullptr : &*found;
+  }
+
+  std::size_t admit(const HttpRequest& request) const {
+    const Route* route = route_for(request);
+    if (route != nullptr && route->open) return kept_without_token;
+    if (!has_token(request, token)) {
+      throw refusal(401, "send the [listen] token, as a Bearer token or as the Basic password\n",
+                    {{"WWW-Authenticate", R"(Basic realm="barkonce", charset="UTF-8")"}});
+    }
+    if (route != nullptr) return std::numeric_limits<std::size_t>::max();
+    std::vector<std::string_view> methods;
+    for (const Route& other : routes) {
+      if (other.leads_to(request.path)) methods.push_back(other.method);
+    }
+    if (methods.empty()) throw refusal(404, "not found\n");
+    throw refusal(405, "method not allowed\n", {{"Allow", fmt::to_string(fmt::join(methods, ", "))}});
+  }
+
+  void handle(const HttpRequest& request, Respond respond) const {
+    const Route& route = *route_for(request);
+    const Call call{runtime, request, std::string_view(request.path).substr(route.path.size() - 1),
+                    std::move(respond)};
+    try {
+      if (runtime.leaving()) throw refusal(503, "barkonce is stopping\n");
+      route.handler(call);
+    } catch (Refusal& refused) {
+      call.respond(std::move(refused.response));
+    } catch (const std::exception& error) {
+      spdlog::error("cannot answer {} {}: {}", route.method, route.path, error.what());
+      call.respond(text_response(500, "barkonce could not answer; see its log\n"));
+    }
+  }
+
+  Runtime& runtime;
+  Intake intake;
+  std::vector<Route> routes = routes_with(intake);
+  std::string token;
+  std::unique_ptr<Server> server;
+};
+
+Listener::Listener(Runtime& runtime) : parts_(std::make_unique<Parts>(runtime)) {
+  configure(runtime.settings().listen);
+}
+
+Listener::~Listener() = default;
+
+void Listener::configure(const std::optional<Listen>& listen) {
+  Parts& parts = *parts_;
+  if (!listen) return parts.server.reset();
+  if (!parts.server) {
+    parts.server = std::make_unique<Server>(
+        parts.runtime.world().loop(),
+        Server::Hooks{std::bind_front(&Parts::admit, &parts), std::bind_front(&Parts::handle, &parts)});
+  }
+  parts.server->listen(*listen);
+  parts.token = listen->token;
+  spdlog::info("listening on {}://{}/", listen->certificate.empty() ? "http" : "https", listen->address());
+}
+
+}  // namespace barkonce::web

@@ -1,0 +1,125 @@
+// /metrics, in Prometheus's text format. No label takes its values from outside the configuration.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "barkonce/model/text.hpp"
+#include "barkonce/runtime/runtime.hpp"
+#include "handlers.hpp"
+
+namespace barkonce::web {
+namespace {
+
+class Exposition {
+ public:
+  void family(std::string_view name, std::string_view help) {
+    name_ = fmt::format("barkonce_{}", name);
+    text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help,
+                         name.ends_with("_total") ? "counter" : "gauge");
+  }
+
+  void sample(double value, const Pairs& labels = {}) {
+    text_ += name_;
+    char separator = '{';
+    for (auto [name, text] : labels) {
+      text = replace_all(replace_all(printable(text), "\\", "\\\\"), "\"", "\\\"");
+      text_ += fmt::format(R"({}{}="{}")", std::exchange(separator, ','), name, text);
+    }
+    text_ += fmt::format("{} {}\n", labels.empty() ? "" : "}", value);
+  }
+
+  void single(std::string_view name, std::string_view help, double value, const Pairs& labels = {}) {
+    family(name, help);
+    sample(value, labels);
+  }
+
+  std::string take() { return std::move(text_); }
+
+ private:
+  std::string name_;
+  std::string text_;
+};
+
+double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+void add_checks_and_alerts(Exposition& out, Runtime& runtime) {
+  std::map<std::string_view, int> states{{"ok", 0}, {"pending", 0}, {"firing", 0}, {"unknown", 0}};
+  std::map<std::string_view, int> on;
+  const auto records = runtime.scheduler().records();
+  for (const auto* record : records) on[record->settings.name] = 0;
+  runtime.core().alerts().each([&](const Alert& alert) {
+    ++states[alert.status()];
+    if (const auto check = alert.state.on ? on.find(alert.check()) : on.end(); check != on.end())
+      ++check->second;
+  });
+  out.family("alerts", "Alerts by state.");
+  for (const auto& [state, count] : states) out.sample(count, {{"state", std::string(state)}});
+
+  const auto per_check = [&](const char* name, const char* help, const auto& value) {
+    out.family(name, help);
+    for (const auto* record : records)
+      out.sample(value(*record), {{"check", record->settings.name}, {"kind", record->settings.kind}});
+  };
+  using Record = const Scheduler::Record&;
+  per_check("check_alerts_on", "The check's alerts that are ON.",
+            [&](Record each) { return on[each.settings.name]; });
+  per_check("check_blind", "1 if the check cannot see.", [](Record each) { return each.blind ? 1 : 0; });
+  per_check("check_runs_total", "Runs of the check.", [](Record each) { return each.runs; });
+  per_check("check_skipped_total", "Runs skipped because the one before was still going.",
+            [](Record each) { return each.skipped; });
+  per_check("check_duration_seconds", "How long the latest run took.",
+            [](Record each) { return seconds(each.took); });
+}
+
+void add_delivery(Exposition& out, Core& core, Time now) {
+  const auto ports = core.outbox().ports();
+  const auto per_channel = [&](const char* name, const char* help, const auto& value) {
+    out.family(name, help);
+    for (const auto* port : ports) out.sample(value(*port), {{"channel", port->destination.name}});
+  };
+  using Port = const Outbox::Port&;
+  per_channel("messages_sent_total", "Messages delivered.", [](Port each) { return each.counts.messages; });
+  per_channel("events_delivered_total", "Events in those messages.",
+              [](Port each) { return each.counts.events; });
+  per_channel("breaker_open", "1 if the channel's breaker is open or half-open.",
+              [&](Port each) { return each.health.state(now).ends_with("open") ? 1 : 0; });
+  per_channel("channel_halted", "1 if the channel's credential was refused.",
+              [&](Port each) { return each.health.state(now) == "halted" ? 1 : 0; });
+
+  out.family("delivery_attempts_total", "Attempts to deliver, by how they ended.");
+  std::int64_t busiest = 0;
+  for (const auto* port : ports) {
+    busiest = std::max(busiest, port->counts.messages);
+    for (std::size_t result = 0; result < port->counts.attempts.size(); ++result) {
+      out.sample(port->counts.attempts[result],
+                 {{"channel", port->destination.name}, {"class", spellings(Result{})[result]}});
+    }
+  }
+  const auto failures = core.alerts().failures_seen();
+  out.single("failing_observations_total", "Failures seen, each of which could have been a message.",
+             failures);
+  out.single("messages_saved", "Failures seen, less the messages of the busiest channel.",
+             std::max<std::int64_t>(0, failures - busiest));
+  out.single("outbox_waiting", "Events that wait for a channel.", core.outbox().waiting());
+  out.single("outbox_oldest_age_seconds", "How long the oldest of them has waited.",
+             seconds(now - core.outbox().oldest().value_or(now)));
+}
+
+}  // namespace
+
+void get_metrics(const Call& call) {
+  Runtime& runtime = call.runtime;
+  const Time now = runtime.now();
+  Exposition out;
+  out.single("build_info", "The version of barkonce.", 1, {{"version", BARKONCE_VERSION}});
+  out.single("start_time_seconds", "When the daemon started.", seconds(runtime.started().time_since_epoch()));
+  out.single("store_failing", "1 if the database cannot be written.", runtime.recorder().failing() ? 1 : 0);
+  out.single("silences_active", "Silences in force.",
+             std::ranges::count_if(runtime.core().alerts().silences(),
+                                   [&](const auto& entry) { return entry.second.active(now); }));
+  add_checks_and_alerts(out, runtime);
+  add_delivery(out, runtime.core(), now);
+  call.respond({200, "text/plain; version=0.0.4; charset=utf-8", out.take()});
+}
+
+}  // namespace barkonce::web

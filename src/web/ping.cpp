@@ -1,0 +1,58 @@
+// The two paths that need no token: Healthchecks' pings, and our own health.
+#include <charconv>
+
+#include "barkonce/model/secrets.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/runtime/runtime.hpp"
+#include "handlers.hpp"
+
+namespace barkonce::web {
+namespace {
+
+// Unset for `log`, which changes nothing.
+std::optional<Ping> ping_for(std::string_view suffix, std::string_view body) {
+  const std::string message = quotable(body);
+  if (suffix.empty()) return Ping{Ping::Kind::success, message};
+  if (suffix == "start") return Ping{Ping::Kind::start, message};
+  if (suffix == "fail") return Ping{Ping::Kind::failure, message};
+  if (suffix == "log") return std::nullopt;
+  std::uint8_t status = 0;
+  const auto read = std::from_chars(suffix.begin(), suffix.end(), status);
+  if (read.ec != std::errc{} || read.ptr != suffix.end())
+    throw Refusal{text_response(400, "invalid url format")};
+  if (status == 0) return Ping{Ping::Kind::success, message};
+  return Ping{Ping::Kind::failure,
+              "exit " + std::to_string(status) + (message.empty() ? "" : ": " + message)};
+}
+
+}  // namespace
+
+void take_ping(const Call& call) {
+  std::string_view path = call.rest;
+  if (path.ends_with('/')) path.remove_suffix(1);
+  const auto written = path.substr(0, path.find('/'));
+  const auto ping = ping_for(path.substr(std::min(path.size(), written.size() + 1)), call.request.body);
+
+  const std::string id = url_decoded(written);
+  Scheduler& scheduler = call.runtime.scheduler();
+  std::vector<std::string> names;
+  for (const auto* record : scheduler.records()) {
+    const Check& check = *record->settings.check;
+    if (check.takes_pings() && is_secret(id, check.ping_id())) names.push_back(record->settings.name);
+  }
+  if (names.empty()) throw Refusal{text_response(404, "not found")};
+  if (names.size() > 1) throw Refusal{text_response(409, "ambiguous slug")};
+  if (!ping) return call.respond(text_response(200, "OK"));
+  scheduler.ping(names.front(), *ping, [call] {
+    call.runtime.recorder().write_memories();
+    call.respond_when_stored(text_response(200, "OK"));
+  });
+}
+
+// Plainly it says that the loop runs. A restart would not mend a channel, so that takes `?strict`.
+void get_health(const Call& call) {
+  const bool troubled = Fields(call.request.query).find("strict") && !call.runtime.trouble().empty();
+  call.respond(troubled ? text_response(503, "cannot see, speak or remember\n") : text_response(200, "ok\n"));
+}
+
+}  // namespace barkonce::web

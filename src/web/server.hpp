@@ -1,0 +1,29 @@
+#pragma once
+
+#include "barkonce/runtime/listen.hpp"
+#include "barkonce/system/loop.hpp"
+#include "http.hpp"
+
+namespace barkonce::web {
+
+// HTTP/1.1 on the loop, with or without TLS. It knows limits and deadlines, but no paths.
+class Server {
+ public:
+  struct Hooks {
+    // Judges a request by its head: how much of its body to keep. Throws Refusal.
+    std::function<std::size_t(const HttpRequest&)> admit;
+    std::function<void(const HttpRequest&, Respond)> handle;
+  };
+
+  Server(Loop& loop, Hooks hooks);
+  ~Server();
+
+  void listen(const Listen& settings);  // Throws, and then stays as it was.
+
+  struct Hub;
+
+ private:
+  std::shared_ptr<Hub> hub_;
+};
+
+}  // namespace barkonce::web

@@ -1,0 +1,187 @@
+// /api/v2/silences and /api/v2/silence/ID.
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "api.hpp"
+#include "barkonce/model/json.hpp"
+#include "barkonce/model/secrets.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/runtime/runtime.hpp"
+#include "handlers.hpp"
+
+namespace barkonce::web {
+namespace {
+
+constexpr std::size_t most_silences = 10'000;
+constexpr std::size_t largest_silence = 64 << 10;
+constexpr std::string_view glob_label = "barkonce_glob";  // How the API writes a silence on keys.
+
+std::vector<Matcher> matchers_of(const Silence& silence) {
+  if (silence.glob.empty()) return silence.matchers;
+  return {{std::string(glob_label), silence.glob}};
+}
+
+bool same(const Matcher& a, const Matcher& b) {
+  return std::tie(a.name, a.value, a.regex, a.equal) == std::tie(b.name, b.value, b.regex, b.equal);
+}
+
+std::string_view state_of(const Silence& silence, Time now) {
+  return silence.ends <= now ? "expired" : silence.active(now) ? "active" : "pending";
+}
+
+Json silence_json(const Silence& silence, Time now) {
+  Json matchers = Json::array();
+  for (const Matcher& each : matchers_of(silence))
+    matchers.push_back(
+        {{"name", each.name}, {"value", each.value}, {"isRegex", each.regex}, {"isEqual", each.equal}});
+  return {{"id", silence.id},
+          {"status", {{"state", state_of(silence, now)}}},
+          {"updatedAt", rfc3339(silence.updated)},
+          {"comment", silence.comment},
+          {"createdBy", silence.who},
+          {"startsAt", rfc3339(silence.starts)},
+          {"endsAt", rfc3339(silence.ends)},
+          {"matchers", std::move(matchers)}};
+}
+
+const Json& field(const Json& object, const char* name, Json::value_t type, bool required = true) {
+  const Json& value = member(object, name);
+  if (value.is_null() && required)
+    throw malformed(422, fmt::format("{} in body is required", name), code_required);
+  if (!value.is_null() && value.type() != type)
+    throw malformed(400, fmt::format("{} must be of type {}", name, Json(type).type_name()));
+  return value;
+}
+
+std::string text_field(const Json& object, const char* name, bool required = true) {
+  return text_of(field(object, name, Json::value_t::string, required));
+}
+
+Matcher read_matcher(const Json& json) {
+  Matcher matcher{text_field(json, "name"), text_field(json, "value"),
+                  field(json, "isRegex", Json::value_t::boolean) == true,
+                  field(json, "isEqual", Json::value_t::boolean, false) != false};
+  if (!is_label_name(matcher.name))
+    throw invalid(400, fmt::format(R"(invalid label name "{}")", matcher.name));
+  // Labels are stored masked, so that is how they are matched.
+  if (!matcher.regex) matcher.value = masked_label(matcher.name, matcher.value);
+  if (matcher.regex && mask_secrets(matcher.value) != matcher.value)
+    throw invalid(400, fmt::format("the regular expression for {} seems to hold a secret", matcher.name));
+  compile(matcher);
+  return matcher;
+}
+
+Silence read_silence(const HttpRequest& request, Time now) {
+  expect_json(request);
+  if (request.body.size() > largest_silence)
+    throw malformed(413, fmt::format("a silence may hold at most {} bytes", largest_silence));
+  const Json json = parse_json(request.body);
+  if (!json.is_object()) throw malformed(400, "the body must be a JSON object");
+  const auto time = [&](const char* name) {
+    return read_time(text_field(json, name), name).value_or(Time{});
+  };
+  Silence silence{.id = text_field(json, "id", false),
+                  .starts = time("startsAt"),
+                  .ends = time("endsAt"),
+                  .who = quotable(text_field(json, "createdBy"), 200),
+                  .comment = quotable(text_field(json, "comment"), 4000)};
+  for (const Json& each : field(json, "matchers", Json::value_t::array))
+    silence.matchers.push_back(read_matcher(each));
+
+  if (silence.matchers.empty()) throw malformed(422, "matchers in body should have at least 1 items", 612);
+  if (silence.ends <= silence.starts)
+    throw invalid(400, "Failed to create silence: start time must be before end time");
+  if (silence.ends <= now) throw invalid(400, "Failed to create silence: end time can't be in the past");
+  // Alertmanager lets `!=` pass here, whatever it matches.
+  if (std::ranges::all_of(silence.matchers,
+                          [](const Matcher& each) { return each.equal && each.matches(""); }))
+    throw invalid(400, "silence invalid: at least one matcher must not match the empty string");
+  if (const Matcher& only = silence.matchers.front();
+      silence.matchers.size() == 1 && same(only, {std::string(glob_label), only.value})) {
+    silence.glob = only.value;
+    silence.matchers.clear();
+  }
+  return silence;
+}
+
+const Silence* find_silence(const Alerts& alerts, const std::string& id) {
+  const auto found = alerts.silences().find(id);
+  return found == alerts.silences().end() ? nullptr : &found->second;
+}
+
+const Silence* named_in_path(const Call& call) {
+  static const RE2 uuid("[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}");
+  const std::string id = lower(call.rest);
+  if (!RE2::FullMatch(id, uuid))
+    throw malformed(422, fmt::format(R"(silenceID in path must be of type uuid: "{}")", id), code_bad_format);
+  return find_silence(call.runtime.core().alerts(), id);
+}
+
+void expire(Alerts& alerts, Silence silence, Time now) {
+  if (silence.ends <= now) return;
+  silence.starts = std::min(silence.starts, now);
+  silence.ends = now;
+  alerts.set_silence(std::move(silence), now);
+}
+
+// A silence keeps its id unless the change would rewrite what it has already done.
+bool can_update(const Silence& old, const Silence& wanted, Time now) {
+  using std::chrono::floor;
+  using std::chrono::seconds;
+  if (old.ends <= now || !std::ranges::equal(matchers_of(old), matchers_of(wanted), same)) return false;
+  return old.active(now) ? floor<seconds>(old.starts) == floor<seconds>(wanted.starts) : wanted.starts >= now;
+}
+
+}  // namespace
+
+void get_silences(const Call& call) {
+  const auto filters = read_filters(Fields(call.request.query));
+  const Time now = call.runtime.now();
+  std::vector<const Silence*> found;
+  for (const auto& [id, silence] : call.runtime.core().alerts().silences()) {
+    const auto has = [matchers = matchers_of(silence)](const Matcher& filter) {
+      return std::ranges::any_of(matchers, [&](const Matcher& each) { return same(each, filter); });
+    };
+    if (std::ranges::all_of(filters, has)) found.push_back(&silence);
+  }
+  std::ranges::sort(found, {}, [&](const Silence* each) {
+    return std::tuple(each->ends <= now, !each->active(now), each->ends);
+  });
+  std::string json;
+  for (const Silence* silence : found) json += (json.empty() ? "" : ",") + dump(silence_json(*silence, now));
+  call.respond(json_response(200, "[" + json + "]"));
+}
+
+void post_silence(const Call& call) {
+  const Time now = call.runtime.now();
+  Alerts& alerts = call.runtime.core().alerts();
+  Silence silence = read_silence(call.request, now);
+  const Silence* old = find_silence(alerts, silence.id);
+  if (old == nullptr && !silence.id.empty()) throw invalid(404, "silence not found");
+  const bool replaces = old == nullptr || !can_update(*old, silence, now);
+  if (replaces) {
+    if (alerts.silences().size() >= most_silences)
+      throw invalid(429, fmt::format("there are {} silences already, which is the limit", most_silences));
+    silence.id = new_silence_id();
+    silence.starts = std::max(silence.starts, now);
+  }
+  alerts.set_silence(silence, now);
+  if (replaces && old != nullptr) expire(alerts, *old, now);
+  call.respond_when_stored(json_response(200, dump({{"silenceID", silence.id}})));
+}
+
+void get_silence(const Call& call) {
+  const Silence* silence = named_in_path(call);
+  if (silence == nullptr) throw Refusal{{.status = 404}};
+  call.respond(json_response(200, dump(silence_json(*silence, call.runtime.now()))));
+}
+
+void delete_silence(const Call& call) {
+  const Time now = call.runtime.now();
+  const Silence* silence = named_in_path(call);
+  if (silence == nullptr) throw invalid(500, "silence not found");  // As Alertmanager 0.25 has it.
+  expire(call.runtime.core().alerts(), *silence, now);
+  call.respond_when_stored({});
+}
+
+}  // namespace barkonce::web
