@@ -9,15 +9,15 @@
 namespace barkonce::cli {
 namespace {
 
+constexpr std::size_t brief = 200;
+
 // Of a job's whole output, the most telling line stands for the rest.
 Finding failure(const std::string& name, const std::string& message, const Causes& causes) {
   if (message.empty()) return {.summary = name + " reported a failure"};
   const Diagnosis diagnosis = causes.diagnose(message, std::nullopt);
   const std::string& line = diagnosis.cause.line;
-  const auto last_line = message.rfind('\n');
-  Finding finding{.summary = last_line != std::string::npos && !line.empty()
-                                 ? line
-                                 : quotable(message.substr(last_line + 1))};
+  const bool long_output = message.size() > brief && message.find('\n') != std::string::npos;
+  Finding finding{.summary = !long_output ? quotable(message) : !line.empty() ? line : quotable(message.substr(message.rfind('\n') + 1))};
   if (diagnosis.cause.kind != CauseClass::unknown) {
     finding.cause = diagnosis.cause;
     if (line == finding.summary) finding.detail = diagnosis.advice;

@@ -148,11 +148,10 @@ void Alerts::see(Entry& alert, Observation observation, Time now, bool past) {
   };
   if (sighting.verdict == Verdict::failing) take_finding();
 
-  const auto announced = effects_.announcements.size();
   apply(alert, sighting, now, past);
   if (sighting.verdict == Verdict::ok && !alert.state.on) take_finding();
   if (observation.runs && sighting.verdict == Verdict::failing && !past) {
-    consider_stop(alert, *observation.runs, announced, now);
+    consider_stop(alert, *observation.runs, now);
   }
 }
 

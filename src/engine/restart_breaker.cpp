@@ -61,7 +61,7 @@ void Alerts::guard_stop(Entry& alert, Observation& observation) {
   }
 }
 
-void Alerts::consider_stop(Entry& alert, const ServiceRuns& runs, std::size_t announced, Time now) {
+void Alerts::consider_stop(Entry& alert, const ServiceRuns& runs, Time now) {
   const auto& policy = rules_.policy(alert.key).on_permanent;
   const bool first = alert.stop.phase == Phase::none;
   const bool relapsed = alert.stop.phase == Phase::resumed && runs.last_crash > alert.stop.at;
@@ -85,9 +85,9 @@ void Alerts::consider_stop(Entry& alert, const ServiceRuns& runs, std::size_t an
   // The alert that was just made says so, if there is one.
   auto& made = effects_.announcements;
   const auto own = std::find_if(
-      made.begin() + static_cast<std::ptrdiff_t>(announced), made.end(),
+      made.rbegin(), made.rend(),
       [&](const auto& each) { return !each.channels.empty() && each.event.alert() == alert.key; });
-  if (own == made.end()) return tell(alert, std::move(note), now);
+  if (own == made.rend()) return tell(alert, std::move(note), now);
   own->event.note = std::string(trim(own->event.note + " " + note));
 }
 

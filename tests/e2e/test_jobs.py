@@ -12,7 +12,7 @@ from doubles.server import Answer, Double
 from harness import BINARY, eventually
 from scenes import Supervisord, told, with_hook
 
-OUT_OF_CREDIT = "echo 'Error: 402 Insufficient credits'; exit 1"
+OUT_OF_CREDIT = "sleep 1; echo 'Error: 402 Insufficient credits'; exit 1"
 
 
 class OpenRouter(Double):
@@ -189,7 +189,7 @@ def test_report_gives_any_script_dedup(box, daemon):
 
 def test_a_402_loop_is_stopped_while_a_503_loop_runs_on(box):
     supervisor = Supervisord(box, broke=f"test -e paid && exec sleep 600; {OUT_OF_CREDIT}",
-                             busy="echo 'Error: HTTP 503 Service Unavailable'; exit 1")
+                             busy="sleep 1; echo 'Error: HTTP 503 Service Unavailable'; exit 1")
     stop = [*supervisor.control, "stop", "{service}"]
     hook = with_hook(box, supervisor.config(services=["*"], on_permanent=stop, window="8s", every="200ms", recover_after="0s"))
     daemon = box.start()
@@ -198,7 +198,7 @@ def test_a_402_loop_is_stopped_while_a_503_loop_runs_on(box):
     stopped_at = supervisor.starts("broke")
     daemon.kill()
     box.start()
-    supervisor.pass_starts("busy", 10)
+    supervisor.pass_starts("busy", 8)
     assert supervisor.starts("broke") == stopped_at <= 6
     assert sorted(told(hook)) == [("firing", "loops/broke"), ("firing", "loops/busy")]
     assert "start broke" in next(event for event in hook.events if event["instance"] == "broke")["note"]

@@ -154,7 +154,7 @@ class Alerts {
   static std::string checker_of(const Alert& alert);
 
   void guard_stop(Entry& alert, Observation& observation);
-  void consider_stop(Entry& alert, const ServiceRuns& runs, std::size_t announced, Time now);
+  void consider_stop(Entry& alert, const ServiceRuns& runs, Time now);
   void tell(Entry& alert, std::string note, Time now);
   void consider_resume(Entry& alert, Time now);
   std::optional<Time> resumes_at(const Alert& alert) const;
