@@ -1,5 +1,7 @@
 #include "barkonce/system/loop.hpp"
 
+#include "barkonce/system/asio.hpp"
+
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>

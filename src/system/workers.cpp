@@ -12,6 +12,8 @@ namespace barkonce {
 // One thread is always spare while work waits, so a burst of quick tasks needs few threads and a task
 // that hangs delays no other.
 struct Workers::Shared : std::enable_shared_from_this<Shared> {
+  static constexpr int most_spare = 4;
+
   std::mutex mutex;
   std::condition_variable wanted;
   std::condition_variable ended;
@@ -34,7 +36,9 @@ struct Workers::Shared : std::enable_shared_from_this<Shared> {
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
 
     std::unique_lock lock(mutex);
-    while (wanted.wait_for(lock, 2min, [&] { return closing || !waiting.empty(); }) && !closing) {
+    while (spare <= most_spare || !waiting.empty()) {
+      wanted.wait(lock, [&] { return closing || !waiting.empty(); });
+      if (closing) break;
       Task work = std::move(waiting.front());
       waiting.pop_front();
       --spare;

@@ -4,7 +4,7 @@
 
 namespace barkonce {
 
-// Threads for work that may block. More start when all are stuck, and idle ones end by themselves.
+// Threads for work that may block. More start when all are stuck, and all but a few end when idle.
 class Workers {
  public:
   Workers();

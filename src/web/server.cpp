@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include "barkonce/system/asio.hpp"
+
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/write.hpp>
