@@ -1,13 +1,12 @@
 #include "barkonce/store/database.hpp"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstring>
-#include <filesystem>
 
 #include "barkonce/model/text.hpp"
+#include "barkonce/store/private_file.hpp"
 #include "query.hpp"
 #include "schema.hpp"
 
@@ -50,10 +49,8 @@ Database::Database(std::string path, Access access) : path_(std::move(path)) {
     return;
   }
 
-  std::error_code reported_by_open;
-  std::filesystem::create_directories(std::filesystem::path(path_).parent_path(), reported_by_open);
   // SQLite would make it readable to all. Its other files take this one's mode.
-  mknod(path_.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
+  create_private_file(path_);
   open(path_, SQLITE_OPEN_READWRITE);
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   const int version = inspect(access == Access::verify);

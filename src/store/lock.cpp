@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "barkonce/store/database.hpp"
+#include "barkonce/store/private_file.hpp"
 
 namespace barkonce {
 
@@ -20,8 +21,7 @@ fs::path beside(const std::string& database, const char* suffix) {
 
 Lock::Lock(const std::string& database, std::int64_t byte) : byte_(byte) {
   const fs::path path = beside(database, ".lock");
-  std::error_code reported_by_open;
-  fs::create_directories(path.parent_path(), reported_by_open);
+  create_private_file(path);
   file_ = Descriptor(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!file_) throw StoreError(fmt::format("cannot open {}: {}", path.string(), std::strerror(errno)));
 }
