@@ -85,7 +85,9 @@ void JournalFields::finish(Messages& messages) {
     if (entry.manager && !values_[about_user].empty()) entry.user = values_[uid];
     if (const auto micros = number_in<std::int64_t>(values_[time]); micros > 0)
       entry.at = Time(Duration(micros / 1000));
-    messages.add(std::move(entry), values_[message]);
+    // An alert that we printed quotes the line that caused it, and would match again.
+    const bool own = entry.unit == "barkonce.service" || entry.unit == "barkonce-once.service";
+    if (!own) messages.add(std::move(entry), values_[message]);
   }
   for (auto& value : values_) value.clear();
 }
