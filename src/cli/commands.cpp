@@ -12,9 +12,10 @@ namespace barkonce::cli {
 
 std::vector<Verb> verbs() {
   return {
-      run_verb(),    once_verb(), validate_verb(), test_verb(),    status_verb(),  history_verb(),
-      stats_verb(),  why_verb(),  ack_verb(),      resolve_verb(), silence_verb(), unsilence_verb(),
-      outbox_verb(), dead_verb(), report_verb(),   replay_verb(),  wrap_verb(),
+      run_verb(),  once_verb(),    init_verb(),    validate_verb(),  doctor_verb(),
+      test_verb(), status_verb(),  history_verb(), stats_verb(),     why_verb(),
+      ack_verb(),  resolve_verb(), silence_verb(), unsilence_verb(), outbox_verb(),
+      dead_verb(), report_verb(),  replay_verb(),  wrap_verb(),      generate_verb(),
   };
 }
 

@@ -34,7 +34,7 @@ struct Call {
 struct Parameter {
   enum Count { optional, required, any };
   const char* names;  // "-m,--message", or "GLOB" for one that goes by its position.
-  const char* value;  // "TEXT"; null for a flag or one that goes by position.
+  const char* value;  // "TEXT", or choices as "text|json". Null for a flag; optional by position.
   const char* help;
   Count count = optional;
 };
@@ -56,7 +56,9 @@ std::vector<Verb> verbs();
 
 Verb run_verb();
 Verb once_verb();
+Verb init_verb();
 Verb validate_verb();
+Verb doctor_verb();
 Verb test_verb();
 Verb status_verb();
 Verb history_verb();
@@ -66,6 +68,7 @@ Verb ack_verb();
 Verb resolve_verb();
 Verb silence_verb();
 Verb unsilence_verb();
+Verb generate_verb();
 Verb outbox_verb();
 Verb dead_verb();
 Verb report_verb();

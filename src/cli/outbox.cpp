@@ -111,7 +111,7 @@ Verb dead_verb() {
   return {"dead",
           "List, show, retry or drop the events and jobs that gave up",
           dead,
-          {{"ACTION", nullptr, "list (the default), show, retry or drop"},
+          {{"ACTION", "list|show|retry|drop", "What to do; list if absent"},
            {"ID", nullptr, "A dead letter's id, or the beginning of it"},
            {"--all", nullptr, "Retry or drop every one"},
            json_flag},

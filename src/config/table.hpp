@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "barkonce/config/document.hpp"
+#include "barkonce/config/file.hpp"
 
 namespace barkonce::config {
 
@@ -39,7 +40,5 @@ struct Files {
 
   void report(const toml::source_region& where, std::string problem);
 };
-
-std::optional<std::string> read_file(const std::filesystem::path& file);  // If not, see errno.
 
 }  // namespace barkonce::config

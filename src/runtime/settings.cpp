@@ -7,17 +7,13 @@
 
 #include "barkonce/config/endpoint.hpp"
 #include "barkonce/model/text.hpp"
+#include "barkonce/runtime/places.hpp"
 #include "reading.hpp"
 
 namespace barkonce {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 std::string host_name() {
   std::array<char, 256> name{};
@@ -30,7 +26,7 @@ std::string host_name() {
 std::string default_database(const std::string& file) {
   const fs::path path = fs::absolute(file).lexically_normal();
   const std::string name = path.stem() == "barkonce" ? "state.db" : path.stem().string() + ".db";
-  return (path.string().starts_with("/etc/") ? fs::path("/var/lib/barkonce") : path.parent_path()) / name;
+  return (path.string().starts_with("/etc/") ? fs::path(system_state_folder) : path.parent_path()) / name;
 }
 
 Deadman read_deadman(const config::Section& section) {
@@ -84,11 +80,9 @@ std::string cycle_through(const std::string& start, const std::multimap<std::str
 std::string find_configuration(const std::string& given) {
   if (!given.empty()) return given;
   if (auto named = environment("BARKONCE_CONFIG"); !named.empty()) return named;
-  const std::string base = environment("XDG_CONFIG_HOME");
-  const fs::path own =
-      fs::path(base.empty() ? environment("HOME") + "/.config" : base) / "barkonce/barkonce.toml";
+  const fs::path own = user_configuration();
   std::error_code unreadable;
-  return fs::exists(own, unreadable) ? own.string() : "/etc/barkonce/barkonce.toml";
+  return fs::exists(own, unreadable) ? own.string() : system_configuration;
 }
 
 Settings load_settings(const std::string& file, config::Secrets secrets) {

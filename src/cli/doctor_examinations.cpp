@@ -1,0 +1,132 @@
+// How `doctor` tries a check or a channel.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "barkonce/model/text.hpp"
+#include "barkonce/runtime/orders.hpp"
+#include "barkonce/runtime/places.hpp"
+#include "doctor.hpp"
+
+namespace barkonce::cli {
+namespace {
+
+constexpr Duration longest_wait = 10s;
+constexpr const char* network_fix = "check its address, and this machine's network, proxy and certificates";
+
+Remarks judge(const Report& report, const std::string& name) {
+  const auto fix = fmt::format("correct [check.{}], or let barkonce's user reach what it names", name);
+  if (report.blind) return {{Remark::problem, *report.blind, fix}};
+  std::map<std::string_view, const Observation*> latest;
+  for (const Observation& each : report.observations) latest[each.instance] = &each;
+  Remarks remarks;
+  for (const auto& [instance, seen] : latest) {
+    if (seen->verdict == Verdict::unknown) remarks.push_back({Remark::problem, seen->finding.summary, fix});
+    if (seen->verdict == Verdict::failing)
+      remarks.push_back({Remark::note, "failing now: " + seen->finding.summary});
+  }
+  return remarks;
+}
+
+bool reaches_anyone(const Policy& policy, const Settings& settings) {
+  return !policy.escalate.empty() || std::ranges::any_of(settings.destinations, [&](const Destination& each) {
+    return std::ranges::count(policy.notify, each.name) > 0 && each.policy.min_severity <= policy.severity;
+  });
+}
+
+void connect(World& world, Request request, const Examination::Done& done) {
+  request.connect_only = true;
+  request.timeout = longest_wait;
+  world.fetch(std::move(request), [done](const Reply& reply) {
+    done({reply.error.empty() ? Remark{Remark::ok, "connects; only a real request can prove the rest"}
+                              : Remark{Remark::problem, reply.error, network_fix}});
+  });
+}
+
+Remark find_program(const Command& command) {
+  const std::string& program = command.arguments.front();
+  const std::string path = program.find('/') == std::string::npos ? environment("PATH") : command.directory;
+  for (const auto folder : split(path, ':')) {
+    if (access((std::filesystem::path(folder) / program).c_str(), X_OK) == 0) return {};
+  }
+  return {Remark::problem, program + " is missing or may not be run", "install it, or correct `command`"};
+}
+
+Remark judge(const Outcome& outcome, const std::string& name) {
+  if (outcome.result == Result::delivered) return {Remark::ok, "the service accepts its settings"};
+  const auto text =
+      outcome.status != 0 ? fmt::format("status {}: {}", outcome.status, outcome.error) : outcome.error;
+  if (outcome.result == Result::transient) return {Remark::problem, text, network_fix};
+  return {Remark::problem, text,
+          fmt::format(
+              outcome.result == Result::account
+                  ? fmt::runtime("the service refuses the token or URL of [channel.{}]: get a new one")
+                  : fmt::runtime("correct the chat or address in [channel.{}]; a bot must be in its chat"),
+              name)};
+}
+
+// Where a service has no harmless request, it goes as far as it can towards sending a message.
+void try_channel(World& world, const Destination& to, const Examination::Done& done) {
+  if (auto probe = to.channel->probe()) {
+    probe->timeout = longest_wait;
+    return world.fetch(std::move(*probe), [&to, done](const Reply& reply) {
+      done({judge(to.channel->classify({}, reply).outcome, to.name)});
+    });
+  }
+  const Event event = test_event("", wall_time());
+  const auto transmissions = to.channel->render({.events = {&event}, .now = event.at});
+  if (transmissions.empty()) return done({});
+  if (const auto* request = std::get_if<Request>(&transmissions.front()))
+    return connect(world, *request, done);
+  if (const auto* command = std::get_if<Command>(&transmissions.front()))
+    return done({find_program(*command)});
+  done({{Remark::note, "it only prints to standard output, which for a service is the journal"}});
+}
+
+}  // namespace
+
+Examination examine_check(const CheckSettings& check, const Settings& settings) {
+  const bool heard = reaches_anyone(settings.rules.policy(check.name), settings);
+  const auto run = [&check, heard](World& world, const Examination::Done& done) {
+    const auto ailments = std::make_shared<std::vector<Ailment>>();
+    world.loop().offload(
+        [own = check.check, ailments] { *ailments = own->diagnose(); },
+        [&, ailments, heard, done] {
+          Remarks remarks;
+          for (const auto& [problem, fix] : *ailments) remarks.push_back({Remark::problem, problem, fix});
+          if (!remarks.empty()) return done(remarks);
+          check.check->start({.world = world, .daemon = false, .wake = [] {}});
+          check.check->run(world, {wall_time(), check.timeout}, [&check, heard, done](const Report& report) {
+            Remarks seen = judge(report, check.name);
+            if (!heard)
+              seen.push_back(
+                  {Remark::note, "no channel takes its alerts", "see `notify` and `min_severity`"});
+            done(seen);
+          });
+        });
+  };
+  return {"check " + check.name, check.timeout, run};
+}
+
+Examination examine_channel(const Destination& destination, const Health& health) {
+  const bool ailing = health.settings == destination.settings && health.state(wall_time()) != "ok";
+  const auto run = [&destination, ailing, error = health.error](World& world, const Examination::Done& done) {
+    try_channel(world, destination, [&destination, ailing, error, done](Remarks remarks) {
+      if (ailing && std::ranges::count(remarks, Remark::problem, &Remark::kind) == 0) {
+        remarks = {
+            {Remark::problem, "its last message failed: " + error,
+             "once that is mended, `barkonce test " + shell_word(destination.name) + "` sends what waits"}};
+      }
+      done(remarks);
+    });
+  };
+  return {"channel " + destination.name, longest_wait, run};
+}
+
+Examination examine_deadman(const Deadman& deadman) {
+  return {"deadman", longest_wait,
+          [&deadman](World& world, const Examination::Done& done) { connect(world, deadman.ping, done); }};
+}
+
+}  // namespace barkonce::cli

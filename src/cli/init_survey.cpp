@@ -1,0 +1,193 @@
+// What `init` looks for, and the checks that it writes for each find.
+#include <fmt/format.h>
+#include <pwd.h>
+#include <re2/re2.h>
+#include <unistd.h>
+
+#include "barkonce/config/file.hpp"
+#include "barkonce/logs/source.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/runtime/places.hpp"
+#include "init.hpp"
+
+namespace barkonce::cli {
+namespace {
+
+using Paths = std::vector<std::string>;
+
+constexpr const char* loops_check = R"(
+# A service that keeps crashing pages once, with the line that says why.
+[check.loops]
+kind = "crashloop"
+{})";
+
+constexpr const char* no_loops_check = R"(
+# No supervisor's log was found. Name yours, and a service that keeps crashing pages once.
+# [check.loops]
+# kind = "crashloop"
+# files = ["/var/log/supervisor/supervisord.log"]
+)";
+
+constexpr const char* units_check = R"(
+# A unit that failed without looping. Probes wait, so that a deploy pages no one and a loop's cause comes first.
+[check.units]
+kind = "systemd"
+{}fire_after = "3m"
+severity = "warning"
+repeat = "never"
+)";
+
+constexpr const char* machine_checks = R"(
+[check.disk]
+kind = "disk"
+fire_after = "5m"
+
+[check.memory]
+kind = "memory"
+fire_after = "5m"
+)";
+
+// conf/examples/openclaw.toml explains these, and a test keeps the two the same.
+constexpr const char* openclaw_log_checks = R"(
+# Out of credit, OpenClaw keeps running and does nothing.
+[check.openclaw-billing]
+kind = "log"
+{0}patterns = ['auth profile failure state updated.*\breason=billing\b', '"reason": ?"billing"']
+window = "30m"
+
+# After three unclean starts it runs with its channels off.
+[check.openclaw-safe-mode]
+kind = "log"
+{0}patterns = ['restart-loop breaker tripped']
+clear_patterns = ['restart-loop breaker recovered']
+)";
+
+constexpr const char* openclaw_exit_check = R"(
+# On a bad configuration it exits 78 and stays down, so there is no loop to see.
+[check.openclaw-exit-78]
+kind = "log"
+journal = true
+patterns = ['openclaw-gateway[\w-]*\.service: Main process exited, code=exited, status=78\b']
+clear_patterns = ['Started (openclaw-gateway|OpenClaw Gateway)']
+)";
+
+constexpr const char* openclaw_probe = R"(
+# For what the others miss. It waits, so that a restart pages no one and a cause comes first.
+[check.openclaw-ready]
+kind = "http"
+url = "http://127.0.0.1:{}/readyz"
+expect = {{ body_absent = '"suppressed": ?\[\s*[^\]\s]' }}
+fire_after = "3m"
+depends_on = [{}]
+)";
+
+Paths existing(const Paths& globs) {
+  Paths found;
+  for (const auto& glob : globs) {
+    for (auto& path : logs::expand(glob)) {
+      if (std::ranges::count(found, path) == 0) found.push_back(std::move(path));
+    }
+  }
+  return found;
+}
+
+std::string toml_list(const Paths& texts) {
+  std::string list;
+  for (const auto& text : texts) list += (list.empty() ? "" : ", ") + toml_string(text);
+  return list;
+}
+
+// In the caller's home, and under sudo in that of the person who typed it.
+Paths at_home(std::initializer_list<const char*> globs) {
+  Paths homes{environment("HOME")};
+  if (const passwd* person = geteuid() == 0 ? getpwnam(environment("SUDO_USER").c_str()) : nullptr)
+    homes.emplace_back(person->pw_dir);
+  Paths all;
+  for (const auto& home : homes) {
+    for (const char* glob : globs) all.push_back(home + "/" + glob);
+  }
+  return all;
+}
+
+Paths under(const char* variable, const char* name, Paths otherwise = {}) {
+  if (const auto folder = environment(variable); !folder.empty())
+    otherwise.insert(otherwise.begin(), folder + "/" + name);
+  return otherwise;
+}
+
+// In OpenClaw's own order. Its configuration is JSON5, in which `port` may have no quotes.
+std::string openclaw_port(const Paths& units) {
+  std::string port;
+  const auto find = [&](const Paths& files, const char* pattern) {
+    return std::ranges::any_of(files, [&](const std::string& file) {
+      return RE2::PartialMatch(config::read_file(file).value_or(""), pattern, &port);
+    });
+  };
+  const bool found = find(units, R"(--port[ ="']+(\d+))") ||
+                     find(units, R"(OPENCLAW_GATEWAY_PORT="?(\d+))") ||
+                     RE2::FullMatch(environment("OPENCLAW_GATEWAY_PORT"), R"((\d+))", &port) ||
+                     find(at_home({".openclaw/openclaw.json"}),
+                          R"(\bgateway"?\s*:\s*\{(?:[^{}]|\{[^{}]*\})*?\bport"?\s*:\s*(\d+))");
+  return found ? port : "18789";
+}
+
+// Empty if OpenClaw is not here.
+std::string openclaw_checks(bool journal, bool loops) {
+  auto units = at_home({".config/systemd/user/openclaw-gateway*.service"});
+  units.emplace_back("/etc/systemd/system/openclaw-gateway*.service");
+  units = existing(units);
+  if (units.empty() && existing(at_home({".openclaw"})).empty()) return "";
+
+  // A source that is not there would leave the checks blind. OpenClaw's folder may carry its user's number.
+  const bool by_journal = journal && !units.empty();
+  const Paths files{"/tmp/openclaw{,-[0-9]*}/openclaw-*.log"};
+  std::string sources = by_journal ? "journal = true\n" : "";
+  if (!by_journal || !existing(files).empty()) sources += "files = [" + toml_list(files) + "]\n";
+  std::string checks = fmt::format(openclaw_log_checks, sources);
+  Paths causes{"openclaw-safe-mode"};
+  if (by_journal) checks += openclaw_exit_check;
+  if (by_journal) causes.emplace_back("openclaw-exit-78");
+  if (loops) causes.emplace_back("loops/openclaw*");
+  return checks + fmt::format(openclaw_probe, openclaw_port(units), toml_list(causes));
+}
+
+}  // namespace
+
+Survey survey_machine() {
+  Survey survey;
+  const auto look = [&](const char* what, const Paths& globs) {
+    Paths found = existing(globs);
+    if (!found.empty()) survey.found.emplace_back(what);
+    return found;
+  };
+
+  const bool journal = !look("the journal", {"/{var,run}/log/journal/*/*.journal"}).empty();
+  Paths files = journal ? Paths{} : look("syslog", {"/var/log/syslog"});
+  for (const Paths& logs :
+       {look("supervisord", {"/var/log/supervisor/supervisord.log", "/var/log/supervisord.log"}),
+        look("PM2", under("PM2_HOME", "pm2.log", at_home({".pm2/pm2.log"})))}) {
+    files.insert(files.end(), logs.begin(), logs.end());
+  }
+  const Paths docker = look("Docker", under("XDG_RUNTIME_DIR", "docker.sock", {"/var/run/docker.sock"}));
+  survey.docker = !docker.empty();
+
+  std::string sources = journal ? "journal = true\n" : "";
+  if (!files.empty()) sources += "files = [" + toml_list(files) + "]\n";
+  if (survey.docker) sources += "docker = " + toml_string(docker.front()) + "\n";
+  survey.checks = sources.empty() ? no_loops_check : fmt::format(loops_check, sources);
+
+  const std::string openclaw = openclaw_checks(journal, !sources.empty());
+  const std::string ignore = openclaw.empty() ? "" : "ignore = [\"openclaw-gateway*\"]\n";
+  // The system's service cannot reach a user's manager.
+  if (geteuid() != 0 && !look("user units", under("XDG_RUNTIME_DIR", "systemd/private")).empty()) {
+    survey.checks += fmt::format(units_check, "user = true\n" + ignore);
+  } else if (!existing({"/run/systemd/system"}).empty() &&
+             !look("system units", {"/run/dbus/system_bus_socket"}).empty()) {
+    survey.checks += fmt::format(units_check, ignore);
+  }
+  if (!openclaw.empty()) survey.found.emplace_back("OpenClaw");
+  survey.checks += openclaw + machine_checks;
+  return survey;
+}
+
+}  // namespace barkonce::cli

@@ -1,0 +1,85 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "barkonce/model/json.hpp"
+#include "barkonce/model/secrets.hpp"
+#include "barkonce/model/text.hpp"
+#include "barkonce/model/url.hpp"
+#include "barkonce/system/world.hpp"
+#include "commands.hpp"
+#include "init.hpp"
+
+namespace barkonce::cli {
+namespace {
+
+Json call_bot(Url bot, const char* method) {
+  bot.path += method;
+  World world;
+  Reply reply;
+  world.fetch({.url = bot.text(), .method = "GET", .timeout = 15s, .reply_limit = 8 << 20}, [&](Reply got) {
+    reply = std::move(got);
+    world.loop().stop();
+  });
+  world.loop().run();
+  if (!reply.error.empty()) throw std::runtime_error("cannot reach Telegram: " + reply.error);
+  const Json body = parse_json(reply.body);
+  if (member(body, "ok") == true) return member(body, "result");
+  const char* advice = reply.status == 401 || reply.status == 404 ? "check the token with @BotFather"
+                       : reply.status == 409
+                           ? "another program receives this bot's messages, so pass --chat-id"
+                           : "try again, or pass --chat-id";
+  throw std::runtime_error(fmt::format("Telegram answered {} \"{}\": {}", reply.status,
+                                       quotable(text_of(member(body, "description"))), advice));
+}
+
+// Names, by id. Without an `offset` the updates stay for whatever else reads them.
+std::map<std::string, std::string> chats_heard_from(const Url& bot) {
+  std::map<std::string, std::string> chats;
+  for (const Json& update : call_bot(bot, "getUpdates")) {
+    for (const char* kind : {"message", "edited_message", "channel_post", "my_chat_member"}) {
+      const Json& news = member(update, kind);
+      const Json& chat = member(news, "chat");
+      if (!member(chat, "id").is_number_integer()) continue;
+      const auto id = text_of(chat["id"]);
+      std::string name = text_of(member(chat, "type"));
+      for (const char* better : {"first_name", "username", "title"}) {
+        if (member(chat, better).is_string()) name = text_of(chat[better]);
+      }
+      chats[id] = quotable(name, 80);
+      const Json& status = member(member(news, "new_chat_member"), "status");
+      if (status == "left" || status == "kicked" || news.contains("migrate_to_chat_id")) chats.erase(id);
+    }
+  }
+  return chats;
+}
+
+}  // namespace
+
+std::string find_telegram_chat(const std::string& api_url, const std::string& token) {
+  auto bot = parse_url(api_url);
+  if (!bot || !bot->scheme.starts_with("http")) throw Misuse("--api-url must begin with https:// or http://");
+  if (!bot->path.ends_with('/')) bot->path += '/';
+  bot->path += "bot" + token + "/";
+  const auto name = "@" + quotable(text_of(member(call_bot(*bot, "getMe"), "username")), 80);
+
+  // It looks once for each answer: to poll would break the polling of a program that shares the bot.
+  while (true) {
+    const auto chats = chats_heard_from(*bot);
+    for (const auto& [id, title] : chats)
+      fmt::print(stderr, "Chat {} ({}) has written to {}.\n", id, title, name);
+    // Anyone can write to a bot, so with several only the user knows.
+    if (chats.size() == 1) return chats.begin()->first;
+    if (isatty(STDIN_FILENO) == 0 || std::feof(stdin) != 0) {
+      throw std::runtime_error(chats.empty()
+                                   ? "send /start to " + name + " and run this again, or pass --chat-id"
+                                   : "choose one of these chats with --chat-id");
+    }
+    auto typed = ask(chats.empty() ? "Send /start to " + name + " and press Enter, or type the chat's id: "
+                                   : "Type the id of the chat that should get alerts: ");
+    if (!typed.empty()) return typed;
+  }
+}
+
+}  // namespace barkonce::cli
