@@ -34,6 +34,7 @@ barkonce_part(cli jobs web CLI11::CLI11)
 
 add_executable(barkonce src/main.cpp)
 target_link_libraries(barkonce PRIVATE cli)
+include(cmake/install.cmake)
 
 if(BARKONCE_TESTS)
   enable_testing()
