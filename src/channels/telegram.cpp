@@ -8,7 +8,7 @@
 namespace barkonce {
 namespace {
 
-constexpr std::size_t message_limit = 4096;
+constexpr std::size_t text_limit = 4096;
 constexpr const char* without_markup = "plain";
 constexpr std::int64_t general_topic = 1;  // Telegram refuses to be told this one.
 
@@ -47,10 +47,9 @@ class Telegram final : public Channel {
   std::vector<Transmission> render(const Notice& notice) const override {
     const auto chat = bot_.chat(notice.memory);
     const bool plain = notice.hint == without_markup;
-    Json message{
-        {"chat_id", telegram_id(chat)},
-        {"text", text_.write(notice, {.limit = message_limit, .dress = plain ? undressed : as_html})},
-        {"link_preview_options", {{"is_disabled", true}}}};
+    Json message{{"chat_id", telegram_id(chat)},
+                 {"text", text_.write(notice, {.limit = text_limit, .dress = plain ? undressed : as_html})},
+                 {"link_preview_options", {{"is_disabled", true}}}};
     if (!plain) message["parse_mode"] = "HTML";
 
     // A message's number means something only in the chat that it went to.

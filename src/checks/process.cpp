@@ -59,8 +59,10 @@ class ProcessCheck final : public BlockingCheck {
                                 : fmt::format("{} processes {} are running", count, wanted());
     if (count > 0 && count < least_) summary += fmt::format(", fewer than {}", least_);
     if (count > most_) summary += fmt::format(", more than {}", most_);
+    const Finding finding{.summary = summary,
+                          .headline = name_ && count == 0 ? *name_ + " is not running" : ""};
     return {
-        .observations = {observed(count < least_ || count > most_ ? Level::critical : Level::ok, {summary})}};
+        .observations = {observed(count < least_ || count > most_ ? Level::critical : Level::ok, finding)}};
   }
 
   bool matches(const Process& process) const {

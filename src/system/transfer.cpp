@@ -177,7 +177,7 @@ std::string Transfer::explain(CURLcode code) const {
   if (starved_) return "barkonce has run out of file descriptors";
   if (code == CURLE_ABORTED_BY_CALLBACK) return "the connection closed before any reply";
   if (header_bytes_ > header_limit) return "the reply's headers exceed 256 KiB";
-  const std::string words = error_[0] != '\0' ? error_ : curl_easy_strerror(code);
+  std::string words = error_[0] != '\0' ? error_ : curl_easy_strerror(code);
   const auto system_error = static_cast<int>(info(CURLINFO_OS_ERRNO));
   if (code != CURLE_COULDNT_CONNECT || system_error == 0) return words;
   // libcurl's own words hide whether it was refused or unreachable.
