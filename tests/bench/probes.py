@@ -14,9 +14,8 @@ from common import Row
 from doubles import Double, toml_section
 from harness import Box
 
-EVERY = 1
 TIMEOUT = 2
-WATCH = 12
+WATCH = 10
 PATIENCE = 60
 
 
@@ -42,20 +41,20 @@ def cpu_seconds(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / 100
 
 
-def ours(count: int) -> tuple[list[float], float]:
+def ours(count: int, every: int) -> tuple[list[float], float]:
     """The gaps, and the microseconds of CPU that one probe costs."""
     with scene(count) as (box, site, targets):
-        box.configure(toml_section("defaults", every=f"{EVERY}s", timeout=f"{TIMEOUT}s"), *(
+        box.configure(toml_section("defaults", every=f"{every}s", timeout=f"{TIMEOUT}s"), *(
             toml_section(f"check.c{n}", kind="http", url=f"http://127.0.0.1:{port}/{n}") for n,
             port in targets))
         daemon = box.start()
-        time.sleep(WATCH)
+        time.sleep(WATCH + 2 * every)
         return gaps(site), cpu_seconds(daemon.process.pid) / len(site.requests) * 1e6
 
 
 def monit(count: int) -> list[float]:
     with scene(count) as (box, site, targets):
-        lines = [f"set daemon {EVERY}",
+        lines = ["set daemon 1",
                  *(f"set {name}file {box.path}/{name}" for name in ("pid", "id", "state"))]
         lines += [f'check host c{n} address 127.0.0.1 if failed port {port} protocol http request "/{n}" '
                   f"timeout {TIMEOUT} seconds then alert" for n, port in targets]
@@ -70,9 +69,9 @@ def monit(count: int) -> list[float]:
 
 def measure() -> list[Row]:
     rows = []
-    for count in (200, 2000):
-        waits, cost = ours(count)
-        what = f"{count} HTTP checks each second, a tenth hanging"
+    for count, every in ((200, 1), (2000, 5), (2000, 1)):
+        waits, cost = ours(count, every)
+        what = f"{count} HTTP checks every {every} s, a tenth hanging"
         # With 2,000 a round of monit's would take seven minutes.
         theirs = statistics.median(monit(count)) if count == 200 else None
         rows += [Row(f"{what}: median gap", "s", statistics.median(waits), "monit" if theirs else "", theirs,
