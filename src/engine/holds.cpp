@@ -27,10 +27,12 @@ std::optional<Holding> Alerts::quiet_time(const Alert& alert, Time now) const {
 }
 
 // A parent is an alert's key, a glob on the keys of one check, or a check's name for all its alerts.
+// `{instance}` in it stands for the child's own.
 const Alert* Alerts::open_parent(const Alert& alert, bool on) const {
   for (const auto& name : rules_.policy(alert.key).depends_on) {
+    const auto glob = replace_all(name, "{instance}", glob_for(alert.instance()));
     for (const Alert* parent : open_entries(Alert::check_of(name))) {
-      const bool named = name == parent->check() || glob_match(name, parent->key);
+      const bool named = name == parent->check() || glob_match(glob, parent->key);
       if (named && (on ? parent->state.on : parent->state.seen == Verdict::failing)) return parent;
     }
   }
