@@ -1,8 +1,10 @@
 #include "commands.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <charconv>
+#include <cstring>
 
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/text.hpp"
@@ -76,7 +78,11 @@ std::string Call::alert_name() const {
 }
 
 Settings Call::settings(config::Secrets secrets) const {
-  return load_settings(find_configuration(value("--config")), secrets);
+  const std::string file = find_configuration(value("--config"));
+  if (access(file.c_str(), F_OK) != 0 && errno == ENOENT)
+    throw config::Invalid(
+        fmt::format("{}: cannot read it: {}; `barkonce init` writes one", file, std::strerror(ENOENT)));
+  return load_settings(file, secrets);
 }
 
 Json order(const Settings& settings, const Json& what, Runtime::Mode mode) {

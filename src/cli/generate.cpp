@@ -56,6 +56,7 @@ std::string man() {
   for (const Verb& verb : verbs()) commands += man_entry(verb);
   return fmt::format(R"(.TH BARKONCE 1 "" "barkonce {}"
 .ad l
+.nh
 .SH NAME
 barkonce \- a watchdog that tells you once, and says why
 .SH SYNOPSIS
@@ -130,9 +131,13 @@ complete -F _barkonce barkonce
 }
 
 std::string zsh_specifications(const Parameter& parameter) {
-  const auto escaped = [](std::string text) {
-    for (const std::string special : {"\\", "[", "]", ":"}) text = replace_all(text, special, "\\" + special);
-    return text;
+  const auto escaped = [](std::string_view text) {
+    std::string safe;
+    for (const char c : text) {
+      if (c == '\\' || c == '[' || c == ']' || c == ':') safe += '\\';
+      safe += c;
+    }
+    return safe;
   };
   const auto words = choices(parameter);
   const auto action = takes_file(parameter) ? "_files" : words.empty() ? " " : "(" + words + ")";

@@ -26,7 +26,7 @@ constexpr const char* usual_api = "https://api.telegram.org";
 
 constexpr const char* heading =
     R"(# Written by `barkonce init`. After a change, `barkonce doctor` checks it and a reload applies it.
-# More checks and channels: share/doc/barkonce/examples/barkonce.toml, under /usr if from the package.
+# `man barkonce` says where the manual and more examples are.
 
 )";
 

@@ -29,7 +29,7 @@ constexpr const char* no_loops_check = R"(
 )";
 
 constexpr const char* units_check = R"(
-# A unit that failed without looping. Probes wait, so that a deploy pages no one and a loop's cause comes first.
+# A unit that failed without looping. It waits, so that a deploy pages no one and a loop's cause comes first.
 [check.units]
 kind = "systemd"
 {}fire_after = "3m"
@@ -161,7 +161,8 @@ Survey survey_machine() {
     return found;
   };
 
-  const bool journal = !look("the journal", {"/{var,run}/log/journal/*/*.journal"}).empty();
+  // By its socket, since a user may be unable to list its files; `doctor` then gives the fix.
+  const bool journal = !look("the journal", {"/run/systemd/journal/socket"}).empty();
   Paths files = journal ? Paths{} : look("syslog", {"/var/log/syslog"});
   for (const Paths& logs :
        {look("supervisord", {"/var/log/supervisor/supervisord.log", "/var/log/supervisord.log"}),
@@ -177,13 +178,15 @@ Survey survey_machine() {
   survey.checks = sources.empty() ? no_loops_check : fmt::format(loops_check, sources);
 
   const std::string openclaw = openclaw_checks(journal, !sources.empty());
-  const std::string ignore = openclaw.empty() ? "" : "ignore = [\"openclaw-gateway*\"]\n";
+  // A unit that another check has told of should not page again.
+  std::string exceptions = openclaw.empty() ? "" : "ignore = [\"openclaw-gateway*\"]\n";
+  if (!sources.empty()) exceptions += "depends_on = [\"loops/{instance}\"]\n";
   // The system's service cannot reach a user's manager.
   if (geteuid() != 0 && !look("user units", under("XDG_RUNTIME_DIR", "systemd/private")).empty()) {
-    survey.checks += fmt::format(units_check, "user = true\n" + ignore);
+    survey.checks += fmt::format(units_check, "user = true\n" + exceptions);
   } else if (!existing({"/run/systemd/system"}).empty() &&
              !look("system units", {"/run/dbus/system_bus_socket"}).empty()) {
-    survey.checks += fmt::format(units_check, ignore);
+    survey.checks += fmt::format(units_check, exceptions);
   }
   if (!openclaw.empty()) survey.found.emplace_back("OpenClaw");
   survey.checks += openclaw + machine_checks;

@@ -124,6 +124,13 @@ def test_openclaw_down_with_exit_78_pages_once(gateway):
     assert "78/CONFIG" in page and set(gateway.box.states().values()) == {"ok"}
 
 
+def test_the_service_does_not_read_its_own_alerts_in_the_journal(gateway):
+    gateway.journal(MESSAGE="restart-loop breaker tripped", _COMM="barkonce", _PID=7,
+                    _SYSTEMD_UNIT="barkonce.service")
+    gateway.wait(1)
+    assert gateway.pages == []
+
+
 def test_openclaw_restarting_pages_no_one_and_hanging_pages_once(gateway):
     gateway.readyz.status = 503
     gateway.wait(1, 1)

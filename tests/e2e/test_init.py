@@ -30,6 +30,7 @@ def written(box):
 
 
 def test_with_no_terminal_and_no_token_it_writes_a_valid_file_once(box):
+    assert "barkonce init" in box.run("status", status=78).stderr
     assert "no channel" in init(box).stdout
     box.run("validate")
     assert "channel" not in written(box) and written(box)["check"]["disk"]["fire_after"] == "5m"
@@ -125,6 +126,14 @@ def test_it_watches_what_it_finds(box):
     checks = written(box)["check"]
     assert str(log) in checks["loops"]["files"] and checks["loops"]["docker"] == str(socket)
     assert checks["openclaw-ready"]["url"] == "http://127.0.0.1:18790/readyz"
+
+
+def test_a_unit_is_held_by_its_own_loop_and_by_no_other(box):
+    box.configure("[check.loops]\nkind = 'push'\n[check.units]\nkind = 'push'",
+                  "depends_on = ['loops/{instance}']")
+    for name in ("loops/a[1].service", "units/a[1].service", "units/a1.service"):
+        box.run("report", name, "--fail")
+    assert [row["alert"] for row in box.rows("status") if row["held"]] == ["units/a[1].service"]
 
 
 def test_its_openclaw_checks_are_those_of_the_example(box):
