@@ -83,11 +83,14 @@ void Alerts::observe(const std::string& check, Look look, Time now) {
   looked_[check].began = look.began;
   const auto first_announcement = effects_.announcements.size();
 
-  std::map<std::string, std::size_t, std::less<>> last;
-  for (std::size_t i = 0; i < look.observations.size(); ++i) last[look.observations[i].instance] = i;
+  // Each subject's last ok, if any: what comes before that is past.
+  std::map<std::string, std::size_t, std::less<>> last_ok;
+  for (std::size_t i = 0; i < look.observations.size(); ++i) {
+    std::size_t& index = last_ok[look.observations[i].instance];
+    if (look.observations[i].verdict == Verdict::ok) index = i;
+  }
   for (const Entry* alert : look.whole ? open_entries(check) : std::vector<Entry*>{}) {
-    if (alert->source != Source::polled || !last.emplace(alert->instance(), look.observations.size()).second)
-      continue;
+    if (alert->source != Source::polled || last_ok.contains(alert->instance())) continue;
     look.observations.push_back({.instance = std::string(alert->instance()),
                                  .verdict = look.blind ? Verdict::unknown : Verdict::ok,
                                  .finding = {.summary = look.blind.value_or("")}});
@@ -96,7 +99,7 @@ void Alerts::observe(const std::string& check, Look look, Time now) {
   for (std::size_t i = 0; i < look.observations.size(); ++i) {
     Observation& observation = look.observations[i];
     if (observation.verdict == Verdict::unknown && !look.blind) look.blind = observation.finding.summary;
-    const bool past = last[observation.instance] != i || !look.whole;
+    const bool past = i < last_ok[observation.instance] || !look.whole;
     Entry& alert = entry(alert_key(check, observation.instance), Source::polled, now);
     see(alert, std::move(observation), now, past);
   }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include <csignal>
 #include <thread>
 
 #include "barkonce/model/json.hpp"
@@ -46,8 +47,18 @@ Json serve_one_order(const Settings& settings, const Json& order, Runtime::Mode 
   Runtime runtime(world, settings, mode);
   // The checks of a `once` may themselves call `barkonce report`.
   std::optional<ControlSocket> control;
-  if (mode == Runtime::Mode::once) control.emplace(runtime);
   Json result;
+  std::vector<Loop::Handle> signals;
+  if (mode == Runtime::Mode::once) {
+    control.emplace(runtime);
+    // Leaving by the door ends the commands that still run.
+    for (const int signal : {SIGTERM, SIGINT}) {
+      signals.push_back(world.loop().on_signal(signal, [&] {
+        result = {{"error", "interrupted"}};
+        world.loop().stop();
+      }));
+    }
+  }
   obey(runtime, order, [&](Json reply) {
     result = std::move(reply);
     runtime.finish([&](bool stored) {

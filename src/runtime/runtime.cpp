@@ -13,6 +13,16 @@ constexpr Duration clock_step = 2s;  // Anything less is drift.
 constexpr Duration house_round = 10s;
 constexpr Duration last_call = 5s;
 
+bool runs_checks(Runtime::Mode mode) { return mode == Runtime::Mode::daemon || mode == Runtime::Mode::once; }
+
+// Reading every page is worth it at a daemon's start, and at each `once` while the file is small.
+Database::Access access_for(Runtime::Mode mode, const std::string& path) {
+  std::error_code absent;
+  const bool small = std::filesystem::file_size(path, absent) < (16U << 20U);
+  const bool verify = mode == Runtime::Mode::daemon || (mode == Runtime::Mode::once && small);
+  return verify ? Database::Access::verify : Database::Access::write;
+}
+
 void log_event(const Event& event) {
   spdlog::info("{} {}{}: {}", name_of(event.type), event.alert(),
                event.held ? fmt::format(" (held: {})", name_of(*event.held)) : "",
@@ -36,11 +46,10 @@ Runtime::Runtime(World& world, Settings settings, Mode mode)
       mode_(mode),
       started_(wall_time()),
       clock_offset_(started_.time_since_epoch() - steady_time()) {
-  const bool runs_checks = mode == Mode::daemon || mode == Mode::once;
-  Database database(settings_.database, runs_checks ? Database::Access::verify : Database::Access::write);
+  Database database(settings_.database, access_for(mode, settings_.database));
   core_ = std::make_unique<Core>(
       settings_.rules, settings_.destinations, load_state(database),
-      Core::Options{.runs_checks = runs_checks, .hurried = mode != Mode::daemon, .on_event = log_event},
+      Core::Options{.runs_checks = runs_checks(mode), .hurried = mode != Mode::daemon, .on_event = log_event},
       wall_time());
   const auto clock = [this] { return now(); };
   const auto progress = [this] { changed(); };
@@ -59,7 +68,7 @@ Runtime::Runtime(World& world, Settings settings, Mode mode)
   // If an earlier process stored this alert, then the store came back for it.
   core_->judge_self(std::string(own::store), std::nullopt, now());
   apply_settings();
-  if (runs_checks) keep_house();
+  if (runs_checks(mode)) keep_house();
 }
 
 Runtime::~Runtime() = default;
@@ -73,7 +82,7 @@ void Runtime::reload(Settings settings) {
 void Runtime::apply_settings() {
   scheduler_->configure(settings_.checks);
   changed();
-  if (mode_ != Mode::daemon && mode_ != Mode::once) return;
+  if (!runs_checks(mode_)) return;
 
   std::set<std::string> owners;
   for (const auto& check : settings_.checks) owners.insert(Scheduler::memory_of(check.name));
@@ -115,6 +124,8 @@ void Runtime::pump() {
   pump_posted_ = false;
   const bool ships = mode_ != Mode::clerk && !stopping_;
   auto work = core_->advance(time, ships);
+  // Other commands may lack the secrets that a check needs.
+  if (!runs_checks(mode_)) work.checks_to_run.clear();
   for (const auto& check : work.checks_to_run) scheduler_->run(check);
   for (Shipment& shipment : work.shipments) send(std::move(shipment));
   for (Action& action : work.actions) act(std::move(action));

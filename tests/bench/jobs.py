@@ -14,11 +14,15 @@ def measure() -> list[Row]:
             box.configure(hook.config())
             if daemon:
                 box.start()
-            ours = {"`report --fail`": ["report", "-c", box.config, "backup", "--fail", "-m", "tar: write error"],
-                    "`report --ok`": ["report", "-c", box.config, "sync", "--ok"],
-                    "`wrap -- true`": ["wrap", "-c", box.config, "job", "--", "true"]}
+            ours = {
+                "`report --fail`": ["report", "-c", box.config, "backup", "--fail", "-m", "tar: write error"],
+                "`report --ok`": ["report", "-c", box.config, "sync", "--ok"],
+                "`wrap -- true`": ["wrap", "-c", box.config, "job", "--", "true"],
+            }
             curl = ["curl", "-sS", "--json", "{}", hook.url]
             theirs, *times = median_times([curl, *([BINARY, *words] for words in ours.values())], 200)
-            rows += [Row(f"{what}, {'with' if daemon else 'without'} a daemon", "ms", time, "curl", theirs, 0.5)
-                     for what, time in zip(ours, times)]
+            rows += [
+                Row(f"{what}, {'with' if daemon else 'without'} a daemon", "ms", time, "curl", theirs, 0.5)
+                for what, time in zip(ours, times)
+            ]
     return rows

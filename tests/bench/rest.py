@@ -18,14 +18,21 @@ WATCH = 60
 def configure(box: Box, site: Double, count: int, every: int) -> list[str]:
     """Gives barkonce and monit the same checks, half HTTP and half files. Returns monit's command."""
     ours = [toml_section("defaults", every=f"{every}s")]
-    theirs = [f"set daemon {every}", *(f"set {name}file {box.path}/monit.{name}" for name in ("pid", "id", "state"))]
+    theirs = [
+        f"set daemon {every}",
+        *(f"set {name}file {box.path}/monit.{name}" for name in ("pid", "id", "state")),
+    ]
     for number in range(count // 2):
         file = box.write(f"files/{number}", "")
-        ours += [toml_section(f"check.site{number}", kind="http", url=f"{site.url}/{number}"),
-                 toml_section(f"check.file{number}", kind="file", path=file)]
-        theirs += [f"check host site{number} with address 127.0.0.1\n"
-                   f' if failed port {site.port} protocol http request "/monit/{number}" then alert',
-                   f"check file file{number} with path {file}"]
+        ours += [
+            toml_section(f"check.site{number}", kind="http", url=f"{site.url}/{number}"),
+            toml_section(f"check.file{number}", kind="file", path=file),
+        ]
+        theirs += [
+            f"check host site{number} with address 127.0.0.1\n"
+            f' if failed port {site.port} protocol http request "/monit/{number}" then alert',
+            f"check file file{number} with path {file}",
+        ]
     box.configure(*ours)
     control = box.write("monitrc", "\n".join(theirs) + "\n")
     control.chmod(0o600)
@@ -34,8 +41,13 @@ def configure(box: Box, site: Double, count: int, every: int) -> list[str]:
 
 def alertmanager(box: Box, port: int) -> list[str]:
     file = box.write("alertmanager.yml", "route: {receiver: none}\nreceivers: [{name: none}]\n")
-    return ["prometheus-alertmanager", f"--config.file={file}", f"--storage.path={box.path}/alertmanager",
-            f"--web.listen-address=127.0.0.1:{port}", "--cluster.listen-address="]
+    return [
+        "prometheus-alertmanager",
+        f"--config.file={file}",
+        f"--storage.path={box.path}/alertmanager",
+        f"--web.listen-address=127.0.0.1:{port}",
+        "--cluster.listen-address=",
+    ]
 
 
 def at_rest() -> list[Row]:
@@ -48,9 +60,18 @@ def at_rest() -> list[Row]:
         time.sleep(WATCH)
         used = [cpu_milliseconds(pid) - start for pid, start in zip((ours, monit), before)]
         memory = pss_mebibytes(ours)
-        return [Row("Memory (PSS) at rest, 20 checks", "MiB", memory, "empty Alertmanager", pss_mebibytes(empty), 2),
-                Row("Memory (PSS) at rest, 20 checks", "MiB", memory, "monit", pss_mebibytes(monit)),
-                Row(f"CPU a minute at rest, 20 checks every {EVERY} s", "ms", used[0], "monit", used[1], 1)]
+        return [
+            Row(
+                "Memory (PSS) at rest, 20 checks",
+                "MiB",
+                memory,
+                "empty Alertmanager",
+                pss_mebibytes(empty),
+                2,
+            ),
+            Row("Memory (PSS) at rest, 20 checks", "MiB", memory, "monit", pss_mebibytes(monit)),
+            Row(f"CPU a minute at rest, 20 checks every {EVERY} s", "ms", used[0], "monit", used[1], 1),
+        ]
 
 
 def until_listening(command: Callable[[Box, int], list[str]]) -> float:
@@ -84,5 +105,12 @@ def one_round(count: int, runs: int) -> Row:
 
 
 def measure() -> list[Row]:
-    start = Row("Start-up, until it listens", "ms", until_listening(listener), "Alertmanager", until_listening(alertmanager), 2)
+    start = Row(
+        "Start-up, until it listens",
+        "ms",
+        until_listening(listener),
+        "Alertmanager",
+        until_listening(alertmanager),
+        2,
+    )
     return [*at_rest(), start, one_round(20, 31), one_round(10_000, 3)]

@@ -21,7 +21,9 @@ def line(row: Row) -> str:
 
 
 def main(wanted: list[str]) -> int:
-    names = sorted(file.stem for file in Path(__file__).parent.glob("*.py") if "\ndef measure(" in file.read_text())
+    names = sorted(
+        file.stem for file in Path(__file__).parent.glob("*.py") if "\ndef measure(" in file.read_text()
+    )
     if unknown := set(wanted) - set(names):
         print(f"no benchmark {', '.join(unknown)}; there are: {', '.join(names)}", file=sys.stderr)
         return 2

@@ -17,13 +17,28 @@ def multiply(box: Box, count: int, alert: str, fate: str) -> None:
     """Copies the one event that the database has, a minute apart and into the past."""
     with contextlib.closing(sqlite3.connect(box.path / "state.db")) as database, database:
         for table, changed in [
-                ("events", {"sequence": "n", "incident": "n", "id": "'evt_' || hex(randomblob(16))",
-                            "alert": alert, "at": f"at - ({count} + 2 - n) * {MINUTE}"}),
-                ("parcels", {"event": "n", "fate": f"'{fate}'"} | ({"attempts": "'[]'"} if fate == "waiting" else {}))]:
+            (
+                "events",
+                {
+                    "sequence": "n",
+                    "incident": "n",
+                    "id": "'evt_' || hex(randomblob(16))",
+                    "alert": alert,
+                    "at": f"at - ({count} + 2 - n) * {MINUTE}",
+                },
+            ),
+            (
+                "parcels",
+                {"event": "n", "fate": f"'{fate}'"} | ({"attempts": "'[]'"} if fate == "waiting" else {}),
+            ),
+        ]:
             columns = [changed.get(row[1], row[1]) for row in database.execute(f"PRAGMA table_info({table})")]
-            database.execute(f"""
+            database.execute(
+                f"""
                 WITH RECURSIVE copies(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM copies WHERE n <= {count})
-                INSERT INTO {table} SELECT {", ".join(columns)} FROM (SELECT * FROM {table} LIMIT 1), copies""")
+                INSERT INTO {table} SELECT {", ".join(columns)}
+                FROM (SELECT * FROM {table} LIMIT 1), copies"""
+            )
 
 
 def prepare(box: Box) -> Webhook:
@@ -46,8 +61,12 @@ def drain(count: int) -> float:
 
 
 def reading() -> list[Row]:
-    questions = {"`status`": ["status"], "`why`": ["why", "job"], "`history` of one alert": ["history", "job/7"],
-                 "`history` of one day": ["history", "--since", "2d", "--until", "1d"]}
+    questions = {
+        "`status`": ["status"],
+        "`why`": ["why", "job"],
+        "`history` of one alert": ["history", "job/7"],
+        "`history` of one day": ["history", "--since", "2d", "--until", "1d"],
+    }
     with fresh_box() as small, fresh_box() as large:
         for box, count in ((small, 100_000), (large, 1_000_000)):
             prepare(box)
@@ -56,7 +75,9 @@ def reading() -> list[Row]:
         for what, words in questions.items():
             few, many = median_times([[BINARY, *words, "-c", box.config] for box in (small, large)], 31)
             rows.append(Row(f"{what}, on 1,000,000 events", "ms", many, "on 100,000", few, 1 / 1.5))
-        few, many = (peak_mebibytes([BINARY, "history", "--json", "-c", box.config]) for box in (small, large))
+        few, many = (
+            peak_mebibytes([BINARY, "history", "--json", "-c", box.config]) for box in (small, large)
+        )
         return [*rows, Row("Memory to export 1,000,000 events", "MiB", many, "100,000", few, 0.9)]
 
 

@@ -50,8 +50,11 @@ def with_hook(box, *parts, **settings):
 
 def told(hook, own=False):
     """What a webhook has accepted, as (type, alert); barkonce's alerts about itself only if asked."""
-    return [(event["type"], event["alert"]) for event in list(hook.events)
-            if own or not event["alert"].startswith("barkonce/")]
+    return [
+        (event["type"], event["alert"])
+        for event in list(hook.events)
+        if own or not event["alert"].startswith("barkonce/")
+    ]
 
 
 def drained(box):
@@ -64,19 +67,25 @@ class Supervisord:
     def __init__(self, box, **programs):
         self.box = box
         self.log = box.path / "supervisord.log"
-        text = (f"[supervisord]\nnodaemon=true\nlogfile={self.log}\npidfile={box.path}/supervisord.pid\n"
-                f"[unix_http_server]\nfile={box.path}/s.sock\n"
-                f"[supervisorctl]\nserverurl=unix://{box.path}/s.sock\n[rpcinterface:supervisor]\n"
-                "supervisor.rpcinterface_factory=supervisor.rpcinterface:make_main_rpcinterface\n")
+        text = (
+            f"[supervisord]\nnodaemon=true\nlogfile={self.log}\npidfile={box.path}/supervisord.pid\n"
+            f"[unix_http_server]\nfile={box.path}/s.sock\n"
+            f"[supervisorctl]\nserverurl=unix://{box.path}/s.sock\n[rpcinterface:supervisor]\n"
+            "supervisor.rpcinterface_factory=supervisor.rpcinterface:make_main_rpcinterface\n"
+        )
         for name, script in programs.items():
             box.write(f"{name}.sh", f"echo >> {name}.starts\n{script}\n")
-            text += (f"[program:{name}]\ncommand=sh {name}.sh\ndirectory={box.path}\nstartsecs=0\n"
-                     f"autorestart=true\nredirect_stderr=true\nstdout_logfile={box.path}/{name}.out\n")
+            text += (
+                f"[program:{name}]\ncommand=sh {name}.sh\ndirectory={box.path}\nstartsecs=0\n"
+                f"autorestart=true\nredirect_stderr=true\nstdout_logfile={box.path}/{name}.out\n"
+            )
         self.control = ["supervisorctl", "-c", str(box.write("supervisord.conf", text))]
         self.outputs = {name: f"{name}.out" for name in programs}
 
     def config(self, **extra):
-        return toml_section("check.loops", kind="crashloop", files=[self.log.name], output=self.outputs, **extra)
+        return toml_section(
+            "check.loops", kind="crashloop", files=[self.log.name], output=self.outputs, **extra
+        )
 
     def start(self):
         self.box.spawn("supervisord", *self.control[1:])

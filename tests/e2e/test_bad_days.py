@@ -18,7 +18,9 @@ from scenes import QUICK, Switch, drained, told, with_hook
 
 
 def test_two_hundred_kills_lose_nothing_and_resend_only_what_was_in_flight(box):
-    hook = with_hook(box, "[check.feed]\nkind = 'log'\nfiles = ['feed.log']\npatterns = ['fault (?P<instance>\\d+)']")
+    hook = with_hook(
+        box, "[check.feed]\nkind = 'log'\nfiles = ['feed.log']\npatterns = ['fault (?P<instance>\\d+)']"
+    )
     box.write("feed.log", "")
     box.run("once")
     luck, written, kills, stop = random.Random(9), [], [], threading.Event()
@@ -33,7 +35,9 @@ def test_two_hundred_kills_lose_nothing_and_resend_only_what_was_in_flight(box):
     try:
         for _ in range(200):
             sent = len(hook.requests)
-            daemon = subprocess.Popen([BINARY, "run", "-c", box.config], env=box.env, stderr=subprocess.DEVNULL)
+            daemon = subprocess.Popen(
+                [BINARY, "run", "-c", box.config], env=box.env, stderr=subprocess.DEVNULL
+            )
             # Most kills land while messages are flowing, and the rest during start-up.
             while luck.random() < 0.999 and len(hook.requests) == sent and len(kills) % 5:
                 time.sleep(0.001)
@@ -62,7 +66,12 @@ def test_two_hundred_kills_lose_nothing_and_resend_only_what_was_in_flight(box):
 @contextlib.contextmanager
 def small_disk(folder):
     folder.mkdir()
-    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "none", folder], capture_output=True).returncode == 0
+    mounted = (
+        subprocess.run(
+            ["mount", "-t", "tmpfs", "-o", "size=1m", "none", folder], capture_output=True
+        ).returncode
+        == 0
+    )
     yield mounted
     if mounted:
         subprocess.run(["umount", "-l", folder], check=True)
@@ -136,10 +145,16 @@ def scribbled(path):
     path.write_bytes(data[:4096] + b"\xa5" * (len(data) - 4096))
 
 
-@pytest.mark.parametrize("spoil, words", [
-    (newer, "newer barkonce"), (foreign, "not a barkonce database"), (scribbled, "damaged"),
-    (lambda path: path.write_text("not a database\n" * 100), "damaged"),
-    (lambda path: path.write_bytes(path.read_bytes()[:10000]), "damaged")])
+@pytest.mark.parametrize(
+    "spoil, words",
+    [
+        (newer, "newer barkonce"),
+        (foreign, "not a barkonce database"),
+        (scribbled, "damaged"),
+        (lambda path: path.write_text("not a database\n" * 100), "damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:10000]), "damaged"),
+    ],
+)
 def test_a_database_that_is_not_ours_to_use_is_refused_and_left_alone(box, spoil, words):
     with_hook(box, Switch(box, failing=True).config())
     box.run("once")

@@ -21,7 +21,9 @@ def barkonce(box, *arguments, **env):
 
 def test_every_error_is_listed_at_once_with_its_line(box):
     box.write("conf.d/more.toml", "[check.extra]\nkind = 'command'\ncommand = 'true'\nseverty = 'info'\n")
-    box.write("barkonce.toml", """\
+    box.write(
+        "barkonce.toml",
+        """\
         include = ["conf.d/*.toml"]
         [defaults]
         evrey = "30s"
@@ -45,24 +47,41 @@ def test_every_error_is_listed_at_once_with_its_line(box):
         from = "25:00"
         to = "04:00"
         timezone = "Mars/Olympus"
-        """)
+        """,
+    )
     errors = box.run("validate", status=78).stderr
-    for line, words in [(3, 'evrey.*did you mean "every"'), (4, "timeout.*duration"), (5, "chat_id.*required"),
-                        (7, "NO_SUCH_VARIABLE"), (8, 'did you mean "hook"'), (10, 'did you mean "webhook"'),
-                        (14, "cycle: a -> b -> a"), (19, "at least 100ms"), (21, "time of day"), (23, "time zone")]:
+    for line, words in [
+        (3, 'evrey.*did you mean "every"'),
+        (4, "timeout.*duration"),
+        (5, "chat_id.*required"),
+        (7, "NO_SUCH_VARIABLE"),
+        (8, 'did you mean "hook"'),
+        (10, 'did you mean "webhook"'),
+        (14, "cycle: a -> b -> a"),
+        (19, "at least 100ms"),
+        (21, "time of day"),
+        (23, "time zone"),
+    ]:
         assert re.search(rf"barkonce\.toml:{line}: .*{words}", errors), errors
     assert re.search(r'more\.toml:4: .*did you mean "severity"', errors)
     assert box.run("run", status=78).stderr == errors
 
 
-@pytest.mark.parametrize("text, words", [
-    ("[check.a\n", "barkonce.toml:1: not valid TOML"),
-    ("[channel.a]\nkind = 'console'\nfallback = 'a'\n", "cycle: a -> a"),
-    ("[check]\nkind = 'command'\n", "[check.NAME]"),
-    ("include = ['missing.toml']\n", "missing.toml: cannot read"),
-    ("[check.l]\nkind = 'crashloop'\nfiles = ['x']\non_permanent = ['kill']\n", "needs `services`"),
-    ("[check.l]\nkind = 'crashloop'\nfiles = ['x']\nservices = ['a']\non_permanent = 'kill {service}'\n", "without a shell"),
-    ("x = " + "[" * 100000, "not valid TOML")])
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        ("[check.a\n", "barkonce.toml:1: not valid TOML"),
+        ("[channel.a]\nkind = 'console'\nfallback = 'a'\n", "cycle: a -> a"),
+        ("[check]\nkind = 'command'\n", "[check.NAME]"),
+        ("include = ['missing.toml']\n", "missing.toml: cannot read"),
+        ("[check.l]\nkind = 'crashloop'\nfiles = ['x']\non_permanent = ['kill']\n", "needs `services`"),
+        (
+            "[check.l]\nkind = 'crashloop'\nfiles = ['x']\nservices = ['a']\non_permanent = 'kill'\n",
+            "without a shell",
+        ),
+        ("x = " + "[" * 100000, "not valid TOML"),
+    ],
+)
 def test_a_bad_file_is_refused_with_its_reason(box, text, words):
     box.write("barkonce.toml", text)
     assert words in box.run("validate", status=78).stderr
@@ -72,14 +91,18 @@ def test_a_check_in_two_files_is_an_error(box):
     check = Switch(box).config()
     box.write("other.toml", check)
     box.write("barkonce.toml", "include = ['other.toml']\n" + check)
-    assert re.search(r"other\.toml:1: check\.api: already set at .*barkonce\.toml:2", box.run("validate", status=78).stderr)
+    assert re.search(
+        r"other\.toml:1: check\.api: already set at .*barkonce\.toml:2", box.run("validate", status=78).stderr
+    )
 
 
 def test_a_file_as_windows_saves_it_means_the_same(box):
     hook = with_hook(box)
     (box.path / "url").write_bytes(f"\ufeff{hook.url}\r\n".encode())
-    text = ("\ufeff\n[channel.hook]\nkind = 'Webhook'\nurl_file = 'url'\n\n\n[check.api]\nkind = 'COMMAND'\n"
-            "command = '''\ntrue\nexit 3\n'''\nseverity = 'Warning'\nrepeat = 'Never'\nevery = '1 Min'\n")
+    text = (
+        "\ufeff\n[channel.hook]\nkind = 'Webhook'\nurl_file = 'url'\n\n\n[check.api]\nkind = 'COMMAND'\n"
+        "command = '''\ntrue\nexit 3\n'''\nseverity = 'Warning'\nrepeat = 'Never'\nevery = '1 Min'\n"
+    )
     (box.path / "barkonce.toml").write_bytes(text.replace("\n", "\r\n").encode())
     box.run("once")
     assert [(event["severity"], event["summary"]) for event in hook.events] == [("warning", "exit 3")]
@@ -90,15 +113,30 @@ def test_the_configuration_and_its_database_are_found_from_anywhere(box):
     box.write("xdg/barkonce/barkonce.toml", "")
     box.write("other.toml", "")
     assert f"{box.path}/.config/barkonce/state.db" in barkonce(box, "validate").stdout
-    assert f"{box.path}/xdg/barkonce/state.db" in barkonce(box, "validate", XDG_CONFIG_HOME=f"{box.path}/xdg").stdout
-    assert f"{box.path}/other.db" in barkonce(box, "validate", BARKONCE_CONFIG=f"{box.path}/other.toml").stdout
+    assert (
+        f"{box.path}/xdg/barkonce/state.db"
+        in barkonce(box, "validate", XDG_CONFIG_HOME=f"{box.path}/xdg").stdout
+    )
+    assert (
+        f"{box.path}/other.db" in barkonce(box, "validate", BARKONCE_CONFIG=f"{box.path}/other.toml").stdout
+    )
     assert barkonce(box, "-c", f"{box.path}/none.toml", "status").returncode == 78
 
 
 def test_wrong_usage_exits_2_and_help_exits_0(box):
     box.configure()
-    for arguments in ([], ["stauts"], ["history", "--since", "01/02/2027"], ["history", "--type", "fired"], ["why"],
-                      ["history", "--limit", "x"], ["report", "job"], ["silence", "a", "soon"], ["wrap", "job"], ["status", "--jsn"]):
+    for arguments in (
+        [],
+        ["stauts"],
+        ["history", "--since", "01/02/2027"],
+        ["history", "--type", "fired"],
+        ["why"],
+        ["history", "--limit", "x"],
+        ["report", "job"],
+        ["silence", "a", "soon"],
+        ["wrap", "job"],
+        ["status", "--jsn"],
+    ):
         assert barkonce(box, *arguments, BARKONCE_CONFIG=box.config).returncode == 2, arguments
     assert 'did you mean "status"' in barkonce(box, "stauts").stderr
     assert re.fullmatch(r"barkonce \d+\.\d+\.\d+\n", barkonce(box, "--version").stdout)
@@ -114,9 +152,14 @@ def past(box):
     """Three incidents, the last still open."""
     hook = with_hook(box)
     clock = minutes_from_now()
-    for minute, name, verdict, text in [(-300, "db/主库", "--fail", "磁盘已满，无法写入" * 9), (-290, "db/主库", "--fail", "again"),
-                                        (-270, "db/主库", "--ok", ""), (-120, "web", "--fail", '=1+1, "quoted"\n\x1b[31mred'),
-                                        (-110, "web", "--ok", ""), (-10, "db/replica", "--fail", "lagging")]:
+    for minute, name, verdict, text in [
+        (-300, "db/主库", "--fail", "磁盘已满，无法写入" * 9),
+        (-290, "db/主库", "--fail", "again"),
+        (-270, "db/主库", "--ok", ""),
+        (-120, "web", "--fail", '=1+1, "quoted"\n\x1b[31mred'),
+        (-110, "web", "--ok", ""),
+        (-10, "db/replica", "--fail", "lagging"),
+    ]:
         box.run("report", name, verdict, "-m", text, at=clock(minute))
     return hook
 
@@ -149,7 +192,7 @@ def cells(line):
 def test_tables_fit_the_terminal_and_align_chinese(box, past, command, column):
     lines = box.run(command, env={"COLUMNS": "80", "LANG": "C"}).stdout.split("\n\n")[0].splitlines()
     assert max(map(cells, lines)) <= 80
-    assert len({cells(line[:line.index("  " + column)]) for line in lines[1:] if "  " + column in line}) == 1
+    assert len({cells(line[: line.index("  " + column)]) for line in lines[1:] if "  " + column in line}) == 1
 
 
 @pytest.mark.parametrize("env, coloured", [({}, True), ({"NO_COLOR": "1"}, False)])
@@ -163,7 +206,12 @@ def test_colour_is_for_terminals_that_want_it(box, past, env, coloured):
 def test_stats_set_messages_against_failures(box, past):
     rows = {row["alert"]: row for row in box.rows("stats")}
     main = rows["db/主库"]
-    assert (main["fired"], main["failing_observations"], main["messages_sent"], main["messages_saved"]) == (1, 2, 1, 1)
+    assert (main["fired"], main["failing_observations"], main["messages_sent"], main["messages_saved"]) == (
+        1,
+        2,
+        1,
+        1,
+    )
     assert main["seconds_on"] == pytest.approx(30 * 61, abs=10) == main["seconds_to_recover"]
     assert rows["db/replica"]["seconds_to_recover"] is None
     assert [row["alert"] for row in box.rows("stats", "--since", "5m")] == ["db/replica"]

@@ -9,8 +9,9 @@ from harness import eventually
 from scenes import QUICK, QUICK_RETRY, Switch, drained, told, with_hook
 
 
-@pytest.mark.parametrize("status, kind", [
-    (400, "request"), (401, "account"), (402, "account"), (403, "request"), (404, "request")])
+@pytest.mark.parametrize(
+    "status, kind", [(400, "request"), (401, "account"), (402, "account"), (403, "request"), (404, "request")]
+)
 def test_what_cannot_heal_gets_one_attempt(box, status, kind):
     hook = with_hook(box, Switch(box, failing=True).config())
     hook.status = status
@@ -20,7 +21,8 @@ def test_what_cannot_heal_gets_one_attempt(box, status, kind):
     [row] = box.rows("dead" if kind == "request" else "outbox")
     assert (row["alert"], row["channel"]) == ("api", "hook")
     assert [(each["class"], each["status"], each["error"]) for each in row["attempts"]] == [
-        (kind, status, f"status {status}")]
+        (kind, status, f"status {status}")
+    ]
 
 
 @pytest.mark.parametrize("status", [429, 503])
@@ -58,7 +60,9 @@ def test_an_alert_outlives_an_outage_and_a_kill_with_the_time_that_it_began(box)
 
 def test_a_fault_that_came_and_went_in_an_outage_is_told_before_its_recovery(box):
     api, blip = Switch(box, failing=True), Switch(box, "blip", failing=True)
-    hook = with_hook(box, QUICK, "notify_recovery = true", api.config(), blip.config(fire_after="1h"), **QUICK_RETRY)
+    hook = with_hook(
+        box, QUICK, "notify_recovery = true", api.config(), blip.config(fire_after="1h"), **QUICK_RETRY
+    )
     hook.stop()
     box.start()
     eventually(lambda: box.rows("outbox"))
@@ -76,12 +80,16 @@ def test_retry_after_is_kept_for_the_whole_channel(box, double):
     service = box.keep(double())
     service.retry_after = 3
     service.script(429)
-    box.configure(service.config(), *(Switch(box, f"job{number}", failing=True).config() for number in range(5)))
+    box.configure(
+        service.config(), *(Switch(box, f"job{number}", failing=True).config() for number in range(5))
+    )
     box.run("once")
     assert service.requests[1].at - service.requests[0].at >= 3
     deliveries = [row["deliveries"][0]["state"] for row in box.rows("history")]
     assert deliveries == ["delivered"] * 5
-    assert all(sum(f"job{number}" in message.text for message in service.messages) == 1 for number in range(5))
+    assert all(
+        sum(f"job{number}" in message.text for message in service.messages) == 1 for number in range(5)
+    )
 
 
 def test_a_channel_that_hangs_delays_no_check_and_no_other_channel(box):
@@ -99,12 +107,20 @@ def test_a_channel_that_hangs_delays_no_check_and_no_other_channel(box):
 def test_a_dead_token_halts_its_channels_until_a_test_succeeds(box):
     telegram, hook = box.keep(Telegram()), box.keep(Webhook())
     telegram.status = 401
-    box.configure(telegram.config("phone", fallback="twin", digest="0s"), telegram.config("twin", fallback="hook"), hook.config())
+    box.configure(
+        telegram.config("phone", fallback="twin", digest="0s"),
+        telegram.config("twin", fallback="hook"),
+        hook.config(),
+    )
     box.start()
     for name in ("one", "two"):
         box.run("report", name, "--fail")
     eventually(lambda: len(hook.events) == 3)
-    assert sorted(told(hook, own=True)) == [("firing", "barkonce/channel:phone"), ("firing", "one"), ("firing", "two")]
+    assert sorted(told(hook, own=True)) == [
+        ("firing", "barkonce/channel:phone"),
+        ("firing", "one"),
+        ("firing", "two"),
+    ]
     assert len(telegram.requests) == 1
     assert [row["state"] for row in box.rows("status", "--channels")] == ["halted", "halted", "ok"]
     telegram.status = None
@@ -130,7 +146,11 @@ def test_two_failing_channels_make_no_loop_of_alerts_about_alerts(box):
     hook.status = other.status = 400
     box.run("report", "job", "--fail")
     box.run("once")
-    assert sorted(row["alert"] for row in box.rows("history")) == ["barkonce/channel:hook", "barkonce/channel:other", "job"]
+    assert sorted(row["alert"] for row in box.rows("history")) == [
+        "barkonce/channel:hook",
+        "barkonce/channel:other",
+        "job",
+    ]
     assert len(hook.requests) == len(other.requests) == 2
 
 
@@ -205,7 +225,9 @@ def test_without_secrets_a_report_waits_in_the_outbox(box):
 
 def test_the_deadman_is_pinged_only_while_all_is_healthy(box):
     api, deadman = Switch(box, failing=True), box.keep(Webhook())
-    hook = with_hook(box, QUICK, api.config(), f"[deadman]\nurl = '{deadman.url}'\nevery = '100ms'", **QUICK_RETRY)
+    hook = with_hook(
+        box, QUICK, api.config(), f"[deadman]\nurl = '{deadman.url}'\nevery = '100ms'", **QUICK_RETRY
+    )
     daemon = box.start()
     eventually(lambda: len(deadman.requests) > 2)
     hook.status = 503

@@ -17,7 +17,11 @@ OUT_OF_CREDIT = "sleep 1; echo 'Error: 402 Insufficient credits'; exit 1"
 
 class OpenRouter(Double):
     path = "/api/v1/chat/completions"
-    words = {402: "Insufficient credits", 404: "No endpoints found for this model", 429: "Rate limit exceeded"}
+    words = {
+        402: "Insufficient credits",
+        404: "No endpoints found for this model",
+        429: "Rate limit exceeded",
+    }
 
     def __init__(self, **statuses):
         super().__init__()
@@ -35,20 +39,50 @@ def wrap(box, script, *options, **more):
 
 
 def start_wrap(box, script, *options, **popen):
-    return box.spawn(BINARY, "wrap", "-c", box.config, "job", *options, "--", "sh", "-c", f"echo >> runs; {script}", **popen)
+    return box.spawn(
+        BINARY,
+        "wrap",
+        "-c",
+        box.config,
+        "job",
+        *options,
+        "--",
+        "sh",
+        "-c",
+        f"echo >> runs; {script}",
+        **popen,
+    )
 
 
 def runs(box):
     return (box.path / "runs").stat().st_size if (box.path / "runs").exists() else 0
 
 
-@pytest.mark.parametrize("status, fail, calls", [
-    (402, "--fail", ["cheap"]), (402, "--fail-with-body", ["cheap"]), (404, "--fail-with-body", ["cheap", "dear"]),
-    (429, "--fail", ["cheap"] * 4 + ["dear"])])
+@pytest.mark.parametrize(
+    "status, fail, calls",
+    [
+        (402, "--fail", ["cheap"]),
+        (402, "--fail-with-body", ["cheap"]),
+        (404, "--fail-with-body", ["cheap", "dear"]),
+        (429, "--fail", ["cheap"] * 4 + ["dear"]),
+    ],
+)
 def test_curl_against_openrouter(box, status, fail, calls):
     hook, router = with_hook(box), box.keep(OpenRouter(cheap=status))
-    done = box.run("wrap", "ask", "--try", "cheap,dear", "--", "curl", "-sS", fail, "--json", '{"model":"{}"}', router.url,
-                   status=22 if status == 402 else 0)
+    done = box.run(
+        "wrap",
+        "ask",
+        "--try",
+        "cheap,dear",
+        "--",
+        "curl",
+        "-sS",
+        fail,
+        "--json",
+        '{"model":"{}"}',
+        router.url,
+        status=22 if status == 402 else 0,
+    )
     assert [request.json["model"] for request in router.requests] == calls
     assert done.stdout == ("" if status == 402 else '{"choices":[]}')
     assert [event["cause"]["class"] for event in hook.events] == (["permanent"] if status == 402 else [])
@@ -59,21 +93,34 @@ def test_a_final_failure_is_one_alert_and_the_next_success_ends_it(box):
     for _ in range(3):
         wrap(box, "echo 'processed 503 rows, 429 skipped' >&2; exit 3", "--attempts", "4", status=3)
     assert runs(box) == 3, "a number in prose is no reason to run a job again"
-    assert [[(each["class"], each["status"]) for each in row["attempts"]] for row in box.rows("dead")] == [[("unknown", 3)]] * 3
+    assert [[(each["class"], each["status"]) for each in row["attempts"]] for row in box.rows("dead")] == [
+        [("unknown", 3)]
+    ] * 3
     wrap(box, "true")
     assert told(hook) == [("firing", "job"), ("recovered", "job")]
 
 
 def test_expect_catches_the_polite_failure(box):
     hook = with_hook(box)
-    assert wrap(box, "echo 'HTTP 503 Service Unavailable, sorry'", "--expect", "^sent [0-9]+$", status=1).stdout == ""
+    assert (
+        wrap(box, "echo 'HTTP 503 Service Unavailable, sorry'", "--expect", "^sent [0-9]+$", status=1).stdout
+        == ""
+    )
     assert runs(box) == 1 and "lacks" in hook.events[0]["summary"]
     assert wrap(box, "echo hello; echo sent 4", "--expect", "^sent [0-9]+$").stdout == "hello\nsent 4\n"
 
 
 def test_a_timeout_ends_the_job_and_all_that_it_started(box):
     hook = with_hook(box)
-    wrap(box, "setsid sh -c 'echo $$ > pid; exec sleep 600' & while [ ! -s pid ]; do :; done; wait", "--timeout", "1s", "--attempts", "1", status=124)
+    wrap(
+        box,
+        "setsid sh -c 'echo $$ > pid; exec sleep 600' & while [ ! -s pid ]; do :; done; wait",
+        "--timeout",
+        "1s",
+        "--attempts",
+        "1",
+        status=124,
+    )
     assert not os.path.exists(f"/proc/{int((box.path / 'pid').read_text())}/fd/0")
     assert "timed out" in hook.events[0]["summary"]
 
@@ -179,7 +226,16 @@ def test_report_gives_any_script_dedup(box, daemon):
     hook = with_hook(box, "[check.backup]\nkind = 'push'\nseverity = 'warning'\nnotify_recovery = true")
     if daemon:
         box.start()
-    command = [BINARY, "report", "-c", box.config, "backup", "--fail", "-m", "OSError: No space left on device"]
+    command = [
+        BINARY,
+        "report",
+        "-c",
+        box.config,
+        "backup",
+        "--fail",
+        "-m",
+        "OSError: No space left on device",
+    ]
     assert [each.wait(60) for each in [box.spawn(*command) for _ in range(10)]] == [0] * 10
     box.run("report", "backup", "--ok")
     eventually(lambda: len(hook.events) == 2)
@@ -188,10 +244,16 @@ def test_report_gives_any_script_dedup(box, daemon):
 
 
 def test_a_402_loop_is_stopped_while_a_503_loop_runs_on(box):
-    supervisor = Supervisord(box, broke=f"test -e paid && exec sleep 600; {OUT_OF_CREDIT}",
-                             busy="sleep 1; echo 'Error: HTTP 503 Service Unavailable'; exit 1")
+    supervisor = Supervisord(
+        box,
+        broke=f"test -e paid && exec sleep 600; {OUT_OF_CREDIT}",
+        busy="sleep 1; echo 'Error: HTTP 503 Service Unavailable'; exit 1",
+    )
     stop = [*supervisor.control, "stop", "{service}"]
-    hook = with_hook(box, supervisor.config(services=["*"], on_permanent=stop, window="8s", every="200ms", recover_after="0s"))
+    hook = with_hook(
+        box,
+        supervisor.config(services=["*"], on_permanent=stop, window="8s", every="200ms", recover_after="0s"),
+    )
     daemon = box.start()
     supervisor.start()
     eventually(lambda: box.rows("history", "--type", "action"), timeout=60)
@@ -210,9 +272,18 @@ def test_a_402_loop_is_stopped_while_a_503_loop_runs_on(box):
 
 def test_resume_tries_again_until_the_account_is_topped_up(box):
     supervisor = Supervisord(box, broke=f"test -e paid && exec sleep 600; {OUT_OF_CREDIT}")
-    hook = with_hook(box, supervisor.config(
-        services=["broke"], on_permanent=[*supervisor.control, "stop", "{service}"], resume=[*supervisor.control, "start", "{service}"],
-        resume_after="1500ms", window="8s", every="200ms", recover_after="0s"))
+    hook = with_hook(
+        box,
+        supervisor.config(
+            services=["broke"],
+            on_permanent=[*supervisor.control, "stop", "{service}"],
+            resume=[*supervisor.control, "start", "{service}"],
+            resume_after="1500ms",
+            window="8s",
+            every="200ms",
+            recover_after="0s",
+        ),
+    )
     box.start()
     supervisor.start()
     eventually(lambda: len(box.rows("history", "--search", "Stopped it")) == 2, timeout=60)

@@ -1,5 +1,6 @@
 """One fault, one message: through restarts, kills, reloads and cron."""
 
+import os
 import subprocess
 import time
 
@@ -46,7 +47,10 @@ def test_twenty_changes_of_state_in_an_hour_make_two_messages(box):
         api.heal() if change % 2 else api.fail()
         for minute in (0, 2):
             box.run("once", at=clock(change * 2.9 + minute))
-    assert [(event["type"], event["flapping"]) for event in hook.events] == [("firing", False), ("firing", True)]
+    assert [(event["type"], event["flapping"]) for event in hook.events] == [
+        ("firing", False),
+        ("firing", True),
+    ]
 
 
 def test_kills_repeat_nothing_and_a_healing_while_down_is_told_once(box):
@@ -114,8 +118,12 @@ def test_one_success_between_failures_clears_nothing(box):
 def test_a_check_that_cannot_see_recovers_nothing_and_says_so(box):
     probe = box.write("probe", "#!/bin/sh\nexit 1\n")
     probe.chmod(0o755)
-    hook = with_hook(box, QUICK, "[check.api]\nkind = 'command'\ncommand = ['./probe']\n"
-                                 "unknown_after = '500ms'\nnotify_recovery = true")
+    hook = with_hook(
+        box,
+        QUICK,
+        "[check.api]\nkind = 'command'\ncommand = ['./probe']\n"
+        "unknown_after = '500ms'\nnotify_recovery = true",
+    )
     box.start()
     eventually(lambda: hook.events)
     away = probe.rename(box.path / "away")
@@ -170,6 +178,17 @@ def test_overlapping_runs_of_once_never_send_twice(box):
     runs = [subprocess.Popen([BINARY, "once", "-c", box.config], env=box.env) for _ in range(8)]
     assert [run.wait(60) for run in runs] == [0] * 8
     assert told(hook) == [("firing", "api")]
+
+
+def test_ending_once_ends_its_commands(box):
+    box.configure(
+        "[check.slow]\nkind = 'command'\ncommand = 'echo $$ > pid; exec sleep 600'\ntimeout = '10m'"
+    )
+    once = box.spawn(BINARY, "once", "-c", box.config)
+    pid = int(eventually(lambda: (box.path / "pid").exists() and (box.path / "pid").read_text()))
+    once.terminate()
+    assert once.wait(20) == 1
+    eventually(lambda: not os.path.exists(f"/proc/{pid}/fd/0"))
 
 
 def test_with_no_channel_alerts_go_to_the_console(box):

@@ -12,7 +12,10 @@ from scenes import QUICK, Switch, drained, minutes_from_now, told, with_hook
 def test_five_hundred_alerts_in_five_seconds_make_at_most_three_messages(box):
     telegram = box.keep(Telegram())
     box.write("feed.log", "")
-    box.configure(telegram.config(), "[check.feed]\nkind = 'log'\nfiles = ['feed.log']\npatterns = ['down: (?P<instance>\\w+)']")
+    box.configure(
+        telegram.config(),
+        "[check.feed]\nkind = 'log'\nfiles = ['feed.log']\npatterns = ['down: (?P<instance>\\w+)']",
+    )
     box.start()
     box.run("once")
     for number in range(500):
@@ -28,7 +31,13 @@ def test_one_dead_uplink_is_one_message(box):
     parent = box.write("uplink.down", "")
     children = [Switch(box, f"child{number}", failing=True) for number in range(30)]
     slow_parent = "[check.uplink]\nkind = 'command'\ncommand = 'sleep 0.3; test ! -e uplink.down'"
-    hook = with_hook(box, QUICK, "notify_recovery = true", slow_parent, *(child.config(depends_on=["uplink"], every="1s") for child in children))
+    hook = with_hook(
+        box,
+        QUICK,
+        "notify_recovery = true",
+        slow_parent,
+        *(child.config(depends_on=["uplink"], every="1s") for child in children),
+    )
     for _ in range(2):
         daemon = box.start()
         children[-1].pass_runs(2)
@@ -48,7 +57,9 @@ def test_one_dead_uplink_is_one_message(box):
 
 
 def test_under_once_a_child_waits_for_its_parent_too(box):
-    parent = "[check.uplink]\nkind = 'command'\ncommand = 'sleep 0.2; test ! -e uplink.down'\nrecover_after = '0s'"
+    parent = (
+        "[check.uplink]\nkind = 'command'\ncommand = 'sleep 0.2; test ! -e uplink.down'\nrecover_after = '0s'"
+    )
     hook = with_hook(box, Switch(box, failing=True).config(depends_on=["uplink"]), parent)
     down = box.write("uplink.down", "")
     box.run("once")
@@ -94,9 +105,21 @@ def test_an_announced_alert_that_heals_under_a_silence_gets_its_recovery(box):
 
 
 def test_a_maintenance_window_keeps_its_own_zone_on_the_night_the_clocks_change(box):
-    window = toml_section("maintenance.nightly", alerts=["api"], days=["Sat"], to="04:00", timezone="Europe/Berlin", **{"from": "23:30"})
+    window = toml_section(
+        "maintenance.nightly",
+        alerts=["api"],
+        days=["Sat"],
+        to="04:00",
+        timezone="Europe/Berlin",
+        **{"from": "23:30"},
+    )
     hook = with_hook(box, Switch(box, failing=True).config(), window)
-    for moment, count in [("2027-03-27T22:45", 0), ("2027-03-28T01:59", 0), ("2027-03-28T02:00", 1), ("2027-03-28T02:05", 1)]:
+    for moment, count in [
+        ("2027-03-27T22:45", 0),
+        ("2027-03-28T01:59", 0),
+        ("2027-03-28T02:00", 1),
+        ("2027-03-28T02:05", 1),
+    ]:
         box.run("once", at=datetime.datetime.fromisoformat(moment + "+00:00").timestamp() + 1)
         assert len(hook.events) == count, moment
 
@@ -104,7 +127,9 @@ def test_a_maintenance_window_keeps_its_own_zone_on_the_night_the_clocks_change(
 def test_escalation_goes_on_until_someone_acknowledges(box):
     pager, boss = box.keep(Webhook()), box.keep(Webhook())
     steps = [{"after": "15m", "notify": ["pager"]}, {"after": "30m", "notify": ["boss"]}]
-    hook = with_hook(box, pager.config("pager"), boss.config("boss"), Switch(box, failing=True).config(escalate=steps))
+    hook = with_hook(
+        box, pager.config("pager"), boss.config("boss"), Switch(box, failing=True).config(escalate=steps)
+    )
     clock = minutes_from_now()
     for minute in (0, 10, 15, 20):
         box.run("once", at=clock(minute))
@@ -138,7 +163,9 @@ def test_buttons_obey_only_those_allowed_and_the_history_says_who(box):
     telegram.press(message, "Silence")
     eventually(lambda: box.rows("silence"))
     telegram.say("/status")
-    eventually(lambda: any("held: silence" in each.text and "out of tape" in each.text for each in telegram.messages))
+    eventually(
+        lambda: any("held: silence" in each.text and "out of tape" in each.text for each in telegram.messages)
+    )
 
 
 def test_retention_keeps_open_alerts_and_undelivered_events(box):
@@ -158,7 +185,9 @@ def test_retention_keeps_open_alerts_and_undelivered_events(box):
 
 def test_the_database_stops_growing_after_its_retention(box):
     checks = [Switch(box, f"c{number}") for number in range(10)]
-    with_hook(box, "[defaults]\nflap_window = '0s'\nrecover_after = '0s'", *(check.config() for check in checks))
+    with_hook(
+        box, "[defaults]\nflap_window = '0s'\nrecover_after = '0s'", *(check.config() for check in checks)
+    )
     box.write("barkonce.toml", "retention = '10h'\n" + (box.path / "barkonce.toml").read_text())
     clock, sizes = minutes_from_now(), []
     for hour in range(50):

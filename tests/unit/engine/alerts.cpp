@@ -108,6 +108,13 @@ TEST_CASE("a child that is seen failing first waits for a look at its parent") {
   SECTION("which is fine") { CHECK(watch.heals("uplink") == Lines{"firing api > phone"}); }
 }
 
+TEST_CASE("a log waits for its parent too, unless its fault is already over") {
+  Watch watch(family());
+  const Observation earlier{.verdict = Verdict::failing, .at = watch.now - 1s};
+  SECTION("still going") { CHECK(watch.look("api", {earlier, {.verdict = Verdict::failing}}).empty()); }
+  SECTION("over") { CHECK(watch.look("api", {earlier, {}}) == Lines{"firing api > phone", "recovered api"}); }
+}
+
 TEST_CASE("a child's look from before its parent healed is not trusted") {
   Watch watch(family());
   watch.fails("uplink");
