@@ -56,9 +56,10 @@ std::vector<Ailment> LogCheck::diagnose() const {
   }
   if (sources_.journal && sources_.journal->empty()) {
     const auto system = logs::expand("/{var,run}/log/journal/*/system.journal");
-    if (!system.empty() && access(system.front().c_str(), R_OK) != 0) {
-      ailments.push_back({"the system's journal may not be read, only this user's own",
-                          "sudo usermod -aG systemd-journal $USER"});
+    // A journal in /run cannot even be listed without the right to read it.
+    if (system.empty() ? access("/run/systemd/journal/socket", F_OK) == 0
+                       : access(system.front().c_str(), R_OK) != 0) {
+      ailments.push_back({"the system's journal may not be read", "sudo usermod -aG systemd-journal $USER"});
     }
   }
   if (sources_.docker && access(sources_.docker->socket.c_str(), R_OK | W_OK) != 0 && errno == EACCES) {
