@@ -11,6 +11,8 @@ namespace barkonce {
 namespace {
 
 constexpr int most_renderings = 3;
+// After one member of a cluster has taken a message, one that hangs must not hold up the next.
+constexpr Duration time_for_stragglers = 500ms;
 
 struct Errand {
   Shipment shipment;
@@ -19,6 +21,7 @@ struct Errand {
   std::size_t awaited = 0;
   std::optional<Answer> best;
   std::optional<std::string> memory;
+  Loop::Handle stragglers;
 };
 
 // Off the loop, since a pipe that nobody reads would block.
@@ -34,22 +37,31 @@ void print(Loop& loop, std::string text, const std::function<void(Exit)>& done) 
 
 void transmit(World& world, const std::shared_ptr<Errand>& errand);
 
+void conclude(Errand& errand) {
+  errand.stragglers.reset();
+  errand.best->memory = errand.memory;
+  errand.best->outcome.error = quotable(errand.best->outcome.error, 500);
+  std::exchange(errand.done, nullptr)(*errand.best);
+}
+
 void receive(World& world, const std::shared_ptr<Errand>& errand, const Response& response) {
+  if (!errand->done) return;
   Notice& notice = errand->shipment.notice;
   Answer answer = errand->shipment.to.channel->classify(notice, response);
   if (answer.memory) errand->memory = notice.memory = *answer.memory;
   // One success is enough; failing that, the result with the most hope.
   if (!errand->best || answer.outcome.result < errand->best->outcome.result) errand->best = std::move(answer);
-  if (--errand->awaited > 0) return;
-
-  Answer best = *std::exchange(errand->best, std::nullopt);
-  if (best.again && errand->renderings < most_renderings) {
-    notice.hint = *best.again;
-    return transmit(world, errand);
+  if (--errand->awaited > 0) {
+    if (errand->best->outcome.result == Result::delivered && !errand->stragglers) {
+      errand->stragglers =
+          world.loop().after(time_for_stragglers, [self = errand.get()] { conclude(*self); });
+    }
+  } else if (errand->best->again && errand->renderings < most_renderings) {
+    notice.hint = *std::exchange(errand->best, std::nullopt)->again;
+    transmit(world, errand);
+  } else {
+    conclude(*errand);
   }
-  best.memory = errand->memory;
-  best.outcome.error = quotable(best.outcome.error, 500);
-  errand->done(std::move(best));
 }
 
 void transmit(World& world, const std::shared_ptr<Errand>& errand) {

@@ -63,6 +63,16 @@ def test_a_member_that_was_away_catches_up(box):
     eventually(lambda: not away.firing)
 
 
+def test_a_member_that_hangs_holds_up_no_other(box):
+    stuck, well = box.keep(Alertmanager()), box.keep(Alertmanager())
+    stuck.hang = True
+    box.configure(toml_section("channel.fleet", kind="alertmanager", url=[stuck.url, well.url], timeout="1h"))
+    box.start()
+    for name in ("one", "two"):
+        box.run("report", name, "--fail")
+    eventually(lambda: len(well.firing) == 2)
+
+
 def test_a_silence_here_is_no_recovery_there(box):
     member = box.keep(Alertmanager())
     set_level(box, 2)

@@ -80,6 +80,6 @@ TEST_CASE("the nearest name is the likeliest slip") {
 }
 
 TEST_CASE("JSON that nests without end is refused") {
-  CHECK(parse_json(std::string(1'000'000, '[')).is_null());
+  CHECK(parse_json(std::string(100'000, '[') + std::string(100'000, ']')).is_null());
   CHECK(parse_json("[[1]]") == Json::parse("[[1]]"));
 }
