@@ -18,10 +18,6 @@ constexpr Duration saving_interval = 10s;
 constexpr Duration busy_interval = 100ms;
 constexpr int burst = 30;
 
-// How long, and how many, observations wait for the rest of a backlog.
-constexpr Duration longest_hold = 5s;
-constexpr std::size_t most_held = 5000;
-
 }  // namespace
 
 // All that the reading thread touches. The loop looks at it only between runs.
@@ -44,7 +40,6 @@ class LogCheck::Reader {
       // What was read but not stored is read again.
       report = {.blind = error.what()};
       descriptors.clear();
-      observations_.clear();
       sources_.clear();
       detector_.reset();
     }
@@ -77,28 +72,24 @@ class LogCheck::Reader {
 
   void poll(const LogCheck& check, const Run& run) {
     const auto by = [&](Duration wait) { again = std::min(again.value_or(wait), wait); };
+    bool must_save = false;
     for (const auto& [name, source] : sources_) {
       const auto polled = source->poll(run.now, [&](const Block& block) { detector_->read(block); });
       report.more |= polled.more;
       if (polled.blind) report.blind = polled.blind;
       if (polled.again) by(*polled.again);
       if (source->descriptor() >= 0) descriptors.push_back(source->descriptor());
-      must_save_ |= polled.must_save;
+      must_save |= polled.must_save;
       unsaved_ |= polled.moved;
     }
     if (!report.more) detector_->conclude(run.now, report.blind ? std::nullopt : std::optional(run.open));
-    std::ranges::move(detector_->take(), std::back_inserter(observations_));
-    // A fault whose end lies further on in a backlog should be told as over.
-    if (!catching_up_) catching_up_ = steady_time();
-    if (report.more && steady_time() < *catching_up_ + longest_hold && observations_.size() < most_held) return;
-    catching_up_.reset();
-    report.observations = std::exchange(observations_, {});
+    report.observations = detector_->take();
     if (const auto change = detector_->next_change(); change && !report.blind)
       by(std::max(*change - run.now, 0ms) + 2ms);
     if (!report.blind) report.blind = detector_->overflow();
 
     const bool due = !daemon_ || steady_time() >= saved_at_ + saving_interval;
-    if (must_save_ || detector_->changed() || (unsaved_ && due)) save(check);
+    if (must_save || detector_->changed() || (unsaved_ && due)) save(check);
     if (unsaved_) by(saving_interval);
   }
 
@@ -107,16 +98,13 @@ class LogCheck::Reader {
     for (const auto& [name, source] : sources_) saved[name] = source->save();
     if (auto text = dump(saved); text != memory_) report.memory = memory_ = std::move(text);
     saved_at_ = steady_time();
-    must_save_ = unsaved_ = false;
+    unsaved_ = false;
   }
 
   std::string memory_;
   bool daemon_;
   std::unique_ptr<Detector> detector_;
   std::vector<std::pair<const char*, std::unique_ptr<logs::Source>>> sources_;
-  std::vector<Observation> observations_;
-  std::optional<Duration> catching_up_;  // Since when, by steady time.
-  bool must_save_ = false;
   bool unsaved_ = false;
   Duration saved_at_{};
 };

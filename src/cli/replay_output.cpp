@@ -107,7 +107,7 @@ void print_replay_json(const Replayed& replayed) {
   for (const auto& [key, alert] : replayed.alerts) {
     const Tally& tally = alert.tally;
     Json row = alert.loop ? Json{{"alert", key},
-                                 {"service", tally.instance},
+                                 {"service", tally.service},
                                  {"restarts", tally.count},
                                  {"gave_up", tally.gave_up}}
                           : Json{{"alert", key}, {"instance", tally.instance}, {"matches", tally.count}};

@@ -14,6 +14,14 @@ using Heard = Evidence::Heard;
 using Mark = Evidence::Mark;
 using Own = std::vector<const Heard*>;
 
+// The lines of one process.
+struct Life {
+  const Heard* first;
+  const Heard* last;
+  bool outside = false;  // It also spoke when the service was not running.
+};
+using Lives = std::map<std::pair<std::string_view, int>, Life>;
+
 bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 std::string without(std::string_view text, std::string_view unwanted) {
@@ -123,14 +131,21 @@ class Attribution {
       return !instance && unit_of(line).empty() && resembles(line.speaker, suspect_.name) &&
              !is_rival(line.speaker);
     };
-    const Heard* const likeliest = likeliest_process();
+    const Lives lives = all_lives();
+    const Heard* const likeliest = likeliest_process(lives);
+    const auto kin = [&](const Heard& line) {
+      if (likeliest == nullptr || line.speaker != likeliest->speaker || !unit_of(line).empty()) return false;
+      const Life& life = lives.at({line.speaker, line.pid});
+      return line.pid == likeliest->pid ||
+             (!life.outside && next_end_is_ours(life.last->place) && last_start_is_ours(life.first->place));
+    };
     // A start script may speak under the unit's name, and the program under its own.
     sure_ = likeliest == nullptr || by_name(*likeliest);
     bool ours = false;
     return of_this_run([&](const Heard& line) {
-      if (line.speaker.empty()) return ours;  // A message of several lines has one prefix.
-      return ours = by_name(line) || (likeliest != nullptr && line.speaker == likeliest->speaker &&
-                                      line.pid == likeliest->pid);
+      if (!line.speaker.empty())
+        ours = by_name(line) || kin(line);  // A message of several lines has one prefix.
+      return ours;
     });
   }
 
@@ -139,20 +154,19 @@ class Attribution {
     return unit != suspect_.name && suspect_.is_neighbour(unit);
   }
 
-  // The process that lived as long as the run did, and no longer.
-  const Heard* likeliest_process() const {
-    struct Life {
-      const Heard* first;
-      const Heard* last;
-      bool outside = false;
-    };
-    std::map<std::pair<std::string_view, int>, Life> lives;
+  Lives all_lives() const {
+    Lives lives;
     for (const auto& line : lines_) {
       if (line.speaker.empty() || !unit_of(line).empty()) continue;
       Life& life = lives.try_emplace({line.speaker, line.pid}, Life{&line, &line}).first->second;
       life.last = &line;
       life.outside |= line.pid > 0 ? before_run(line) || after_run(line) : while_down(line);
     }
+    return lives;
+  }
+
+  // The process that lived as long as the run did, and no longer.
+  const Heard* likeliest_process(const Lives& lives) const {
     std::pair<int, std::uint64_t> best{2, 0};
     const Heard* found = nullptr;
     for (const auto& [who, life] : lives) {
@@ -205,11 +219,12 @@ class Attribution {
           (line.pid > 0 && line.body.size() == line.message.size() && !line.body.starts_with('['))) {
         ours = ours || own.empty();  // A trace, which belongs to the line above it.
       } else {
-        ours = !suspect_.id.empty() && has(line.body.substr(0, 60), suspect_.id) &&
-               line.place != suspect_.end.place;
+        // Neither the master's words about it, nor the error of one request.
+        ours = !suspect_.id.empty() && has(line.body.substr(0, 60), suspect_.id) && !has(line.body, "pid") &&
+               !has(line.body, ", client: ");
       }
       const bool since_last = !suspect_.end_before || line.place > suspect_.end_before->place;
-      if (ours && since_last && !has(line.body, "Booting worker")) own.push_back(&line);
+      if (ours && since_last) own.push_back(&line);
     }
     return own;
   }

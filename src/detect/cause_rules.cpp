@@ -72,6 +72,9 @@ constexpr Rule rules[] = {
      R"(library not loaded|undefined symbol|version .GLIBC\S* not found|cannot load such file|can't locate \S+ in @INC|)"
      R"(GemNotFound|could not find gem|failed opening required|could not load file or assembly|)"
      R"(compiled against a different Node|missing script|找不到模块|缺少依赖)"},
+    {{permanent, Retry::none, plain, "A restart will not help: its code does not compile."},
+     R"(SyntaxError: (invalid syntax|cannot use import|the requested module|unexpected (identifier|end of input|token \S+$))|)"
+     R"(IndentationError|PHP Parse error)"},
     {bad_setting,
      R"((unrecogni[sz]ed|unknown|unexpected|unsupported|invalid) (config\w* )?(key|option|directive|setting|flag|arguments?:)|)"
      R"(flag provided but not defined|ImproperlyConfigured|could not resolve placeholder|(?-i:KeyError: '[A-Z][A-Z0-9_]{2,}')|)"
@@ -93,7 +96,7 @@ constexpr Rule rules[] = {
      R"((network|host) (is )?unreachable|no route to host|socket hang up|couldn't connect to server|empty reply from server|)"
      R"(connection (closed|terminated) unexpectedly|server closed the connection|remote end closed|communications link failure|)"
      R"(database system is (starting up|shutting down)|too many (connections|clients)|dial unix .*no such file|)"
-     R"(curl: \((7|52|55|56)\)|连接(被)?(拒绝|重置)|拒绝连接|网络不可达|Verbindungsaufbau abgelehnt)"},
+     R"(database is locked|curl: \((7|52|55|56)\)|连接(被)?(拒绝|重置)|拒绝连接|网络不可达|Verbindungsaufbau abgelehnt)"},
     {throttled,
      R"(too[ _]?many[ _]?requests|rate[ _-]?limit(ed\b|[ _]?(error|exceeded|reached|hit))|\bslow_?down\b|ThrottlingException|)"
      R"(请求过于频繁|请求过多|限流)"},
@@ -101,7 +104,7 @@ constexpr Rule rules[] = {
      R"(service (temporarily )?unavailable|bad gateway|internal server error|overloaded_error|"api_error"|服务(暂时)?不可用)"},
     {too_slow,
      R"(timed[ -]?out|\bE(SOCKET)?TIMEDOUT\b|timeout(error|exception)|deadline[ _]?exceeded|time-?out (of \S+ )?(exceeded|expired|reached)|)"
-     R"((i/o|read|write|connect|connection|request|handshake|gateway|worker|watchdog|socket|query)[ _]?time-?out($|[^=\w])|)"
+     R"((i/o|read|write|connect|connection|request|handshake|gateway|worker|watchdog|socket|query)[ _]?time-?out($|[^=\w: ]|: \D| [^\d=si])|)"
      R"(timeout (after|while|waiting|was reached)|: timeout$|超时)"},
     {no_program,
      R"(command not found|\w: (\d+|line \d+|exec): .*: not found|exec format error|bad interpreter|is not executable|)"
@@ -110,7 +113,7 @@ constexpr Rule rules[] = {
      R"(permission[ _]?denied|\bEACCES\b|\bEPERM\b|operation not permitted|access (is )?denied|AccessDenied|PermissionError|)"
      R"(read-only file system|\bEROFS\b|readonly database|权限不(足|够)|没有权限|无权限|拒绝访问|Keine Berechtigung)"},
     {{permanent, Retry::none, plain, "A restart will not help: a file that it needs is missing."},
-     R"(no such file|\bENOENT\b|FileNotFound|NoSuchFileException|(file|directory|script|path)\b.{0,80} (not found|does not exist|is missing)|)"
+     R"(no such file|\bENOENT\b|FileNotFound|NoSuchFileException|\b(file|directory|script|path)\b.{0,80} (not found|does not exist|is missing)|)"
      R"(unable to open database file|没有那个文件|文件.*不存在|找不到.*文件|Verzeichnis nicht gefunden)"},
     {{permanent, Retry::request, plain, "A restart will not help: what it asks for does not exist."},
      R"(model_not_found|model\b.{0,80} (not found|does not exist)|(database|role|relation|column) \S+ does not exist|unknown database)"},
@@ -118,7 +121,8 @@ constexpr Rule rules[] = {
      R"(certificate (has expired|verify failed|signed by unknown)|CERT_HAS_EXPIRED|self[- ]signed certificate|PKIX path)"},
     {as(vague, bad_setting),
      R"((invalid|bad|malformed|broken) config|config\w*( file)?( is)?:? (invalid|error|validation failed|test failed|not found)|)"
-     R"(config\w*(error|exception)|(parse|parsing|load|loading|validate|validating|in) (the )?config|)"
+     R"(config\w*(error|exception)|(pars|load|read|validat)\w* config\w*: |)"
+     R"((fail\w*|error|cannot|can't|could not|unable)\b.{0,30}\b(pars|load|read|validat|in\b)\w* (the )?config|)"
      R"(config\w* file .* test failed|配置(文件)?(错误|无效|有误|解析失败|格式))"},
     {as(vague, bad_key), R"(\bunauthori[sz]ed\b|\bunauthenticated\b|未授权)"},
     {{transient, Retry::transient, vague, "Something that it connects to is down; that may pass by itself."},
@@ -144,7 +148,7 @@ constexpr Trait traits[] = {
      R"(^(\S+ ){0,2}(GET|POST|PUT|DELETE|HEAD|PATCH) /\S* \d{3}\b|HTTP/[\d.]+" \d{3} |^[IW]\d{4} |\[(信息|警告|调试)\]|^(警告|信息))"},
     {&Reading::harmless,
      R"(\boptional\b|using (the )?(default|built-in|cached)|falling back|\bignor(ed|ing)\b|continuing|non-?fatal|)"
-     R"(\bskipping\b|feature disabled|deprecat|使用默认|已忽略|跳过)"},
+     R"(\bskipping\b|(feature|reporting|tracing|metrics|telemetry) (is |are )?disabled|deprecat|使用默认|已忽略|跳过)"},
     {&Reading::bug,
      R"((?-i:\b(Type|Reference|Range|Attribute|Index|Key|Name|Value|ZeroDivision|Assertion|Recursion|UnboundLocal|Syntax|Indentation|)"
      R"(NoMethod|StackOverflow)Error\b)|(NullPointer|NullReference|OutOfBounds|ClassCast|Arithmetic)Exception|)"
@@ -156,18 +160,20 @@ constexpr Trait traits[] = {
     {&Reading::farewell,
      R"(shut(ting)? ?down|\bexit(ing|ed)?\b|\bstopp(ing|ed)\b|\bclos(ing|ed)\b|clean(ing)? ?up|terminat|^npm (ERR!|error)|ELIFECYCLE|)"
      R"(^Node\.js v\d|^SystemExit|^Traceback \(most|^note: run with|command failed|退出|关闭|停止)"},
+    {&Reading::hint, R"(\b(is the|make sure|ensure|verify|please|identify and|did you|not)\b|\?$)"},
     {&Reading::frame,
      R"(^\s*at \S.*(\)( \{|\s~?\[.*\])?|:\d+( \{)?|<anonymous>)$|^\s*File ".*", line \d+|^\s*[\^~]+\s*$|^\s*\.\.\. \d+ |)"
-     R"(^\s*(throw|raise) |^goroutine \d+ |^\s*\S+\.go:\d+|^[\w./*()-]+\((0x|\{0x|\.\.\.|\)$)|^\s*from \S+:\d+:in |^#\d+ |^\s*$)"},
+     R"(^created by |^\s*\d+: +(0x|\w+::)|^\s*(throw|raise) |^goroutine \d+ |^\s*\S+\.go:\d+|^[\w./*()-]+\((0x|\{0x|\.\.\.|\)$)|^\s*from \S+:\d+:in |^#\d+ |^\s*$)"},
     {&Reading::detail, R"(^\s+"?[\w-]+"?: )"},
 };
 
-// A number is a status only beside a word that makes it one.
+// A number is a status only beside a word that makes it one, and "response 500 ms" is none.
 constexpr const char* status_pattern =
     R"((?:\bHTTP(?:/[\d.]+)?(?:[ _]?(?:error|status|response|code|exception))*|\b(?:status|response|error|err)[ _]?code|)"
-    R"(\bstatus(?: of)?|returned error|\b(?:responded|replied|answered)(?: with)?|\bresponse|状态码|错误码)(?:：|[ :=("'\\]){1,5}([45]\d\d))"
-    R"((?:$|[^\w.:]|[.:](?:\D|$))|\bcode\\?["']?[:=] ?([45]\d\d)(?:$|[^\w.])|)"
-    R"((?:error|exception|failed|returned|\bgot):? [(\[]?([45]\d\d)(?:$|[)\]]|[:,.]\D|\.$| [-{(]| (?-i:[A-Z][a-z])| status code)|)"
+    R"(returned error|状态码|错误码)(?:：|[ :=("'\\]){1,5}([45]\d\d)(?:$|[^\w.:]|[.:](?:\D|$))|)"
+    R"((?:\bstatus(?: of)?|\b(?:responded|replied|answered)(?: with)?|\bresponse|\bcode\\?["']?[:=])[ :=("'\\]{0,5}([45]\d\d))"
+    R"((?:$|[^\w.: ]|[.:](?:\D|$)| (?:(?-i:[^a-z])|\w+=|(?:from|for|on|when|while|after|at|and|with|in|status|error|calling)\b))|)"
+    R"((?:error|exception|failed|returned|\bgot):? [(\[]?([45]\d\d)(?:$|[)\]]|[:,.]\D|\.$| [-{(]| (?-i:[A-Z][a-z])| status code| from\b)|)"
     R"((?:^|[^\w.:/]|[a-z]:)([45]\d\d)[ :,(-]+(?:client error|server error|bad request|unauthori[sz]ed|payment required|forbidden|)"
     R"((?-i:Not Found)|method not allowed|request time|unprocessable|too many requests|internal server|bad gateway|service (?:temp|unav)|gateway time))";
 

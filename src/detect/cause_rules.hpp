@@ -30,6 +30,7 @@ struct Reading {
   bool chained = false;   // It ties a trace to the one before.
   bool progress = false;  // The program was working.
   bool farewell = false;  // What a program says on its way out, whatever the reason.
+  bool hint = false;      // "Is the server running on that host?" is no sign of progress.
   bool frame = false;     // Part of a stack trace.
   bool detail = false;    // A member of an object that is printed over several lines.
 };

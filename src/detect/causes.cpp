@@ -21,6 +21,9 @@ constexpr std::size_t lines_read = 400;
 constexpr std::size_t bytes_read = 4000;  // Of one line.
 constexpr int reach = 15;                 // How many lines, frames aside, one failure may spread over.
 
+constexpr int most_ordinary =
+    12;  // Lines after an error that show the program to have gone on; one at a level counts thrice.
+
 struct Said {
   std::string text;
   Reading reading;
@@ -102,7 +105,9 @@ class Search {
       return true;
     }
     if (line.farewell || line.detail) return true;
-    return !line.progress && (!line.mild || ++ordinary_ < 4);
+    if (!said.text.starts_with(' ') && !said.text.starts_with('\t') && said.text.size() > 3)
+      ordinary_ += line.mild ? 3 : 1;
+    return (!line.progress || line.hint) && ordinary_ < most_ordinary;
   }
 
   const std::optional<Said>& found() const { return best_ ? best_ : unknown_; }
@@ -111,10 +116,10 @@ class Search {
   bool counts(const Reading& line) const {
     if (!line.meaning || after_bug_ || (line.harmless && !line.fatal)) return false;
     if (struck_ && !line.fatal) return line.meaning->kind == CauseClass::resource && !line.mild;
-    if (!line.mild) return true;
+    if (!line.mild) return line.failure || ordinary_ < most_ordinary / 3;
     // A warning is the cause only if the program gave up right after it.
     const bool lasting = line.meaning->retry != Retry::none || line.meaning->kind != CauseClass::permanent;
-    return !best_ && gave_up_ && distance_ <= 2 && lasting;
+    return !best_ && lasting && (gave_up_ ? distance_ <= 2 : line.farewell && line.failure);
   }
 
   bool take_known(Said said) {

@@ -50,12 +50,14 @@ std::vector<Evidence::Heard> Evidence::lines_before(std::uint64_t place, const S
   std::vector<Heard> lines;
   for (auto chunk = chunks_.rbegin(); chunk != chunks_.rend() && lines.size() < limit; ++chunk) {
     if (chunk->place >= place) continue;
-    const Block block{chunk->text, chunk->entries, chunk->source, chunk->calendar};
+    Calendar calendar = chunk->calendar;
+    const Block block{chunk->text, chunk->entries, chunk->source, calendar};
     auto text = block.text.substr(0, place - chunk->place);
     while (!text.empty() && lines.size() < limit && chunk->place + text.size() > floor) {
       text.remove_suffix(1);
       const auto start = text.rfind('\n') + 1;
       lines.push_back({parse_line(block, text.substr(start)), chunk->place + start, block.source});
+      if (calendar.since_boot()) calendar = chunk->calendar;  // Going backwards would look like a reboot.
       text = text.substr(0, start);
     }
     if (!text.empty()) break;

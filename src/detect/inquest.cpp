@@ -1,6 +1,24 @@
 #include "inquest.hpp"
 
+#include "barkonce/model/text.hpp"
+
 namespace barkonce::detect {
+namespace {
+
+// If the file has been written since the exit, it ends with the first words of the next run.
+Reason from_file(const Causes& causes, const OwnOutput& output, const Crash& crash) {
+  constexpr int first_words = 20;
+  auto lines = split(trim(output.text), '\n');
+  Reason found(causes.diagnose(lines, crash.status));
+  for (int left = output.written > crash.at + 1s ? first_words : 0;
+       left > 0 && found.line.empty() && !lines.empty(); --left) {
+    lines.pop_back();
+    found = Reason(causes.diagnose(lines, crash.status));
+  }
+  return found;
+}
+
+}  // namespace
 
 void Inquest::examine(Crash& crash, const Service& service, const Notice& notice) const {
   const Point end = service.end.value_or(Point{notice.place, crash.at});
@@ -23,9 +41,9 @@ void Inquest::examine(Crash& crash, const Service& service, const Notice& notice
 
   if (settings.output) {
     const auto since = service.start ? std::optional(service.start->at) : std::nullopt;
-    const auto text = settings.output({service.name, notice.source, notice.supervisor->habitual, since});
-    if (auto filed = Reason(causes.diagnose(text, crash.status));
-        !filed.line.empty() && (filed.classed() || !found.classed())) {
+    const auto output = settings.output({service.name, notice.source, notice.supervisor->habitual, since});
+    auto filed = from_file(causes, output, crash);
+    if (!filed.line.empty() && (filed.classed() || !found.classed())) {
       found = std::move(filed);
       sure = true;
     }
@@ -35,7 +53,7 @@ void Inquest::examine(Crash& crash, const Service& service, const Notice& notice
     sure = true;
   }
   if (service.remark) {
-    auto remark = Reason(causes.explain(service.remark->text));
+    auto remark = *service.remark;
     // A timeout is often only the effect of what the service itself complains of.
     const bool yields = !remark.classed() || (remark.kind == CauseClass::transient && !found.line.empty());
     if (!(yields && found.classed()) && (remark.classed() || found.line.empty())) {

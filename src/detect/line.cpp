@@ -25,7 +25,15 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
+std::string_view after_colours(std::string_view text) {
+  while (text.starts_with("\x1b[") && text.substr(0, 20).find('m') != npos)
+    text.remove_prefix(text.find('m') + 1);
+  return text;
+}
+
 std::string_view after_stamp(std::string_view text, std::size_t end) {
+  constexpr std::size_t s6_stamp = 29;  // It has two spaces after it.
+  if (end == s6_stamp && text[10] == ' ' && text.substr(end).starts_with("  ")) ++end;
   text.remove_prefix(end);
   if (end > 0 && text.starts_with(':')) text.remove_prefix(1);
   if (end > 0 && text.starts_with(' ')) text.remove_prefix(1);
@@ -84,10 +92,11 @@ void take_protocol_header(Line& line) {
 // `web-1  | ` from Docker Compose, and `0|api | ` from `pm2 logs`.
 std::string_view take_label(std::string_view& text) {
   while (text.starts_with('\0')) text.remove_prefix(1);  // What a power cut leaves in a file.
+  text = after_colours(text);
   const auto bar = text.substr(0, 80).find(" | ");
   auto label = bar == npos || text.starts_with(' ') ? "" : trim(text.substr(0, bar));
   if (label.empty() || label.find_first_of(" :") != npos || is_no_host(label) != (label == "PM2")) return {};
-  text.remove_prefix(bar + 3);
+  text = after_colours(text.substr(bar + 3));
   return label.substr(label.find('|') + 1);
 }
 
@@ -112,7 +121,7 @@ Line parse_line(const Block& block, std::string_view line) {
       }
     }
   }
-  parsed.body = parsed.message;
+  parsed.body = after_colours(parsed.message);
   if (parsed.at && !parsed.body.starts_with('{')) {
     if (const auto own = find_stamp(parsed.body)) parsed.body = after_stamp(parsed.body, own->end);
   }

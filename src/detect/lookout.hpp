@@ -27,6 +27,8 @@ struct Notice {
   Time at;
   std::uint64_t place = 0;  // Counts the bytes that the detector has read.
   bool backlog = false;
+
+  bool ends() const { return act == Act::exited || act == Act::ended || act == Act::respawned; }
 };
 
 // Finds supervisors' lines in blocks.

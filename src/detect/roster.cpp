@@ -76,6 +76,20 @@ Roster::Member* Roster::by_label(const Notice& notice) {
   return aliases_[alias_key(notice.supervisor->name, notice.label)] = latest_;
 }
 
+// dockerd gives only ids, but the journal has the name beside a container's output. An alert keeps its key.
+Roster::Member* Roster::container(const Notice& notice, Member* known, const Evidence& evidence) {
+  if (known != nullptr && (known->second.name != notice.id || known->second.has_failed)) return known;
+  const auto name = printable(evidence.container_name(notice.id));
+  if (name.empty()) return known != nullptr ? known : named(notice, notice.id);
+  if (known != nullptr) {
+    auto renamed = services_.extract(known->first);
+    renamed.key() = renamed.mapped().name = name;
+    services_.insert(std::move(renamed));
+    reindex();
+  }
+  return named(notice, name);
+}
+
 Roster::Member* Roster::find(const Notice& notice, const Evidence& evidence) {
   Member* member = nullptr;
   if (!notice.name.empty()) {
@@ -84,11 +98,7 @@ Roster::Member* Roster::find(const Notice& notice, const Evidence& evidence) {
     member = by_label(notice);
   } else if (!notice.id.empty()) {
     member = known_as(notice, notice.id);
-    // dockerd gives only ids, but the journal has the name beside a container's output.
-    if (member == nullptr && notice.supervisor->name == "dockerd") {
-      const auto name = printable(evidence.container_name(notice.id));
-      member = named(notice, name.empty() ? notice.id : name);
-    }
+    if (notice.supervisor->name == "dockerd") member = container(notice, member, evidence);
   } else if (notice.act == Act::gave_up && latest_ != nullptr &&
              latest_->second.supervisor == notice.supervisor->name) {
     member = latest_;

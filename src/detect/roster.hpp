@@ -32,6 +32,7 @@ class Roster {
   Member* named(const Notice& notice, const std::string& name);
   Member* known_as(const Notice& notice, const std::string& alias);
   Member* by_label(const Notice& notice);
+  Member* container(const Notice& notice, Member* known, const Evidence& evidence);
   bool make_room();
 
   Services services_;

@@ -96,6 +96,34 @@ bool Service::count_restart(Restart restart, const LoopSettings& settings) {
   return fast || slow || stretch.failing;
 }
 
+void Service::count_surrender(Time at, const LoopSettings& settings) {
+  last_crash = at;
+  calm = settings.window;
+  if (!stretch.failing) {
+    const auto recent = std::ranges::lower_bound(restarts, at - settings.window, {}, &Restart::at);
+    count = restarts.end() - recent;
+    began = count > 0 ? recent->at : at;
+  }
+  if (tally.count == 0 && !tally.gave_up) tally.first = at;
+  tally.last = std::max(tally.last, at);
+  tally.gave_up = true;
+}
+
+// One stray restart after a loop must not add up with it to a slow one.
+void Service::forget_loop() {
+  stretch.forget();
+  stretch.until.reset();
+  restarts.clear();
+  crashes.clear();
+  count = 0;
+  gave_up = backing_off = false;
+}
+
+// Most units only ever start and end well.
+bool Service::worth_storing() const {
+  return last_crash || stretch.said || !asked.empty() || kept_alive || supervisor == unseen_supervisor().name;
+}
+
 void Service::add_crash(Crash crash) {
   if (crashes.size() == crashes_kept) crashes.erase(crashes.begin());
   crashes.push_back(std::move(crash));

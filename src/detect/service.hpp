@@ -57,7 +57,9 @@ struct Service {
   std::optional<Point> start;
   std::optional<Point> end;
   std::optional<Point> end_before;
-  std::optional<Notice> remark;
+  std::optional<Reason> remark;  // What the supervisor has said of this run.
+  Time remarked_at;
+  bool started = false;  // Since its last restart.
   bool heard = false;
   bool has_failed = false;
   Tally tally;
@@ -65,8 +67,11 @@ struct Service {
   // Adds a restart. If that makes a loop, or continues one, `calm` is set and the result is true.
   bool count_restart(Restart restart, const LoopSettings& settings);
   bool has_counted(const Restart& restart) const;
+  void count_surrender(Time at, const LoopSettings& settings);
+  void forget_loop();
   void add_crash(Crash crash);
 
+  bool worth_storing() const;
   const Crash* likeliest_crash() const;
   Finding finding() const;
   ServiceRuns runs() const;

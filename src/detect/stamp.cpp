@@ -51,7 +51,7 @@ std::optional<Time> Calendar::resolve(const Written& written) {
   if (written.kind == Written::Kind::since_boot) {
     if (live_) return std::nullopt;
     // The count starts again with each boot, and nothing says how long the machine was off.
-    if (since_boot_ && Time(earlier_boots_ + written.clock) < *previous_ - 1min) {
+    if (since_boot_ && Time(earlier_boots_ + written.clock) < *previous_ - 5s) {
       earlier_boots_ = previous_->time_since_epoch() + 24h;
     }
     since_boot_ = true;

@@ -64,11 +64,12 @@ class Parser {
     for (int unit = 100; is_digit(next()); unit /= 10, ++at_) found_.clock += Duration((next() - '0') * unit);
   }
 
-  bool clock() {
+  bool clock(bool seconds_optional = false) {
     int hour = 0;
     int minute = 0;
     int second = 0;
-    if (!(number(hour, 1, 2) && take(':') && number(minute, 2, 2) && take(':') && number(second, 2, 2)))
+    if (!(number(hour, 1, 2) && take(':') && number(minute, 2, 2))) return false;
+    if (next() == ':' && is_digit(next(1)) ? !(take(':') && number(second, 2, 2)) : !seconds_optional)
       return false;
     found_.clock = std::chrono::seconds(hour * 3600 + minute * 60 + second);
     fraction();
@@ -118,7 +119,7 @@ class Parser {
     if (mark != '-' && mark != '/' && mark != '.') return false;
     if (!(take(mark) && number(found_.month, 1, 2) && take(mark) && number(found_.day, 1, 2))) return false;
     if (take('_')) found_.offset = 0ms;  // svlogd writes UTC.
-    return (found_.offset || take('T') || take('t') || take(" - ") || spaces()) && clock();
+    return (found_.offset || take('T') || take('t') || take(" - ") || spaces()) && clock(true);
   }
 
   // 2026-11-18T03:07:54-0600

@@ -87,9 +87,10 @@ constexpr Wording s6[] = {
     {remark, R"(s6-supervise (\S*/)?(?P<name>\S+) \(child\): fatal: unable to exec \S*run)", true},
 };
 
-// system.log names a job by its label alone, and never logs a start. launchd.log puts a domain before it.
+// system.log names a job by its label alone, and never logs a start. launchd.log and `log show` put
+// a domain before it.
 #define OLD R"(\((?P<name>[^\s/\[)]+)(\[(?P<id>\d+)\])?\)(:| <\w+>:) )"
-#define NEW R"(\(\S*/(?P<name>[^\s/\[)]+)( \[(?P<id>\d+)\])?\)(:| <\w+>:) )"
+#define NEW R"((?:.*launchd\S* )?[(\[]\S*/(?P<name>[^\s/\[):]+)( \[(?P<id>\d+)\])?(\):|\) <\w+>:|:\]) )"
 
 constexpr Wording launchd[] = {
     {exited, OLD R"((Service exited with abnormal code|Exited with (exit )?code): (?P<code>\d+))"},

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "barkonce/model/time.hpp"
 #include "barkonce/system/descriptor.hpp"
 
 struct gzFile_s;
@@ -26,6 +27,8 @@ struct FileState {
   std::int64_t modified = 0;  // Nanoseconds since 1970.
   mode_t mode = 0;
   bool deleted = false;
+
+  Time written() const { return Time(Duration(modified / 1'000'000)); }
   bool operator==(const FileState&) const = default;
 };
 

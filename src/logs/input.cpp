@@ -154,7 +154,7 @@ std::vector<std::unique_ptr<Input>> open_inputs(const std::vector<std::string>& 
       continue;
     }
     // Stamps without a year are no later than the file's last change.
-    const Time modified{std::chrono::duration_cast<Duration>(std::chrono::nanoseconds(state->modified))};
+    const Time modified = state->written();
     inputs.push_back(std::make_unique<TextInput>(
         path, regular && modified.time_since_epoch() > 24h * 365 ? std::min(now, modified) : now, share));
     inputs.back()->size = regular ? state->size : 0;

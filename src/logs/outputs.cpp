@@ -24,7 +24,7 @@ std::optional<std::string> Outputs::glob_for(const OutputQuery& query) const {
          replace_all(std::string(query.habitual), "{name}", service);
 }
 
-std::string Outputs::operator()(const OutputQuery& query) {
+OwnOutput Outputs::operator()(const OutputQuery& query) {
   constexpr std::uint64_t most = 32 << 10;
   const auto glob = glob_for(query);
   std::string path;
@@ -37,14 +37,14 @@ std::string Outputs::operator()(const OutputQuery& query) {
     newest = *state;
   }
   // What was written before the run began is about some other run.
-  if (path.empty() ||
-      (query.since && std::chrono::nanoseconds(newest.modified) + 2s < query.since->time_since_epoch()))
-    return {};
-  const auto file = File::open(path);
-  const auto before = std::exchange(read_[path], newest.size);
-  const auto start = std::max(before <= newest.size ? before : 0, newest.size - std::min(newest.size, most));
+  if (path.empty() || (query.since && newest.written() + 2s < *query.since)) return {};
+  auto& [start, end] = read_[path];
+  if (end != newest.size)
+    start = std::max(end < newest.size ? end : 0, newest.size - std::min(newest.size, most));
+  end = newest.size;
   try {
-    return file ? file->bytes(start, newest.size - start) : "";
+    const auto file = File::open(path);
+    return {file ? file->bytes(start, end - start) : "", newest.written()};
   } catch (const std::system_error&) {
     return {};  // The loop is still worth telling without its cause.
   }

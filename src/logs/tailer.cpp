@@ -214,7 +214,7 @@ class Tailer : public Source {
     open(file);
     if (!file.file || !found.first_sight || file.file->pipe()) return;
     // A large file that has long been idle holds nothing that matters now.
-    const Time modified{std::chrono::duration_cast<Duration>(std::chrono::nanoseconds(found.state.modified))};
+    const Time modified = found.state.written();
     if (!compressed && found.state.size > slice && modified + horizon_ + 24h < now_)
       file.skip_to(found.state.size);
     if (compressed && modified + horizon_ < now_) {

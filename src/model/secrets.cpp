@@ -25,16 +25,45 @@ Remembered& remembered() {
   return *all;
 }
 
-// The first group of each is kept, and the rest of the match is hidden.
+// The last group of each that took part is the secret.
 const std::array<RE2, 5>& shapes() {
   static const auto* const all = new std::array<RE2, 5>{
-      RE2(R"((://[^/\s:@]*:)[^/\s@]+\b)"
-          R"((@))"),
-      RE2(R"((?i)(\b(?:bearer|basic)\s+)[\w.~+/=-]{12,}())"),
-      RE2(R"((?i)((?:password|passwd|secret|token|api[_-]?key|access[_-]?key)["']?\s*[=:]\s*["']?)[^\s"'&,;]{4,}())"),
-      RE2(R"(\b(sk-|gh[pousr]_|xox[abprs]-|AKIA|AIza|whsec_|eyJ)[\w.+/=-]{16,}())"),
-      RE2(R"((\d{6,}:)[\w-]{30,}())")};
+      RE2(R"(://[^/\s:@]*:([^/\s]+)@|\d{6,}:([\w-]{30,})|(?:hooks\.slack\.com/\w+|/api/webhooks|/bot/v2/hook)/([\w/-]{16,}))"),
+      RE2(R"((?i)(?:\b(?:bearer|basic)|authorization\W{1,5}(?:token|bot|api-?key))\s+([\w.~+/=-]{8,}))"),
+      RE2(R"((?i)(?:passw(?:or)?d|passphrase|\bpwd|[_.]pass|secret|token|(?:api|access|secret|private|auth)[ _-]?key|密码|密钥))"
+          R"((?: provided)?\\?["']?\s*(?:=>?|:|：)\s*(?:\\"([^\\]+)\\"|"([^"]+)\x22|'([^']+)'|["']?([^\s"'&,;\\]+)))"),
+      RE2(R"((?i)(?:--(?:password|token|secret|api-key) |[?&](?:key|sig|signature|auth|x-amz-signature)=)([^\s"'&]+))"),
+      RE2(R"(\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|hf_|gsk_|xai-|xox[abprs]-|AKIA|AIza|whsec_|eyJ))"
+          R"(([\w.+/=-]{16,}))")};
   return *all;
+}
+
+// In "/run/token: permission denied" the word is the cause, and no secret.
+bool is_prose(std::string_view value) {
+  constexpr std::string_view words =
+      " a an the no not is was has must cannot can could please none null nil undefined empty missing "
+      "required"
+      " field invalid incorrect expired revoked unauthorized unknown unexpected unbound parameter permission"
+      " access authentication authorization credentials connection failed failure error file open read get "
+      "post"
+      " dial status token yes true false ";
+  value = value.substr(0, value.find_last_not_of(".:)") + 1);
+  return value == "***" || words.find(' ' + lower(value) + ' ') != std::string_view::npos;
+}
+
+void hide(std::string& text, const RE2& shape) {
+  std::array<re2::StringPiece, 5> groups;
+  const int count = shape.NumberOfCapturingGroups() + 1;
+  std::string masked;
+  std::size_t done = 0;
+  while (shape.Match(text, done, text.size(), RE2::UNANCHORED, groups.data(), count)) {
+    const std::string_view secret =
+        *std::find_if(groups.rend() - count, groups.rend(), [](auto group) { return !group.empty(); });
+    const std::size_t at = secret.data() - text.data();
+    masked.append(text, done, at - done).append(is_prose(secret) ? secret : "***");
+    done = at + secret.size();
+  }
+  if (done > 0) text = masked.append(text, done);
 }
 
 }  // namespace
@@ -60,7 +89,7 @@ std::string mask_secrets(std::string_view text) {
     const std::scoped_lock lock(mutex);
     for (const auto& secret : secrets) masked = replace_all(std::move(masked), secret, "***");
   }
-  for (const RE2& shape : shapes()) RE2::GlobalReplace(&masked, shape, R"(\1***\2)");
+  for (const RE2& shape : shapes()) hide(masked, shape);
   return masked;
 }
 

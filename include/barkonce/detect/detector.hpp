@@ -11,6 +11,7 @@ namespace barkonce {
 // What a whole input held about one subject, for `replay`.
 struct Tally {
   std::string instance;
+  std::string service;
   std::int64_t count = 0;  // Restarts, or matching lines.
   bool gave_up = false;
   Time first;
@@ -62,6 +63,11 @@ struct OutputQuery {
   std::optional<Time> since;  // When the run began.
 };
 
+struct OwnOutput {
+  std::string text;  // Since the run before, as far as that can be told.
+  Time written;
+};
+
 struct LoopSettings {
   std::vector<std::string> services;  // Globs; empty for all.
   std::size_t restarts = 3;
@@ -69,7 +75,7 @@ struct LoopSettings {
   std::size_t slow_restarts = 10;
   Duration slow_window = 6h;
   std::string restart_pattern;
-  std::function<std::string(const OutputQuery&)> output;  // Gives what was written since it was last asked.
+  std::function<OwnOutput(const OutputQuery&)> output;
   Causes causes;
 };
 

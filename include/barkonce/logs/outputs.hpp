@@ -13,13 +13,13 @@ class Outputs {
   explicit Outputs(Pairs configured)
       : configured_(std::move(configured)) {}  // Globs, of services and of paths.
 
-  std::string operator()(const OutputQuery& query);
+  OwnOutput operator()(const OutputQuery& query);
 
  private:
   std::optional<std::string> glob_for(const OutputQuery& query) const;
 
   Pairs configured_;
-  std::map<std::string, std::uint64_t> read_;  // By path.
+  std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> read_;  // The last range, by path.
 };
 
 }  // namespace barkonce::logs
