@@ -88,7 +88,7 @@ class Rehearsal {
   std::map<std::string, ReplayedAlert> results_;
 };
 
-struct Reading {
+struct Replayer {
   std::string check;
   bool loop;
   std::unique_ptr<Detector> detector;
@@ -101,55 +101,55 @@ Settings settings_for(const Call& call) {
   return settings;
 }
 
-std::vector<Reading> readings_of(const Settings& settings) {
-  std::vector<Reading> readings;
+std::vector<Replayer> replayers_of(const Settings& settings) {
+  std::vector<Replayer> replayers;
   for (const auto& one : settings.checks) {
     if (const auto* const check = dynamic_cast<const LogCheck*>(one.check.get())) {
-      readings.push_back({one.name, check->kind() == "crashloop", check->detector()});
+      replayers.push_back({one.name, check->kind() == "crashloop", check->detector()});
     }
   }
-  if (readings.empty())
+  if (replayers.empty())
     throw std::runtime_error(settings.file +
                              " has no crashloop or log check; leave out -c to look for crash loops");
-  return readings;
+  return replayers;
 }
 
-void sum_up(Replayed& replayed, const Reading& reading) {
-  for (auto& tally : reading.detector->tallies()) {
-    const auto alert = replayed.alerts.find(alert_key(reading.check, tally.instance));
+void sum_up(Replayed& replayed, const Replayer& replayer) {
+  for (auto& tally : replayer.detector->tallies()) {
+    const auto alert = replayed.alerts.find(alert_key(replayer.check, tally.instance));
     if (alert == replayed.alerts.end()) continue;
-    alert->second.loop = reading.loop;
+    alert->second.loop = replayer.loop;
     alert->second.tally = std::move(tally);
   }
-  replayed.loops_only &= reading.loop;
-  const auto doubt = reading.detector->recognised() ? reading.detector->overflow()
-                                                    : "no supervisor was recognised in this input; for one "
-                                                      "that barkonce does not know, set restart_pattern";
+  replayed.loops_only &= replayer.loop;
+  const auto doubt = replayer.detector->recognised() ? replayer.detector->overflow()
+                                                     : "no supervisor was recognised in this input; for one "
+                                                       "that barkonce does not know, set restart_pattern";
   if (doubt && std::ranges::count(replayed.doubts, *doubt) == 0) replayed.doubts.push_back(*doubt);
 }
 
 Replayed rehearse(const Settings& settings, const std::vector<std::string>& paths) {
-  const auto readings = readings_of(settings);
+  const auto replayers = replayers_of(settings);
   Rehearsal rehearsal(settings.rules);
-  const auto pass_on = [&](const Reading& reading) {
-    for (const auto& observation : reading.detector->take()) rehearsal.observe(reading.check, observation);
+  const auto pass_on = [&](const Replayer& replayer) {
+    for (const auto& observation : replayer.detector->take()) rehearsal.observe(replayer.check, observation);
   };
   const auto sink = [&](const Block& block) {
-    for (const auto& reading : readings) {
-      reading.detector->read(block);
-      pass_on(reading);
+    for (const auto& replayer : replayers) {
+      replayer.detector->read(block);
+      pass_on(replayer);
     }
   };
   ProgressBar bar;
   Replayed replayed{
       logs::play(paths, wall_time(), sink, [&](auto done, auto total) { bar.show(done, total); })};
-  for (const auto& reading : readings) {
-    reading.detector->conclude(replayed.played.last.value_or(Time{}), std::nullopt);
-    pass_on(reading);
+  for (const auto& replayer : replayers) {
+    replayer.detector->conclude(replayed.played.last.value_or(Time{}), std::nullopt);
+    pass_on(replayer);
   }
   replayed.alerts = rehearsal.take();
   replayed.doubts = replayed.played.warnings;
-  for (const auto& reading : readings) sum_up(replayed, reading);
+  for (const auto& replayer : replayers) sum_up(replayed, replayer);
   if (!replayed.played.first)
     replayed.doubts.emplace_back("no timestamp was recognised, so all lines count as written at one moment");
   return replayed;

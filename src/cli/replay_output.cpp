@@ -14,19 +14,19 @@ namespace {
 
 constexpr int bar_cells = 60;
 
-std::string repeated(std::string_view cell, int count) {
+std::string repeated_cell(std::string_view cell, int count) {
   std::string text;
   while (count-- > 0) text += cell;
   return text;
 }
 
-std::string when(const logs::Played& played, Time at) {
+std::string log_time(const logs::Played& played, Time at) {
   if (played.since_boot) return fmt::format("{:>19}", spoken(at.time_since_epoch()) + " in");
   return played.first ? local_time(at) : "";
 }
 
 // The whole recording from left to right, filled where the alert was failing.
-std::string bar(const logs::Played& played, const ReplayedAlert& alert) {
+std::string failing_bar(const logs::Played& played, const ReplayedAlert& alert) {
   const Duration span = std::max<Duration>(*played.last - *played.first, 1ms);
   const auto cell = [&](Time at) {
     return std::clamp<std::int64_t>((at - *played.first) * bar_cells / span, 0, bar_cells - 1);
@@ -41,7 +41,7 @@ std::string bar(const logs::Played& played, const ReplayedAlert& alert) {
   return text;
 }
 
-std::string heading(const ReplayedAlert& alert) {
+std::string replay_heading(const ReplayedAlert& alert) {
   auto text = counted(alert.tally.count, alert.loop ? "restart" : "matching line");
   if (alert.tally.gave_up) text += ", given up on";
   if (const auto& cause = alert.finding.cause; cause && alert.loop)
@@ -49,10 +49,11 @@ std::string heading(const ReplayedAlert& alert) {
   return fmt::format("{}, {}", text, alert.over ? "over" : "still failing at the end");
 }
 
-void print_alert(const logs::Played& played, const std::string& key, const ReplayedAlert& alert) {
+void print_replayed_alert(const logs::Played& played, const std::string& key, const ReplayedAlert& alert) {
   const Colour tint = alert.over ? Colour::yellow : Colour::red;
-  print_line(fmt::format("\n{}  {}", coloured(printable(key), Colour::bold), coloured(heading(alert), tint)));
-  if (played.first && played.last) print_line("  " + coloured(bar(played, alert), tint));
+  print_line(
+      fmt::format("\n{}  {}", coloured(printable(key), Colour::bold), coloured(replay_heading(alert), tint)));
+  if (played.first && played.last) print_line("  " + coloured(failing_bar(played, alert), tint));
   const Finding& finding = alert.finding;
   print_line("  " + printable(finding.detail));
   if (finding.cause && !finding.cause->line.empty()) print_line("  > " + finding.cause->line);
@@ -64,7 +65,7 @@ void print_alert(const logs::Played& played, const std::string& key, const Repla
     const auto fate = moment.held   ? fmt::format(" (held: {})", name_of(*moment.held))
                       : moment.sent ? ""
                                     : " (no message)";
-    const auto line = fmt::format("{}  {}{}{}", when(played, moment.at), name_of(moment.type),
+    const auto line = fmt::format("{}  {}{}{}", log_time(played, moment.at), name_of(moment.type),
                                   moment.flapping ? ", flapping" : "", fate);
     print_line("  " + coloured(played.first ? line : trim(line), Colour::dim));
   }
@@ -95,7 +96,7 @@ void print_replay(const Replayed& replayed) {
   order.reserve(replayed.alerts.size());
   for (const auto& alert : replayed.alerts) order.push_back(&alert);
   std::ranges::stable_sort(order, {}, [](const auto* alert) { return alert->second.moments.front().at; });
-  for (const auto* alert : order) print_alert(played, alert->first, alert->second);
+  for (const auto* alert : order) print_replayed_alert(played, alert->first, alert->second);
   print_line("");
   for (const auto& doubt : replayed.doubts)
     print_line(coloured(fmt::format("Warning: {}.", printable(doubt)), Colour::yellow));
@@ -143,8 +144,8 @@ void ProgressBar::show(std::uint64_t done, std::uint64_t total) {
   if (total == 0) return fmt::print(stderr, "\r{:.0f} MB read", double(done) / megabyte);
   const double share = std::min(1.0, double(done) / double(total));
   const int filled = static_cast<int>(share * cells);
-  fmt::print(stderr, "\r{}{} {:3.0f}% of {:.0f} MB", repeated("█", filled), repeated("·", cells - filled),
-             share * 100, double(total) / megabyte);
+  fmt::print(stderr, "\r{}{} {:3.0f}% of {:.0f} MB", repeated_cell("█", filled),
+             repeated_cell("·", cells - filled), share * 100, double(total) / megabyte);
 }
 
 }  // namespace barkonce::cli

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "barkonce/model/text.hpp"
+#include "words.hpp"
 
 namespace barkonce::detect {
 namespace {
@@ -22,23 +23,24 @@ struct Life {
 };
 using Lives = std::map<std::pair<std::string_view, int>, Life>;
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
 std::string without(std::string_view text, std::string_view unwanted) {
   std::string kept;
   std::ranges::copy_if(text, std::back_inserter(kept), [&](char c) { return !has(unwanted, {&c, 1}); });
   return kept;
 }
 
+std::string stem_of(std::string_view name) {
+  name.remove_prefix(name.rfind('/') + 1);
+  return lower(without(name.substr(0, name.find_first_of("@.")), "-_"));
+}
+
 // Whether an identifier such as `shard_sync` is a name for `shard-sync@eu1.service`. Either may be cut short.
 bool resembles(std::string_view speaker, std::string_view name) {
-  const auto stem = [](std::string_view text) {
-    return lower(without(text.substr(0, text.find_first_of("@.")), "-_"));
-  };
-  const auto one = stem(speaker);
-  const auto other = stem(name.substr(name.rfind('/') + 1));
-  return !one.empty() && (one == other || (std::min(one.size(), other.size()) >= 5 &&
-                                           (one.starts_with(other) || other.starts_with(one))));
+  const auto one = stem_of(speaker);
+  const auto other = stem_of(name);
+  const bool cut =
+      std::min(one.size(), other.size()) >= 5 && (one.starts_with(other) || other.starts_with(one));
+  return !one.empty() && (one == other || cut);
 }
 
 bool is_housekeeping(std::string_view speaker) {
@@ -94,13 +96,15 @@ class Attribution {
   // Whose end is the first after a place, or whose start the last before it.
   bool next_end_is_ours(std::uint64_t place) const {
     auto mark = std::ranges::upper_bound(marks_, place, {}, &Mark::place);
-    mark = std::find_if(mark, marks_.end(), [](const Mark& one) { return one.end; });
+    mark = std::find_if(mark, marks_.end(),
+                        [&](const Mark& one) { return one.end && one.supervisor == suspect_.supervisor; });
     return place > suspect_.end.place || mark == marks_.end() || mark->place >= suspect_.end.place ||
            mark->name == name_;
   }
   bool last_start_is_ours(std::uint64_t place) const {
     auto mark = std::make_reverse_iterator(std::ranges::lower_bound(marks_, place, {}, &Mark::place));
-    mark = std::find_if(mark, marks_.rend(), [](const Mark& one) { return !one.end; });
+    mark = std::find_if(mark, marks_.rend(),
+                        [&](const Mark& one) { return !one.end && one.supervisor == suspect_.supervisor; });
     return mark != marks_.rend() && mark->name == name_;
   }
   bool close_to_end(const Heard& line) const { return !line.at || *line.at + 3s >= suspect_.end.at; }
@@ -126,9 +130,10 @@ class Attribution {
     if (sure_) return own;
     if (suspect_.speaker.empty()) return shared();
 
-    const bool instance = has(suspect_.name, "@");
+    // The instances of a template share their identifier.
+    const auto stem = has(suspect_.name, "@") ? "" : stem_of(suspect_.name);
     const auto by_name = [&](const Heard& line) {
-      return !instance && unit_of(line).empty() && resembles(line.speaker, suspect_.name) &&
+      return !stem.empty() && unit_of(line).empty() && stem_of(line.speaker) == stem &&
              !is_rival(line.speaker);
     };
     const Lives lives = all_lives();

@@ -2,52 +2,50 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstring>
+
+#include "words.hpp"
 
 namespace barkonce {
 namespace {
 
-enum Field : std::uint8_t {
-  message,
-  time,
-  host,
-  identifier,
-  pid,
-  command,
-  uid,
-  transport,
-  unit,
-  user_unit,
-  about,
-  about_user,
-  container_id,
-  container_name,
-  field_count
+struct Field {
+  enum Name : std::uint8_t {
+    message,
+    time,
+    host,
+    identifier,
+    pid,
+    command,
+    uid,
+    transport,
+    unit,
+    user_unit,
+    about,
+    about_user,
+    container_id,
+    container_name,
+    count
+  };
 };
 
-constexpr std::array<std::string_view, field_count> field_names{
+constexpr std::array<std::string_view, Field::count> field_names{
     "MESSAGE",      "__REALTIME_TIMESTAMP", "_HOSTNAME",     "SYSLOG_IDENTIFIER",  "_PID", "_COMM",
     "_UID",         "_TRANSPORT",           "_SYSTEMD_UNIT", "_SYSTEMD_USER_UNIT", "UNIT", "USER_UNIT",
     "CONTAINER_ID", "CONTAINER_NAME"};
 
-template <class Number>
-Number number_in(std::string_view text) {
-  Number value = 0;
-  std::from_chars(text.data(), text.data() + text.size(), value);
-  return value;
-}
-
 // Only fields that begin with an underscore are journald's own; any process can write the others.
 bool from_manager(const std::vector<std::string>& values) {
-  const auto absent_or = [&](Field field, std::string_view value) {
+  const auto absent_or = [&](Field::Name field, std::string_view value) {
     return values[field].empty() || values[field] == value;
   };
-  if (values[transport] == "stdout" || !absent_or(identifier, "systemd")) return false;
-  if (values[pid] == "1") return true;
-  const bool own_scope = values[unit].empty() || values[unit].starts_with("user@");
-  const bool named = !values[about_user].empty() || (values[pid].empty() && !values[identifier].empty());
-  return named && own_scope && absent_or(command, "systemd") && absent_or(user_unit, "init.scope");
+  if (values[Field::transport] == "stdout" || !absent_or(Field::identifier, "systemd")) return false;
+  if (values[Field::pid] == "1") return true;
+  const bool own_scope = values[Field::unit].empty() || values[Field::unit].starts_with("user@");
+  const bool named = !values[Field::about_user].empty() ||
+                     (values[Field::pid].empty() && !values[Field::identifier].empty());
+  return named && own_scope && absent_or(Field::command, "systemd") &&
+         absent_or(Field::user_unit, "init.scope");
 }
 
 }  // namespace
@@ -65,29 +63,30 @@ void Messages::clear() {
 }
 
 void JournalFields::set(std::string_view name, std::string_view value) {
-  values_.resize(field_count);
+  values_.resize(Field::count);
   const auto* const known = std::ranges::find(field_names, name);
   if (known != field_names.end()) values_[known - field_names.begin()] = value;
 }
 
 void JournalFields::finish(Messages& messages) {
-  if (!values_.empty() && !values_[message].empty()) {
-    const auto either = [&](Field first, Field second) {
+  if (!values_.empty() && !values_[Field::message].empty()) {
+    const auto either = [&](Field::Name first, Field::Name second) {
       return values_[values_[first].empty() ? second : first];
     };
-    Entry entry{.host = values_[host],
-                .speaker = either(identifier, command),
-                .pid = number_in<int>(values_[pid]),
-                .unit = values_[container_id].empty() ? either(user_unit, unit) : values_[container_name],
-                .container = values_[container_id],
-                .about = either(about_user, about),
+    Entry entry{.host = values_[Field::host],
+                .speaker = either(Field::identifier, Field::command),
+                .pid = detect::number_in<int>(values_[Field::pid]),
+                .unit = values_[Field::container_id].empty() ? either(Field::user_unit, unit)
+                                                             : values_[Field::container_name],
+                .container = values_[Field::container_id],
+                .about = either(Field::about_user, about),
                 .manager = from_manager(values_)};
-    if (entry.manager && !values_[about_user].empty()) entry.user = values_[uid];
-    if (const auto micros = number_in<std::int64_t>(values_[time]); micros > 0)
+    if (entry.manager && !values_[Field::about_user].empty()) entry.user = values_[Field::uid];
+    if (const auto micros = detect::number_in<std::int64_t>(values_[Field::time]); micros > 0)
       entry.at = Time(Duration(micros / 1000));
     // An alert that we printed quotes the line that caused it, and would match again.
     const bool own = entry.unit == "barkonce.service" || entry.unit == "barkonce-once.service";
-    if (!own) messages.add(std::move(entry), values_[message]);
+    if (!own) messages.add(std::move(entry), values_[Field::message]);
   }
   for (auto& value : values_) value.clear();
 }

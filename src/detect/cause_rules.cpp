@@ -7,6 +7,7 @@
 
 namespace barkonce::detect {
 namespace {
+namespace known {
 
 using enum CauseClass;
 using enum Firmness;
@@ -77,7 +78,7 @@ constexpr Rule rules[] = {
      R"(IndentationError|PHP Parse error)"},
     {bad_setting,
      R"((unrecogni[sz]ed|unknown|unexpected|unsupported|invalid) (config\w* )?(key|option|directive|setting|flag|arguments?:)|)"
-     R"(flag provided but not defined|ImproperlyConfigured|could not resolve placeholder|(?-i:KeyError: '[A-Z][A-Z0-9_]{2,}')|)"
+     R"(flag provided but not defined|ImproperlyConfigured|configparser\.\w+Error|could not resolve placeholder|(?-i:KeyError: '[A-Z][A-Z0-9_]{2,}')|)"
      R"((?-i:\b[A-Z][A-Z0-9]*_[A-Z0-9_]+)\W{0,3} (is |was |must be )?(not set|unset|not defined|undefined|required|missing|empty)|)"
      R"((?-i:\b[A-Z][A-Z0-9]*_[A-Z0-9_]+)\W{0,3} must be (set|defined|provided)|(missing|please set):? \W?(?-i:[A-Z][A-Z0-9]*_[A-Z0-9_]+)|)"
      R"((env|environment) var\w*\b.*\b(not set|unset|not defined|not found|required|missing|empty|must be)|)"
@@ -225,15 +226,16 @@ std::optional<Meaning> meaning_of(std::string_view line) {
   return meaning;
 }
 
+}  // namespace known
 }  // namespace
 
 Reading read_output(std::string_view line) {
-  static const RE2::Set set = compiled(traits);
+  static const RE2::Set set = known::compiled(known::traits);
   Reading reading;
   std::vector<int> found;
   set.Match(line, &found);
-  for (const int index : found) reading.*traits[index].flag = true;
-  if (!reading.frame) reading.meaning = meaning_of(line);
+  for (const int index : found) reading.*known::traits[index].flag = true;
+  if (!reading.frame) reading.meaning = known::meaning_of(line);
   return reading;
 }
 
@@ -241,8 +243,8 @@ std::optional<Meaning> meaning_of_exit(int code) {
   constexpr int ex_config = 78;
   // systemd's codes for a working directory, program, output, group, user or namespace that it cannot set up.
   if (code == ex_config || code == 200 || code == 209 || code == 216 || code == 217 || code == 226)
-    return bad_setting;
-  if (code == 126 || code == 127 || code == 203) return no_program;
+    return known::bad_setting;
+  if (code == 126 || code == 127 || code == 203) return known::no_program;
   return std::nullopt;
 }
 

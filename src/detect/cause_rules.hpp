@@ -22,17 +22,18 @@ struct Meaning {
 // What one line of a program's output is.
 struct Reading {
   std::optional<Meaning> meaning;
-  bool failure = false;   // It speaks of an error.
-  bool fatal = false;     // It is at a fatal level, or heads a trace.
-  bool mild = false;      // It is at a level below error, or records a request that was served.
-  bool harmless = false;  // It says that the program goes on regardless.
-  bool bug = false;       // A fault in the program itself, which earlier errors do not explain.
-  bool chained = false;   // It ties a trace to the one before.
-  bool progress = false;  // The program was working.
-  bool farewell = false;  // What a program says on its way out, whatever the reason.
-  bool hint = false;      // "Is the server running on that host?" is no sign of progress.
-  bool frame = false;     // Part of a stack trace.
-  bool detail = false;    // A member of an object that is printed over several lines.
+  bool users_own = false;  // A rule of the configuration gave that meaning.
+  bool failure = false;    // It speaks of an error.
+  bool fatal = false;      // It is at a fatal level, or heads a trace.
+  bool mild = false;       // It is at a level below error, or records a request that was served.
+  bool harmless = false;   // It says that the program goes on regardless.
+  bool bug = false;        // A fault in the program itself, which earlier errors do not explain.
+  bool chained = false;    // It ties a trace to the one before.
+  bool progress = false;   // The program was working.
+  bool farewell = false;   // What a program says on its way out, whatever the reason.
+  bool hint = false;       // "Is the server running on that host?" is no sign of progress.
+  bool frame = false;      // Part of a stack trace.
+  bool detail = false;     // A member of an object that is printed over several lines.
 };
 
 Reading read_output(std::string_view line);

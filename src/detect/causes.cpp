@@ -49,7 +49,9 @@ Said read(std::string_view line, const std::vector<Causes::Own>& own) {
   for (const auto& [pattern, rule] : own) {
     if (!RE2::PartialMatch(valid_utf8(said.text), *pattern)) continue;
     const auto retry = rule.kind == CauseClass::transient ? Retry::transient : Retry::none;
-    said.reading = {Meaning{rule.kind, retry, Firmness::decisive, rule.advice}, true, true};
+    said.reading = {.meaning = Meaning{rule.kind, retry, Firmness::decisive, rule.advice},
+                    .users_own = true,
+                    .failure = true};
     return said;
   }
   said.reading = detect::read_output(said.text);
@@ -115,7 +117,7 @@ class Search {
  private:
   bool counts(const Reading& line) const {
     if (!line.meaning || after_bug_ || (line.harmless && !line.fatal)) return false;
-    if (struck_ && !line.fatal) return line.meaning->kind == CauseClass::resource && !line.mild;
+    if (struck_) return line.users_own || (line.meaning->kind == CauseClass::resource && !line.mild);
     if (!line.mild) return line.failure || ordinary_ < most_ordinary / 3;
     // A warning is the cause only if the program gave up right after it.
     const bool lasting = line.meaning->retry != Retry::none || line.meaning->kind != CauseClass::permanent;
@@ -133,7 +135,7 @@ class Search {
 
   void take_unknown(Said said) {
     const Reading& line = said.reading;
-    if (best_ || after_bug_ || (struck_ && !line.fatal)) return;
+    if (best_ || after_bug_ || struck_) return;
     gave_up_ = true;
     distance_ = 0;
     after_bug_ = line.bug;

@@ -8,11 +8,13 @@
 
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/text.hpp"
+#include "words.hpp"
 
 namespace barkonce {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
+using detect::has;
+using detect::npos;
 
 // Just past the string that opens at `at`, or the end of a text that was cut.
 std::size_t string_end(std::string_view text, std::size_t at) {
@@ -89,7 +91,7 @@ Decoder::Form Decoder::form_of(std::string_view lines) {
   }
   if (lines.empty()) return Form::undecided;
   const auto first = trim(lines.substr(0, lines.find('\n')));
-  const auto has = [](std::string_view text, std::string_view part) { return text.find(part) != npos; };
+
   if (first.starts_with("{\"log\":")) return Form::json_file;
   if (first.starts_with('{') || first.starts_with("\x1e{") || first.starts_with("data: {")) {
     const auto object = first == "{" ? lines.substr(0, lines.find("\n}")) : first;

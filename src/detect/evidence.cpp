@@ -36,16 +36,17 @@ std::uint64_t Evidence::add(const Block& block) {
   return std::exchange(end_, end_ + block.text.size());
 }
 
-void Evidence::mark(std::uint64_t place, std::string_view name, bool end) {
+void Evidence::mark(const Notice& notice, std::string_view name) {
   if (marks_.size() == marks_kept) marks_.pop_front();
-  marks_.push_back({place, std::hash<std::string_view>{}(name), end});
+  marks_.push_back({notice.place, notice.supervisor, std::hash<std::string_view>{}(name), notice.ends()});
 }
 
 std::vector<Evidence::Heard> Evidence::lines_before(std::uint64_t place, const Suspect& suspect) {
   const auto earliest = suspect.end_before ? suspect.end_before->place
                         : suspect.start    ? suspect.start->place
                                            : 0;
-  const auto floor = earliest - std::min(earliest, margin);
+  const auto floor =
+      earliest - (suspect.supervisor->output == Output::by_speaker ? std::min(earliest, margin) : 0);
   const auto limit = std::clamp(allowance_, least_lines, most_lines);
   std::vector<Heard> lines;
   for (auto chunk = chunks_.rbegin(); chunk != chunks_.rend() && lines.size() < limit; ++chunk) {

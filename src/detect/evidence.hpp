@@ -40,7 +40,7 @@ class Evidence {
   bool holds(std::uint64_t place) const { return !chunks_.empty() && place >= chunks_.front().place; }
 
   // Any service's start or end: it tells whose the lines around it are.
-  void mark(std::uint64_t place, std::string_view name, bool end);
+  void mark(const Notice& notice, std::string_view name);
 
   // Looks back from `place`.
   Testimony about(const Suspect& suspect, std::uint64_t place);
@@ -48,6 +48,7 @@ class Evidence {
 
   struct Mark {
     std::uint64_t place;
+    const Supervisor* supervisor;
     std::size_t name;  // A hash.
     bool end;
   };

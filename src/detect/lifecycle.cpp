@@ -1,6 +1,7 @@
 #include "lifecycle.hpp"
 
 #include <algorithm>
+#include <csignal>
 
 #include "barkonce/model/secrets.hpp"
 
@@ -199,7 +200,8 @@ void Lifecycle::give_up(Member& member, const Notice& notice) {
     // Requested restarts and timers can use up systemd's start limit too.
     const bool restarted =
         !service.restarts.empty() && service.restarts.back().at + settings_.window >= notice.at;
-    const bool ended_well = !service.exited.empty() && service.exited.begin()->second.status == 0;
+    const auto status = service.exited.empty() ? std::nullopt : service.exited.begin()->second.status;
+    const bool ended_well = status == 0 || status == 128 + SIGTERM;
     if (service.gave_up ||
         (notice.supervisor->logs_stops && !restarted && (ended_well || !service.asked.empty())))
       return;

@@ -2,16 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "barkonce/model/text.hpp"
 #include "stamp_forms.hpp"
+#include "words.hpp"
 
 namespace barkonce {
 namespace detect {
 namespace {
-
-constexpr auto npos = std::string_view::npos;
 
 const Entry* entry_of(const Block& block, std::string_view line) {
   const auto offset = static_cast<std::size_t>(line.data() - block.text.data());
@@ -38,12 +36,6 @@ std::string_view after_stamp(std::string_view text, std::size_t end) {
   if (end > 0 && text.starts_with(':')) text.remove_prefix(1);
   if (end > 0 && text.starts_with(' ')) text.remove_prefix(1);
   return text;
-}
-
-int number_in(std::string_view text) {
-  int value = 0;
-  std::from_chars(text.begin(), text.end(), value);
-  return value;
 }
 
 // Words that stand where syslog has the host, in logs that have none.

@@ -1,11 +1,11 @@
 #include "lookout.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <csignal>
 #include <cstring>
 
 #include "barkonce/model/text.hpp"
+#include "words.hpp"
 
 namespace barkonce::detect {
 namespace {
@@ -43,18 +43,12 @@ class Groups {
   std::vector<re2::StringPiece> found_;
 };
 
-int number_in(std::string_view text) {
-  int value = 0;
-  std::from_chars(text.begin(), text.end(), value);
-  return std::min(value, 1 << 16);
-}
-
 int signal_in(std::string_view text) {
   for (int signal = 1; text.starts_with("SIG") && signal < SIGRTMIN; ++signal) {
     if (const char* const name = sigabbrev_np(signal); name != nullptr && text.substr(3) == name)
       return signal;
   }
-  return number_in(text);
+  return number_in<std::uint8_t>(text);
 }
 
 void place(Notice& notice, const Line& line, const Block& block, Time at) {
@@ -113,7 +107,7 @@ std::optional<Notice> Lookout::understand(int index, const Line& line, std::stri
                 .id = groups["id"].value_or("")};
   if (!may_say(row, line, notice)) return std::nullopt;
   if (const auto pod = groups["pod"]) notice.name = *groups["space"] + "/" + *pod + "/" + notice.name;
-  if (const auto code = groups["code"]) notice.status = number_in(*code);
+  if (const auto code = groups["code"]) notice.status = number_in<std::uint16_t>(*code);
   if (const auto signal = groups["signal"]) notice.status = 128 + signal_in(*signal);
   notice.by_signal = groups["signal"].has_value();
   if (row.supervisor->output == Output::by_speaker) {

@@ -10,13 +10,13 @@ namespace {
 
 class Loops : public Detector {
  public:
-  explicit Loops(LoopSettings settings)
-      : settings_(std::move(settings)), lookout_(settings_.restart_pattern, horizon()) {}
+  explicit Loops(LoopSettings settings) : settings_(std::move(settings)) {}
 
   void read(const Block& block) override {
     if (block.text.empty()) return;
     const auto first = evidence_.add(block);
-    lookout_.scan(block, [&](Notice notice, std::string_view line) {
+    if (!lookout_) lookout_.emplace(settings_.restart_pattern, horizon());
+    lookout_->scan(block, [&](Notice notice, std::string_view line) {
       notice.place = first + (line.data() - block.text.data());
       recognised_ = true;
       hear(std::move(notice));
@@ -139,8 +139,7 @@ class Loops : public Detector {
 
   void apply(Roster::Member& member, const Notice& notice) {
     Service& service = member.second;
-    if (notice.act != Act::stopped && notice.act != Act::remark)
-      evidence_.mark(notice.place, service.name, notice.ends());
+    if (notice.act != Act::stopped && notice.act != Act::remark) evidence_.mark(notice, service.name);
     service.last_heard = notice.at;
     if (!watched(service)) return;
     const bool mattered = service.worth_storing();
@@ -149,7 +148,7 @@ class Loops : public Detector {
   }
 
   LoopSettings settings_;
-  Lookout lookout_;
+  std::optional<Lookout> lookout_;  // Made when there is something to read.
   Evidence evidence_;
   Roster roster_;
   Lifecycle lifecycle_{settings_, roster_, evidence_};

@@ -61,7 +61,7 @@ std::string excerpt(const std::string& line, const RE2& pattern) {
 }
 
 // Clearing patterns come first, so that a line which matches both kinds clears.
-std::vector<std::string> all_patterns(const MatchSettings& settings) {
+std::vector<std::string> clearing_first(const MatchSettings& settings) {
   auto all = settings.clear_patterns;
   all.insert(all.end(), settings.patterns.begin(), settings.patterns.end());
   return all;
@@ -70,7 +70,7 @@ std::vector<std::string> all_patterns(const MatchSettings& settings) {
 class Matches : public Detector {
  public:
   explicit Matches(MatchSettings settings)
-      : settings_(std::move(settings)), scanner_(all_patterns(settings_), RE2::Quiet) {
+      : settings_(std::move(settings)), scanner_(clearing_first(settings_), RE2::Quiet) {
     for (const auto& pattern : settings_.ignore) ignored_.emplace_back(pattern, RE2::Quiet);
     for (int index = 0; index < std::ssize(settings_.patterns) + std::ssize(settings_.clear_patterns);
          ++index) {

@@ -54,7 +54,6 @@ Scanner::Scanner(const std::vector<std::string>& patterns, const RE2::Options& o
     }
     patterns_.push_back(std::move(pattern));
   }
-  compile();
 }
 
 // Leaves out clues, the worst first, for as long as a line with only those cannot match.
@@ -158,6 +157,7 @@ void Scanner::reconsider(std::size_t bytes) {
 }
 
 void Scanner::scan(std::string_view text, const Visit& visit) {
+  if (!database_ && clueless_.empty()) compile();
   search(text);
   std::vector<int> candidates;
   auto hit = hits_.begin();

@@ -2,6 +2,7 @@
 
 namespace barkonce::detect {
 namespace {
+namespace table {
 
 using enum Act;
 
@@ -266,9 +267,10 @@ constexpr Supervisor all[] = {
      .look = "tail -n 50 {log}"},
 };
 
+}  // namespace table
 }  // namespace
 
-std::span<const Supervisor> supervisors() { return all; }
+std::span<const Supervisor> supervisors() { return table::all; }
 
 const Supervisor& unseen_supervisor() {
   static constexpr Supervisor unseen{

@@ -15,7 +15,7 @@ namespace barkonce::logs {
 namespace {
 
 constexpr std::size_t short_id = 12;
-constexpr int slice = 500;  // Rounds of reading.
+constexpr int rounds_per_slice = 500;
 constexpr std::size_t most_followed = 500;
 
 Nanos nanos(Time time) { return std::chrono::nanoseconds(time.time_since_epoch()).count(); }
@@ -37,13 +37,13 @@ struct Cursor {
 };
 BARKONCE_STORED(Cursor, at, count)
 
-struct Memory {
+struct DockerMemory {
   Nanos first_sight = 0;
   Nanos looked = 0;  // When all had last been read.
   Cursor events;
   std::map<std::string, Cursor> outputs;  // By container.
 };
-BARKONCE_STORED(Memory, first_sight, looked, events, outputs)
+BARKONCE_STORED(DockerMemory, first_sight, looked, events, outputs)
 
 struct Container {
   std::string id;
@@ -80,7 +80,7 @@ class Docker : public Source {
   }
 
  private:
-  struct Followed {
+  struct Stream {
     Container container;
     std::unique_ptr<DockerApi::Reply> reply;
     DockerOutput output;
@@ -98,7 +98,7 @@ class Docker : public Source {
       const bool news = api_.pump(awaited ? 100ms : daemon_ ? (connecting ? 50ms : 0ms) : 500ms);
       take_output();
       take_events();
-      if ((polled_.more = round == slice) || (!news && !awaited)) break;
+      if ((polled_.more = round == rounds_per_slice) || (!news && !awaited)) break;
       if (!news && steady_time() > deadline) throw std::runtime_error("it does not answer");
     }
     if (polled_.more) return;
@@ -248,10 +248,10 @@ class Docker : public Source {
   DockerSettings settings_;
   bool daemon_;
   Duration horizon_;
-  Memory memory_;
+  DockerMemory memory_;
   DockerApi api_;
   std::unique_ptr<DockerApi::Reply> events_;
-  std::map<std::string, Followed> followed_;
+  std::map<std::string, Stream> followed_;
   std::set<std::string> again_;  // Containers that started again before their last reply had ended.
   std::map<std::string, Nanos> last_exits_;
   Polled polled_;

@@ -20,7 +20,7 @@ std::size_t receive(char* bytes, std::size_t, std::size_t size, void* context) {
   return size;
 }
 
-int watch(CURL*, curl_socket_t socket, int what, void* context, void*) {
+int watch_socket(CURL*, curl_socket_t socket, int what, void* context, void*) {
   const int epoll = static_cast<const Descriptor*>(context)->get();
   epoll_ctl(epoll, EPOLL_CTL_DEL, socket, nullptr);
   epoll_event event{
@@ -40,7 +40,7 @@ DockerApi::Reply::~Reply() {
 DockerApi::DockerApi(std::string socket) : socket_(std::move(socket)), epoll_(epoll_create1(EPOLL_CLOEXEC)) {
   curl_global_init(CURL_GLOBAL_DEFAULT);
   multi_ = curl_multi_init();
-  curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, watch);
+  curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, watch_socket);
   curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, &epoll_);
 }
 

@@ -10,7 +10,7 @@
 namespace barkonce::logs {
 namespace {
 
-constexpr std::size_t header = 8;  // The stream, three zeros and a 32-bit size.
+constexpr std::size_t frame_header = 8;  // The stream, three zeros and a 32-bit size.
 
 // Takes `2027-01-02T03:04:05.123456789Z ` off the front.
 Nanos take_stamp(std::string_view& line) {
@@ -31,10 +31,10 @@ void DockerOutput::take(std::string& bytes, const Visit& visit) {
   std::string_view rest = bytes;
   while (!rest.empty() && rest[0] >= 0 && rest[0] <= 2) {
     std::uint32_t size = 0;
-    if (rest.size() >= header) std::memcpy(&size, rest.data() + 4, sizeof size);
-    if (rest.size() < header + be32toh(size)) return void(bytes.erase(0, bytes.size() - rest.size()));
-    add(rest[0] == 2 ? 1 : 0, rest.substr(header, be32toh(size)), true, visit);
-    rest.remove_prefix(header + be32toh(size));
+    if (rest.size() >= frame_header) std::memcpy(&size, rest.data() + 4, sizeof size);
+    if (rest.size() < frame_header + be32toh(size)) return void(bytes.erase(0, bytes.size() - rest.size()));
+    add(rest[0] == 2 ? 1 : 0, rest.substr(frame_header, be32toh(size)), true, visit);
+    rest.remove_prefix(frame_header + be32toh(size));
   }
   add(0, rest, false, visit);
   bytes.clear();

@@ -47,6 +47,13 @@ void Followed::resume(Position start) {
 
 void Followed::skip_to(std::uint64_t offset) { resume({.read = offset, .backlog = position.backlog}); }
 
+void Followed::settle(const FileState& state) {
+  settled = state;
+  if (!file->compressed()) return;
+  unpacked = state.modified;
+  file.reset();
+}
+
 std::size_t Followed::read(const Buffer& buffer, Time now, const Sink& sink) {
   const bool backlog = position.read < position.backlog;
   const auto wanted =

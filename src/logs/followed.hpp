@@ -29,11 +29,14 @@ BARKONCE_STORED(FileId, device, inode)
 class Followed {
  public:
   std::string path;
+  std::string home;  // Its path when it was first seen, unless it was an archive then.
   FileId id;
   Position position;
   bool undecided = false;  // It may be a copy of another, so it is not read yet.
   bool rotated = false;    // No more is expected, so a last line without a newline is complete.
   Time active;             // When it last grew or moved.
+
+  std::int64_t unpacked = 0;  // The last change of a `.gz` file that has been read to its end.
 
   std::optional<File> file;
   std::optional<FileState> settled;  // Its state when it was last read to its end.
@@ -43,6 +46,7 @@ class Followed {
   bool intact() const;          // The open file still holds what was read.
   void resume(Position start);  // Goes on from there in the open file.
   void skip_to(std::uint64_t offset);
+  void settle(const FileState& state);  // It holds nothing unread, and can be closed.
 
   std::size_t read(const Buffer& buffer, Time now, const Sink& sink);  // Returns 0 at the end.
   void flush(const Buffer& buffer, Time now, const Sink& sink);
@@ -55,6 +59,6 @@ class Followed {
   std::string tail_;
   std::optional<Decoder> decoder_;
 };
-BARKONCE_STORED(Followed, path, id, position, undecided, rotated, active)
+BARKONCE_STORED(Followed, path, home, id, position, undecided, rotated, active, unpacked)
 
 }  // namespace barkonce::logs

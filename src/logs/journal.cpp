@@ -15,7 +15,7 @@
 namespace barkonce::logs {
 namespace {
 
-constexpr int slice = 50'000;  // Entries.
+constexpr int entries_per_slice = 50'000;
 
 // libsystemd lets only one thread ever touch a journal, and polls come from any.
 class OwnThread {
@@ -41,13 +41,13 @@ class OwnThread {
   }};
 };
 
-struct Memory {
+struct JournalMemory {
   std::string folder;
   std::string cursor;  // Of the last entry read.
   std::optional<Time> first_sight;
   bool caught_up = false;
 };
-BARKONCE_STORED(Memory, folder, cursor, first_sight, caught_up)
+BARKONCE_STORED(JournalMemory, folder, cursor, first_sight, caught_up)
 
 class JournalSource : public Source {
  public:
@@ -99,10 +99,9 @@ class JournalSource : public Source {
     journal_.reset(opened);
     descriptor_ = daemon_ ? std::max(-1, sd_journal_get_fd(opened)) : -1;
     if (!memory_.cursor.empty() && sd_journal_seek_cursor(opened, memory_.cursor.c_str()) >= 0) return;
-    const auto start = std::chrono::microseconds((*memory_.first_sight - horizon_).time_since_epoch());
-    checked(memory_.caught_up && memory_.cursor.empty() && !memory_.folder.empty()
-                ? sd_journal_seek_head(opened)
-                : sd_journal_seek_realtime_usec(opened, std::max<std::int64_t>(0, start.count())));
+    // What appears in a folder that was empty is read from its start.
+    const bool appeared = memory_.caught_up && memory_.cursor.empty() && !memory_.folder.empty();
+    checked(appeared ? sd_journal_seek_head(opened) : sd_journal_seek_realtime_usec(opened, earliest()));
   }
 
   void read(Time now, const Sink& sink, Polled& polled) {
@@ -116,7 +115,7 @@ class JournalSource : public Source {
       messages.clear();
     };
     int count = 0;
-    for (; count < slice && checked(sd_journal_next(journal)) > 0; ++count) {
+    for (; count < entries_per_slice && checked(sd_journal_next(journal)) > 0; ++count) {
       if (count == 0 && !memory_.cursor.empty() &&
           sd_journal_test_cursor(journal, memory_.cursor.c_str()) > 0)
         continue;
@@ -124,12 +123,29 @@ class JournalSource : public Source {
       if (messages.text.size() >= Buffer::usual_size) deliver();
     }
     deliver();
-    if (char* cursor = nullptr; count > 0 && sd_journal_get_cursor(journal, &cursor) >= 0) {
+    // On first sight all entries may be too old to read, and must stay behind the cursor.
+    const bool placed = count > 0 || (memory_.cursor.empty() && sd_journal_seek_tail(journal) >= 0 &&
+                                      sd_journal_previous(journal) > 0 && too_old());
+    if (char* cursor = nullptr; placed && sd_journal_get_cursor(journal, &cursor) >= 0) {
       const std::unique_ptr<char, decltype(&std::free)> owned(cursor, std::free);
       polled.moved = std::exchange(memory_.cursor, cursor) != cursor;
     }
-    polled.more = count == slice;
+    polled.more = count == entries_per_slice;
     memory_.caught_up |= !polled.more;
+  }
+
+  // If it is not, it came this very moment, and is read next.
+  bool too_old() {
+    std::uint64_t at = 0;
+    sd_journal_get_realtime_usec(journal_.get(), &at);
+    if (at < earliest()) return true;
+    sd_journal_seek_realtime_usec(journal_.get(), earliest());
+    return false;
+  }
+
+  std::uint64_t earliest() const {
+    const std::chrono::microseconds start = (*memory_.first_sight - horizon_).time_since_epoch();
+    return std::max<std::int64_t>(0, start.count());
   }
 
   bool empty() const {
@@ -146,7 +162,7 @@ class JournalSource : public Source {
 
   bool daemon_;
   Duration horizon_;
-  Memory memory_;
+  JournalMemory memory_;
   Journal journal_{nullptr, sd_journal_close};
   int descriptor_ = -1;
   OwnThread thread_;

@@ -12,7 +12,7 @@
 namespace barkonce::logs {
 namespace {
 
-constexpr std::size_t slice = 32 << 20;
+constexpr std::size_t bytes_per_slice = 32 << 20;
 constexpr std::size_t most_open = 128;
 constexpr std::size_t most_departed = 256;
 constexpr Duration remembered_for = 10min;  // A file that no glob matches any more, from its last growth.
@@ -28,13 +28,14 @@ struct Departed {
 };
 BARKONCE_STORED(Departed, path, position, at, found)
 
-struct Memory {
+struct TailerMemory {
   std::set<std::string> globs;
   std::int64_t newest = 0;  // When the files had last changed, the last time that all were read.
   std::list<Followed> files;
   std::list<Departed> departed;
+  std::set<std::string> vacated;  // Paths whose file has gone, until another takes its place.
 };
-BARKONCE_STORED(Memory, globs, newest, files, departed)
+BARKONCE_STORED(TailerMemory, globs, newest, files, departed, vacated)
 
 // Each poll finds out what became of the known files, takes in new ones, and reads, oldest first.
 class Tailer : public Source {
@@ -51,6 +52,7 @@ class Tailer : public Source {
   Polled poll(Time now, const Sink& sink) override {
     now_ = now;
     polled_ = {};
+    opened_ = 0;
     const Buffer buffer;
     for (bool news = bool(inotify_); news;) news = ::read(inotify_.get(), buffer.data(), buffer.size()) > 0;
     const Listing listing = watch_and_list();
@@ -68,6 +70,7 @@ class Tailer : public Source {
       departed->position = file.position;
     }
     read_all(buffer, sink);
+    close_idle();
     if (!polled_.more) {
       memory_.newest = std::max(listing.newest, listing.files.empty() ? memory_.newest : 0);
       tidy();
@@ -105,10 +108,14 @@ class Tailer : public Source {
     }
   }
 
+  // It stays closed if that must wait for the next slice.
   void open(Followed& file) {
+    polled_.more |= opened_ == most_open;
+    if (opened_ == most_open) return;
     if (file.watch < 0) file.watch = watch(file.path, IN_MODIFY | IN_MOVE_SELF | IN_ATTRIB);
     file.file = File::open(file.path);
     if (!file.file) throw std::system_error(errno, std::generic_category());
+    ++opened_;
     if (file.file->state().id == file.id) return;
     file.file.reset();  // It was rotated this very moment.
     polled_.more = true;
@@ -131,7 +138,8 @@ class Tailer : public Source {
   bool still_there(Followed& file, const std::optional<Found>& found) {
     if (file.file) return file.file->compressed() || file.intact();
     if (!found) return false;
-    if (found->state == file.settled) return true;
+    if (found->state == file.settled || (file.unpacked != 0 && found->state.modified == file.unpacked))
+      return true;
     open(file);
     if (file.file && !file.intact()) return false;
     if (file.file) file.resume(file.position);
@@ -149,15 +157,16 @@ class Tailer : public Source {
       if (found) file->id = found->state.id;
       file->listed = listed.contains(file->id);
       if (found ? found->path != path : !file->rotated) {
-        vacated_.insert(path);
+        memory_.vacated.insert(path);
         if (found) file->path = found->path;
-        file->rotated = polled_.must_save = true;
+        file->rotated = !found || found->path != file->home;
+        polled_.must_save = true;
         file->active = now_;
       }
       bool there = true;
       guarded(*file, [&] { there = still_there(*file, found); });
       if (there) continue;
-      vacated_.insert(path);
+      memory_.vacated.insert(path);
       depart(*file);
       lost.splice(lost.end(), memory_.files, file);
     }
@@ -177,6 +186,7 @@ class Tailer : public Source {
       Followed& file = memory_.files.emplace_back();
       file.path = found.path;
       file.id = found.state.id;
+      file.home = found.archive ? "" : found.path;
       file.rotated = found.archive;
       file.active = now_;
       file.listed = file.undecided = polled_.must_save = true;
@@ -197,8 +207,8 @@ class Tailer : public Source {
         guarded(add(found), [&] { open(memory_.files.back()); });
       }
     }
-    for (const auto& file : memory_.files) vacated_.erase(file.path);
-    if (vacated_.size() > most_departed) vacated_.clear();
+    for (const auto& file : memory_.files) memory_.vacated.erase(file.path);
+    if (memory_.vacated.size() > most_departed) memory_.vacated.clear();
   }
 
   void begin(Followed& file, const Found& found) {
@@ -206,7 +216,7 @@ class Tailer : public Source {
     if (found.first_sight)
       file.position.backlog = compressed ? std::numeric_limits<std::uint64_t>::max() : found.state.size;
     // What takes the place of a rotated or truncated log is new, even if it begins with the same words.
-    const bool successor = vacated_.contains(found.path) && !found.archive && !compressed;
+    const bool successor = memory_.vacated.contains(found.path) && !found.archive && !compressed;
     const auto replaced = std::ranges::find_if(memory_.departed, [&](const Departed& one) {
       return one.path == found.path && one.at == now_ && one.position.read >= Position::sample;
     });
@@ -215,11 +225,10 @@ class Tailer : public Source {
     if (!file.file || !found.first_sight || file.file->pipe()) return;
     // A large file that has long been idle holds nothing that matters now.
     const Time modified = found.state.written();
-    if (!compressed && found.state.size > slice && modified + horizon_ + 24h < now_)
+    if (!compressed && found.state.size > bytes_per_slice && modified + horizon_ + 24h < now_)
       file.skip_to(found.state.size);
     if (compressed && modified + horizon_ < now_) {
-      file.file.reset();
-      file.settled = found.state;
+      file.settle(found.state);
       file.undecided = false;
     }
   }
@@ -241,8 +250,9 @@ class Tailer : public Source {
   // Passes over whatever part of a new file has been read under another name.
   void decide(Followed& file) {
     if (!file.undecided || !file.file) return;
-    const auto size = file.file->state().size;
-    if (size <= file.position.read && !file.file->pipe()) return;
+    const auto state = file.file->state();
+    const auto size = state.size;
+    if (size <= file.position.read && !file.file->pipe()) return file.settle(state);
     const auto head = file.file->pipe() ? "" : file.file->bytes(0, Position::sample);
     const auto go_on_from = [&](const Position& known) {
       if (known.read <= file.position.read || !known.begins(head) || !known.ends_in(*file.file)) return false;
@@ -260,7 +270,8 @@ class Tailer : public Source {
       }
     }
     for (const auto& other : memory_.files) {
-      if (&other == &file || other.undecided || head.empty()) continue;
+      if (head.empty() || size <= file.position.backlog) break;
+      if (&other == &file || other.undecided) continue;
       const bool same = !file.file->compressed() && mirrors(file, other, head, size);
       mirror |= same;
       if (same && size <= other.position.read) file.skip_to(size);
@@ -280,23 +291,31 @@ class Tailer : public Source {
     for (const auto& [live, modified, file] : order) {
       guarded(*file, [&, &file = *file] {
         const auto state = file.file->state();
-        for (std::size_t count = 1; count > 0 && total < slice; total += count)
+        for (std::size_t count = 1; count > 0 && total < bytes_per_slice; total += count)
           count = file.read(buffer, now_, sink);
-        if (total >= slice) return;
-        file.settled = state;
-        if (!file.rotated || file.position.unfinished == 0 || (daemon_ && now_ < file.active + fragment_wait))
-          return;
-        file.flush(buffer, now_, sink);
-        polled_.must_save = true;
+        if (total >= bytes_per_slice) return;
+        if (file.rotated && file.position.unfinished > 0) {
+          if (daemon_ && now_ < file.active + fragment_wait && !file.file->compressed()) return;
+          file.flush(buffer, now_, sink);
+          polled_.must_save = true;
+        }
+        file.settle(state);
       });
     }
     polled_.moved = total > 0;
-    polled_.more |= total >= slice;
+    polled_.more |= total >= bytes_per_slice;
+  }
+
+  void close_idle() {
+    memory_.files.sort([](const Followed& one, const Followed& other) { return one.active > other.active; });
+    std::size_t open = 0;
+    for (auto& file : memory_.files) {
+      if (file.file && !file.file->pipe() && ++open > most_open && file.file->state() == file.settled)
+        file.file.reset();
+    }
   }
 
   void tidy() {
-    memory_.files.sort([](const Followed& one, const Followed& other) { return one.active > other.active; });
-    std::size_t open = 0;
     memory_.files.remove_if([&](Followed& file) {
       file.active = std::min(file.active, now_);
       const bool deleted = file.file && file.file->state().deleted;
@@ -304,8 +323,6 @@ class Tailer : public Source {
         return depart(file), true;
       if (file.rotated && now_ < file.active + 10s)
         polled_.again = std::min(polled_.again.value_or(1s), 1000ms);
-      if (file.file && !file.file->pipe() && (file.file->compressed() || ++open > most_open))
-        file.file.reset();
       return false;
     });
     memory_.departed.remove_if([&](const Departed& one) { return one.at + remembered_for < now_; });
@@ -316,9 +333,9 @@ class Tailer : public Source {
   bool daemon_;
   Duration horizon_;
   Descriptor inotify_;
-  Memory memory_;
+  TailerMemory memory_;
   std::set<std::string> folders_;
-  std::set<std::string> vacated_;  // Paths whose file has gone, until another takes its place.
+  std::size_t opened_ = 0;  // In this poll.
   Time now_;
   Polled polled_;
 };

@@ -19,8 +19,10 @@ from loglines import systemd_turn
 
 MEGABYTES = 1000
 RUNS = 3
-WORDS = ("request session upstream worker client cache queue connection payment user token batch index shard "
-         "timeout retry accepted closed started finished handled failed error stored flushed opened").split()
+WORDS = (
+    "request session upstream worker client cache queue connection payment user token batch index shard "
+    "timeout retry accepted closed started finished handled failed error stored flushed opened"
+).split()
 
 
 def ripgrep() -> str:
@@ -41,9 +43,13 @@ def patterns(count: int) -> list[tuple[str, str]]:
     for number in range(count):
         one, two = chance.sample(WORDS, 2)
         rare = "".join(chance.choices("abcdefghijklmnopqrstuvwxyz", k=6))
-        made.append([(f"{one} {rare} {two}", f"{one} {rare} {two}"),
-                     (f"(?i){rare} {one}", f"{rare} {one}".upper()),
-                     (f"{one} .*{rare} {two}=\\d+", f"{one} by {rare} {two}=17")][number % 3])
+        made.append(
+            [
+                (f"{one} {rare} {two}", f"{one} {rare} {two}"),
+                (f"(?i){rare} {one}", f"{rare} {one}".upper()),
+                (f"{one} .*{rare} {two}=\\d+", f"{one} by {rare} {two}=17"),
+            ][number % 3]
+        )
     return made
 
 
@@ -52,7 +58,8 @@ def megabytes(hits: Sequence[str]) -> Iterator[bytes]:
     chance = random.Random(1)
 
     def line(text: str) -> str:
-        return f"@:{chance.randrange(60):02}.123456+00:00 web-1 {chance.choice(WORDS)}d[{chance.randrange(32768)}]: {text}\n"
+        speaker = f"{chance.choice(WORDS)}d[{chance.randrange(32768)}]"
+        return f"@:{chance.randrange(60):02}.123456+00:00 web-1 {speaker}: {text}\n"
 
     def chatter() -> str:
         return " ".join(chance.choices(WORDS, k=chance.randrange(3, 12))) + f" id={chance.getrandbits(64):x}"
@@ -84,8 +91,10 @@ def configure(box: Box, wanted: Sequence[str]) -> None:
 
 def beside_ripgrep(box: Box, log: Path, what: str, wanted: Sequence[str], target: float | None) -> Row:
     configure(box, wanted)
-    (ours, report), (theirs, count) = cpu_of([BINARY, "replay", "-c", box.config, "--json", str(log)],
-                                             [ripgrep(), "-c", "-f", str(box.path / "patterns"), str(log)])
+    (ours, report), (theirs, count) = cpu_of(
+        [BINARY, "replay", "-c", box.config, "--json", str(log)],
+        [ripgrep(), "-c", "-f", str(box.path / "patterns"), str(log)],
+    )
     assert json.loads(report)["alerts"][0]["matches"] == int(count)
     return Row(what, "s CPU", ours, "ripgrep", theirs, target)
 
@@ -95,10 +104,10 @@ def catching_up(box: Box, log: Path, last_line: str) -> float:
     live = box.write("live.log", "")
     box.run("once")
     with log.open("a") as file:
-        file.write(f"{last_line} at last\n")
+        file.write(f"{last_line}\n")  # With no stamp, it is the only hit that is not long over.
     log.replace(live)
     daemon = box.start()
-    eventually(lambda: any("at last" in row["summary"] or row["state"] == "firing" for row in box.rows("status")), 120)
+    eventually(lambda: box.states() == {"hit": "firing"}, 120)
     seconds = cpu_milliseconds(daemon.process.pid) / 1000
     daemon.stop()
     return seconds
@@ -112,15 +121,29 @@ def gigabyte() -> list[Row]:
             file.writelines(megabytes([hit for _, hit in few + many]))
         rows = [beside_ripgrep(box, log, "`replay` of 1 GB in which every line matches", ["web-1"], None)]
         for chosen in (few, many):
-            rows.append(beside_ripgrep(box, log, f"`replay` of 1 GB, {len(chosen)} patterns",
-                                       [pattern for pattern, _ in chosen], 2))
+            rows.append(
+                beside_ripgrep(
+                    box,
+                    log,
+                    f"`replay` of 1 GB, {len(chosen)} patterns",
+                    [pattern for pattern, _ in chosen],
+                    2,
+                )
+            )
         plain = [BINARY, "replay", str(log)]
-        return [*rows,
-                Row("`replay` of 1 GB for crash loops, no configuration", "s CPU", cpu_of(plain)[0][0]),
-                Row("Peak memory of that", "MiB", peak_mebibytes(plain)),
-                Row("Peak memory with 200 patterns", "MiB", peak_mebibytes([*plain, "-c", box.config])),
-                Row("The daemon catching up on 1 GB, 200 patterns", "s CPU", catching_up(box, log, many[0][1]),
-                    "ripgrep", rows[-1].theirs)]
+        return [
+            *rows,
+            Row("`replay` of 1 GB for crash loops, no configuration", "s CPU", cpu_of(plain)[0][0]),
+            Row("Peak memory of that", "MiB", peak_mebibytes(plain)),
+            Row("Peak memory with 200 patterns", "MiB", peak_mebibytes([*plain, "-c", box.config])),
+            Row(
+                "The daemon catching up on 1 GB, 200 patterns",
+                "s CPU",
+                catching_up(box, log, many[0][1]),
+                "ripgrep",
+                rows[-1].theirs,
+            ),
+        ]
 
 
 def latency(start: Callable[[Box, Webhook], object]) -> float:
@@ -143,14 +166,21 @@ def latency(start: Callable[[Box, Webhook], object]) -> float:
 
 
 def start_barkonce(box: Box, hook: Webhook) -> None:
-    box.configure(hook.config(), "[check.hit]\nkind = 'log'\nfiles = ['app.log']\npatterns = ['boom (?P<instance>\\d+)']")
+    box.configure(
+        hook.config(),
+        "[check.hit]\nkind = 'log'\nfiles = ['app.log']\npatterns = ['boom (?P<instance>\\d+)']",
+    )
     box.start()
 
 
 def start_sec(box: Box, hook: Webhook) -> None:
-    box.write("rules", f"type=Single\nptype=RegExp\npattern=boom (\\d+)\ndesc=$0\naction=shellcmd curl -s -d $1 {hook.url}\n")
+    rule = "type=Single\nptype=RegExp\npattern=boom (\\d+)\ndesc=$0\n"
+    box.write("rules", f"{rule}action=shellcmd curl -s -d $1 {hook.url}\n")
     box.spawn("sec", "--conf=rules", "--input=app.log")
 
 
 def measure() -> list[Row]:
-    return [*gigabyte(), Row("From a line to its webhook", "ms", latency(start_barkonce), "sec", latency(start_sec), 5)]
+    return [
+        *gigabyte(),
+        Row("From a line to its webhook", "ms", latency(start_barkonce), "sec", latency(start_sec), 5),
+    ]

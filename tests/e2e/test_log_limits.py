@@ -14,7 +14,8 @@ LOOP = "".join(systemd_turn("bot", 1_780_000_000 + n, n) for n in range(3)).enco
 
 def replay(box, pieces):
     """The result of feeding these to standard input. Sanitizers need memory of their own."""
-    box.configure("""
+    box.configure(
+        """
         [check.loops]
         kind = "crashloop"
         files = ["none"]
@@ -22,10 +23,16 @@ def replay(box, pieces):
         kind = "log"
         files = ["none"]
         patterns = ['^boom (?P<instance>\\d+)']
-        """)
+        """
+    )
     with (box.path / "result").open("w+") as result:
-        process = subprocess.Popen(["/usr/bin/time", "-f", "%M", BINARY, "replay", "-c", box.config, "--json", "-"],
-                                   stdin=subprocess.PIPE, stdout=result, stderr=subprocess.PIPE, env=box.env)
+        process = subprocess.Popen(
+            ["/usr/bin/time", "-f", "%M", BINARY, "replay", "-c", box.config, "--json", "-"],
+            stdin=subprocess.PIPE,
+            stdout=result,
+            stderr=subprocess.PIPE,
+            env=box.env,
+        )
         process.stdin.writelines(pieces)
         kibibytes = int(process.communicate()[1].split()[-1])
         assert process.returncode == 0
@@ -42,7 +49,9 @@ def test_a_line_of_300_megabytes(box):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_binary_junk(box, seed):
-    assert list(replay(box, [random.Random(seed).randbytes(20 * 10**6), b"\n", LOOP])) == ["loops/bot.service"]
+    assert list(replay(box, [random.Random(seed).randbytes(20 * 10**6), b"\n", LOOP])) == [
+        "loops/bot.service"
+    ]
 
 
 def test_a_million_instances(box):

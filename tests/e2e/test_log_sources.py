@@ -15,10 +15,14 @@ def events(box):
 
 def crash(at, unit="bot.service"):
     manager = {"_PID": 1, "SYSLOG_IDENTIFIER": "systemd", "UNIT": unit}
-    return (exported(at, _PID=50, _SYSTEMD_UNIT=unit, SYSLOG_IDENTIFIER="node", MESSAGE="Error: HTTP 402")
-            + exported(at + 0.001, _PID=60, _SYSTEMD_UNIT="other.service", MESSAGE="Error: disk full")
-            + exported(at + 0.002, **manager, MESSAGE=f"{unit}: Main process exited, code=exited, status=1/FAILURE")
-            + exported(at + 0.003, **manager, MESSAGE=f"{unit}: Scheduled restart job, restart counter is at 1."))
+    return (
+        exported(at, _PID=50, _SYSTEMD_UNIT=unit, SYSLOG_IDENTIFIER="node", MESSAGE="Error: HTTP 402")
+        + exported(at + 0.001, _PID=60, _SYSTEMD_UNIT="other.service", MESSAGE="Error: disk full")
+        + exported(
+            at + 0.002, **manager, MESSAGE=f"{unit}: Main process exited, code=exited, status=1/FAILURE"
+        )
+        + exported(at + 0.003, **manager, MESSAGE=f"{unit}: Scheduled restart job, restart counter is at 1.")
+    )
 
 
 @pytest.fixture

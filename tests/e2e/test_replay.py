@@ -18,8 +18,13 @@ START = 1_780_000_000
 
 
 def run(*arguments, status=0, zone="UTC", **options):
-    done = subprocess.run([BINARY, "replay", *map(str, arguments)], capture_output=True, timeout=120,
-                          env={"TZ": zone, "LANG": "C.UTF-8"}, **options)
+    done = subprocess.run(
+        [BINARY, "replay", *map(str, arguments)],
+        capture_output=True,
+        timeout=120,
+        env={"TZ": zone, "LANG": "C.UTF-8"},
+        **options,
+    )
     assert done.returncode == status, done.stderr
     return done
 
@@ -47,14 +52,20 @@ def test_corpus(case):
     assert_as_expected(loops(CORPUS / case), case)
 
 
-@pytest.mark.parametrize("case", ["01-openclaw-402.log", "05-journal-port-402.json", "14-supervisord-fatal.log"])
-@pytest.mark.parametrize("save", [
-    lambda text: b"\xef\xbb\xbf" + text,
-    lambda text: text.replace(b"\n", b"\r\n"),
-    lambda text: b"\n\n" + text.replace(b"\n", b"\n\n"),
-    lambda text: text.rstrip(b"\n"),
-    gzip.compress,
-], ids=["bom", "crlf", "blank-lines", "no-final-newline", "gzip"])
+@pytest.mark.parametrize(
+    "case", ["01-openclaw-402.log", "05-journal-port-402.json", "14-supervisord-fatal.log"]
+)
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: b"\xef\xbb\xbf" + text,
+        lambda text: text.replace(b"\n", b"\r\n"),
+        lambda text: b"\n\n" + text.replace(b"\n", b"\n\n"),
+        lambda text: text.rstrip(b"\n"),
+        gzip.compress,
+    ],
+    ids=["bom", "crlf", "blank-lines", "no-final-newline", "gzip"],
+)
 def test_a_log_as_people_save_it(case, save):
     assert_as_expected(loops("-", input=save((CORPUS / case).read_bytes())), case)
 
@@ -66,13 +77,37 @@ def recorded_journal(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("form", [
-    "short", "short-precise", "short-iso", "short-iso-precise", "short-full", "short-monotonic", "short-delta",
-    "short-unix", "with-unit", "verbose", "cat", "json", "json-pretty", "json-sse", "json-seq", "export",
-    "short --no-hostname", "short --catalog", "short --reverse"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "short",
+        "short-precise",
+        "short-iso",
+        "short-iso-precise",
+        "short-full",
+        "short-monotonic",
+        "short-delta",
+        "short-unix",
+        "with-unit",
+        "verbose",
+        "cat",
+        "json",
+        "json-pretty",
+        "json-sse",
+        "json-seq",
+        "export",
+        "short --no-hostname",
+        "short --catalog",
+        "short --reverse",
+    ],
+)
 def test_every_form_of_journalctl(recorded_journal, form):
-    printed = subprocess.run(["journalctl", "--file", recorded_journal, "-o", *form.split()], check=True,
-                             capture_output=True, env={"TZ": "Asia/Shanghai", "LANG": "C.UTF-8"}).stdout
+    printed = subprocess.run(
+        ["journalctl", "--file", recorded_journal, "-o", *form.split()],
+        check=True,
+        capture_output=True,
+        env={"TZ": "Asia/Shanghai", "LANG": "C.UTF-8"},
+    ).stdout
     found = loops("-", input=printed)
     if "reverse" in form:
         assert found["wecom-bot.service"]["restarts"] == 4
@@ -100,8 +135,10 @@ def test_rotated_files_in_any_order_and_the_same_lines_in_two_logs(tmp_path):
 def test_five_thousand_crashes_are_one_alert_and_hourly_reminders(box):
     def turn(at):
         stamp = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at))
-        return (f"{stamp}: PM2 log: App [bot:0] exited with code [1] via signal [SIGINT]\n"
-                f"{stamp}: PM2 log: App [bot:0] starting in -fork mode-\n")
+        return (
+            f"{stamp}: PM2 log: App [bot:0] exited with code [1] via signal [SIGINT]\n"
+            f"{stamp}: PM2 log: App [bot:0] starting in -fork mode-\n"
+        )
 
     log = box.write("pm2.log", "".join(turn(START + 3 * n) for n in range(5000)))
     alert = loops(log)["bot"]
@@ -123,8 +160,14 @@ def test_silence_after_giving_up_is_no_recovery(box):
 
 def test_the_timeline_reads_at_a_glance():
     printed = run(CORPUS / "01-openclaw-402.log").stdout.decode()
-    for words in ("crashloop/openclaw-gateway.service  14 restarts", "exit 1. A restart will not help: the account",
-                  "HTTP 402", "$ journalctl --user -u openclaw-gateway -n 50", "10:08:16  firing", "1 message."):
+    for words in (
+        "crashloop/openclaw-gateway.service  14 restarts",
+        "exit 1. A restart will not help: the account",
+        "HTTP 402",
+        "$ journalctl --user -u openclaw-gateway -n 50",
+        "10:08:16  firing",
+        "1 message.",
+    ):
         assert words in printed
     assert "\x1b" not in printed
 
@@ -151,18 +194,21 @@ def matches(box, text, patterns, more=""):
     return {alert["alert"]: alert["matches"] for alert in box.rows("replay", "input.log")[0]["alerts"]}
 
 
-@pytest.mark.parametrize("pattern, text, count", [
-    ("boom", "boom boom\nquiet\nboom", 2),
-    ("^boom$", "boom\r\nboom \n boom\nboom\n", 2),
-    (r"disk\s+full", "disk\nfull\ndisk  full\n", 1),
-    ("a[^x]*z", "a\nz\n", 0),
-    ("caf.!", "café!\ncafe!\ncaf!\n".encode() + b"caf\xe9!\n", 3),
-    ("bad \ufffd byte", b"bad \xff byte\nbad ? byte\n", 1),
-    ("(?i)ошибка", "ОШИБКА\nОшибка\nнет\n", 2),
-    ("错误|FAIL", "发生错误\nfail\nFAIL\n", 2),
-    (r"\d{3}", "12\n123\n\n", 1),
-    ("^$", "a\n\nb\n", 1),
-])
+@pytest.mark.parametrize(
+    "pattern, text, count",
+    [
+        ("boom", "boom boom\nquiet\nboom", 2),
+        ("^boom$", "boom\r\nboom \n boom\nboom\n", 2),
+        (r"disk\s+full", "disk\nfull\ndisk  full\n", 1),
+        ("a[^x]*z", "a\nz\n", 0),
+        ("caf.!", "café!\ncafe!\ncaf!\n".encode() + b"caf\xe9!\n", 3),
+        ("bad \ufffd byte", b"bad \xff byte\nbad ? byte\n", 1),
+        ("(?i)ошибка", "ОШИБКА\nОшибка\nнет\n", 2),
+        ("错误|FAIL", "发生错误\nfail\nFAIL\n", 2),
+        (r"\d{3}", "12\n123\n\n", 1),
+        ("^$", "a\n\nb\n", 1),
+    ],
+)
 def test_patterns_match_within_one_line(box, pattern, text, count):
     assert matches(box, text, [pattern]) == ({"hit": count} if count else {})
 
@@ -183,14 +229,17 @@ def test_container_files_are_unwrapped_and_joined(box):
     stamp = "2026-05-01T10:00:00.123456789Z"
     pieces = [("<pan", "stdout"), ("noise\n", "stderr"), ("ic>\n", "stdout")]
     json_file = "".join(
-        json.dumps({"log": text, "stream": stream, "time": stamp}, separators=",:").replace("<", r"\u003c") + "\n"
-        for text, stream in pieces)
+        json.dumps({"log": text, "stream": stream, "time": stamp}, separators=",:").replace("<", r"\u003c")
+        + "\n"
+        for text, stream in pieces
+    )
     cri = f"{stamp} stdout P <pan\n{stamp} stderr F noise\n{stamp} stdout F ic>\n"
     assert matches(box, json_file, ["^<panic>$"]) == matches(box, cri, ["^<panic>$"]) == {"hit": 1}
 
 
 def test_cause_rules_of_the_configuration_come_first(box):
-    box.configure("""
+    box.configure(
+        """
         [check.loops]
         kind = "crashloop"
         files = ["none"]
@@ -198,7 +247,8 @@ def test_cause_rules_of_the_configuration_come_first(box):
         pattern = 'licen[cs]e server'
         class = "permanent"
         advice = "Renew the licence."
-        """)
+        """
+    )
     said = "licence server says: connection refused, token=abcdef123456"
     box.write("a.log", "".join(systemd_turn("a", START + 5 * n, n, said) for n in range(3)))
     alert = box.rows("replay", "a.log")[0]["alerts"][0]

@@ -29,7 +29,9 @@ def the_alert(box):
 
 def test_supervisord(box):
     watch(box, "supervisord.log")
-    box.write("supervisord.conf", f"""
+    box.write(
+        "supervisord.conf",
+        f"""
         [supervisord]
         logfile = {box.path}/supervisord.log
         childlogdir = {box.path}
@@ -39,7 +41,8 @@ def test_supervisord(box):
         autorestart = true
         [program:steady]
         command = sh -c "echo 'Error: disk full' >&2; sleep 600"
-        """)
+        """,
+    )
     box.start()
     box.spawn("supervisord", "-n", "-c", "supervisord.conf")
     assert the_alert(box) == ("bot", "permanent", "Error: HTTP 402 Payment Required")
@@ -88,7 +91,9 @@ def test_the_cause_can_be_in_a_file_of_its_own(box):
     assert the_alert(box)[1] == "resource"
 
 
-@pytest.mark.parametrize("gap, ago, pages", [(3600, 0, False), (10, 0, True), (10, 7 * 86400, False), (10, 3600, False)])
+@pytest.mark.parametrize(
+    "gap, ago, pages", [(3600, 0, False), (10, 0, True), (10, 7 * 86400, False), (10, 3600, False)]
+)
 def test_a_backlog_is_judged_in_its_own_time(box, gap, ago, pages):
     watch(box, "syslog")
     box.write("syslog", "".join(systemd_turn("bot", time.time() - ago - (5 - n) * gap, n) for n in range(5)))
@@ -115,8 +120,11 @@ def test_restarts_add_up_over_runs_and_rotations_and_then_it_recovers(box):
 def test_what_was_given_up_on_stays_on_until_it_runs_again(box):
     watch(box, "syslog", "repeat = 'never'")
     now = time.time()
-    box.write("syslog", systemd_turn("bot", now - 2, 1, started=False)
-              + syslog(now - 2, "systemd[1]", "bot.service: Start request repeated too quickly."))
+    box.write(
+        "syslog",
+        systemd_turn("bot", now - 2, 1, started=False)
+        + syslog(now - 2, "systemd[1]", "bot.service: Start request repeated too quickly."),
+    )
     box.run("once")
     box.run("once", at=now + 86400)
     assert box.states() == {"loops/bot.service": "firing"}
@@ -139,6 +147,9 @@ def test_resolving_by_hand_holds_until_the_next_crash(box):
 def test_only_the_listed_services_are_watched(box):
     watch(box, "syslog", "services = ['open*', 'db']")
     now = time.time()
-    box.write("syslog", "".join(systemd_turn(name, now - 9 + n, n) for n in range(3) for name in ("openclaw", "db", "x")))
+    box.write(
+        "syslog",
+        "".join(systemd_turn(name, now - 9 + n, n) for n in range(3) for name in ("openclaw", "db", "x")),
+    )
     box.run("once")
     assert sorted(box.states()) == ["loops/db.service", "loops/openclaw.service"]

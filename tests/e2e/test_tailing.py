@@ -3,6 +3,7 @@
 import gzip
 import os
 import random
+import resource
 import shutil
 import time
 
@@ -21,8 +22,9 @@ class Tail:
         self.daemon = None
         self.as_daemon = daemon
         self.log.touch()
-        check = f"""kind = "log"\nfiles = ["{glob}"]\npatterns = ['^boom (?P<instance>\\S+)$']\nevery = "1h"\n"""
+        check = f"kind = 'log'\nfiles = ['{glob}']\npatterns = ['^boom (?P<instance>.+)']\nevery = '1h'\n"
         box.configure(f"[check.once]\n{check}[check.twice]\n{check}count = 2")
+        box.run("once")  # The first sight.
         self.resume()
 
     def pause(self):
@@ -32,8 +34,6 @@ class Tail:
     def resume(self):
         if self.as_daemon:
             self.daemon = self.box.start()
-            eventually(lambda: self.box.run("status", status=None).returncode == 0)
-            time.sleep(0.3)
         else:
             self.box.run("once")
 
@@ -161,6 +161,16 @@ def test_a_folder_that_appears_later(box):
     tail.expect(1)
 
 
+def test_more_files_than_descriptors(box):
+    for number in range(1100):
+        box.write(f"logs/{number}.log", "noise\n" * (number % 2))
+    tail = Tail(box, daemon=False, glob="logs/*.log")
+    for number in (0, 500, 1099):
+        tail.write(number, to=f"logs/{number}.log")
+    box.run("once", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024)))
+    assert sorted(box.states()) == ["once/0", "once/1099", "once/500"]
+
+
 def test_an_endless_line_is_cut(box):
     tail = Tail(box, daemon=True)
     for _ in range(100):
@@ -204,7 +214,9 @@ def test_random_writes_and_rotations(box, seed):
 
 
 def configure(box, more=""):
-    box.configure(f"[check.hit]\nkind = 'log'\nfiles = ['app.log']\npatterns = ['boom']\nrecover_after = '0s'\n{more}")
+    box.configure(
+        f"[check.hit]\nkind = 'log'\nfiles = ['app.log']\npatterns = ['boom']\nrecover_after = '0s'\n{more}"
+    )
 
 
 def events(box):

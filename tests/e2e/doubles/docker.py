@@ -30,14 +30,21 @@ class Container:
 
     def event(self, action, **attributes):
         at = time.time_ns()
-        self.daemon.events.append({
-            "Type": "container", "Action": action, "scope": "local", "time": at // 10**9, "timeNano": at,
-            "Actor": {"ID": self.id, "Attributes": {"name": self.name, **attributes}}})
+        self.daemon.events.append(
+            {
+                "Type": "container",
+                "Action": action,
+                "scope": "local",
+                "time": at // 10**9,
+                "timeNano": at,
+                "Actor": {"ID": self.id, "Attributes": {"name": self.name, **attributes}},
+            }
+        )
 
     def say(self, text):
         """As the daemon does, it cuts a line into pieces of 16 KiB, each with the line's stamp."""
         at, line = time.time_ns(), f"{text}\n".encode()
-        self.lines += [(at, line[start:start + 16384]) for start in range(0, len(line), 16384)]
+        self.lines += [(at, line[start:][:16384]) for start in range(0, len(line), 16384)]
 
     def start(self):
         self.running = True
@@ -84,7 +91,9 @@ class Docker:
     def _listen(self, listener):
         with contextlib.suppress(OSError):
             while True:
-                threading.Thread(target=self._serve, args=(listener.accept()[0], listener), daemon=True).start()
+                threading.Thread(
+                    target=self._serve, args=(listener.accept()[0], listener), daemon=True
+                ).start()
 
     def _serve(self, connection, listener):
         with contextlib.suppress(OSError), connection, connection.makefile("rb") as stream:
@@ -100,16 +109,29 @@ class Docker:
         since, until = nanos(query.get("since", "0")), nanos(query.get("until", "9" * 11))
         if path == ["events"]:
             events = watch(self.events, 0, lambda: alive() and time.time_ns() < until)
-            return 200, (json.dumps(event).encode() + b"\n" for event in events if since <= event["timeNano"] <= until)
+            return 200, (
+                json.dumps(event).encode() + b"\n" for event in events if since <= event["timeNano"] <= until
+            )
         if path == ["containers", "json"]:
-            return 200, [json.dumps([{"Id": one.id, "Names": [f"/{one.name}"]} for one in self.containers.values()
-                                     if one.running or query.get("all")]).encode()]
+            return 200, [
+                json.dumps(
+                    [
+                        {"Id": one.id, "Names": [f"/{one.name}"]}
+                        for one in self.containers.values()
+                        if one.running or query.get("all")
+                    ]
+                ).encode()
+            ]
         if not (one := self.containers.get(path[1])):
             return 404, [b'{"message":"No such container"}']
         if path[2] == "json":
             return 200, [json.dumps({"HostConfig": {"RestartPolicy": {"Name": one.policy}}}).encode()]
         run, first = one.runs, max(0, len(one.lines) - int(query.get("tail", 10**9)))
-        lines = watch(one.lines, first, lambda: query.get("follow") == "1" and alive() and one.running and one.runs == run)
+        lines = watch(
+            one.lines,
+            first,
+            lambda: query.get("follow") == "1" and alive() and one.running and one.runs == run,
+        )
         stamped = (f"{stamp(at)} ".encode() + text for at, text in lines if since <= at <= until)
         return 200, (text if one.tty else struct.pack(">BxxxI", 2, len(text)) + text for text in stamped)
 

@@ -1,0 +1,6 @@
+# Needs Clang. run.sh sets the flags that instrument the parts.
+foreach(name IN ITEMS lines times durations)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE detect)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endforeach()

@@ -1,0 +1,20 @@
+#!/bin/sh
+# Fuzzes each parser under ASan and UBSan. Needs clang-16 and libclang-rt-16-dev.
+# Usage: tests/fuzz/run.sh [SECONDS [TARGET...]]
+set -eu
+cd "$(dirname "$0")/../.."
+seconds=${1:-60}
+if [ $# -gt 1 ]; then shift; else set -- lines times durations; fi
+
+cmake -B build-fuzz -G Ninja -DBARKONCE_FUZZ=ON -DBARKONCE_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=Fuzz \
+  -DCMAKE_CXX_COMPILER="${CXX:-clang++-16}" -DCMAKE_CXX_FLAGS="-fsanitize=fuzzer-no-link -gline-tables-only" >/dev/null
+
+for target; do
+  cmake --build build-fuzz --target "fuzz_$target" -j 2
+  found=build-fuzz/found/$target
+  mkdir -p "$found"
+  echo 1h30m >"$found/duration"
+  case $target in lines) longest=3000 ;; *) longest=80 ;; esac
+  "build-fuzz/tests/fuzz/fuzz_$target" -max_total_time="$seconds" -max_len=$longest -timeout=20 \
+    -artifact_prefix="build-fuzz/$target-" -verbosity=0 -print_final_stats=1 "$found" tests/data/corpus
+done
