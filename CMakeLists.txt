@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(barkonce VERSION 0.1.0 LANGUAGES CXX)
 
 option(BARKONCE_TESTS "Build the tests" OFF)
+option(BARKONCE_FUZZ "Build the fuzzers; see tests/fuzz/run.sh" OFF)
 option(BARKONCE_WERROR "Treat warnings as errors" OFF)
 set(BARKONCE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -39,4 +40,8 @@ include(cmake/install.cmake)
 if(BARKONCE_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(BARKONCE_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

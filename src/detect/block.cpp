@@ -76,10 +76,10 @@ void JournalFields::finish(Messages& messages) {
     Entry entry{.host = values_[Field::host],
                 .speaker = either(Field::identifier, Field::command),
                 .pid = detect::number_in<int>(values_[Field::pid]),
-                .unit = values_[Field::container_id].empty() ? either(Field::user_unit, unit)
+                .unit = values_[Field::container_id].empty() ? either(Field::user_unit, Field::unit)
                                                              : values_[Field::container_name],
                 .container = values_[Field::container_id],
-                .about = either(Field::about_user, about),
+                .about = either(Field::about_user, Field::about),
                 .manager = from_manager(values_)};
     if (entry.manager && !values_[Field::about_user].empty()) entry.user = values_[Field::uid];
     if (const auto micros = detect::number_in<std::int64_t>(values_[Field::time]); micros > 0)
