@@ -29,6 +29,41 @@ std::string searchable(std::string_view atom) {
   return std::string(best.substr(0, longest_clue));
 }
 
+// How often each run of three bytes occurs in a sample of a log, whatever its letter case.
+class Trigrams {
+ public:
+  explicit Trigrams(std::string_view sample) {
+    for (std::size_t end = 3; end <= sample.size(); ++end) ++counts_[slot(sample, end)];
+  }
+
+  // Vectorscan looks for a string's last few bytes first, and pays for each false alarm. So a clue is
+  // cut where it ends most rarely, if what is left is not itself in the sample.
+  std::size_t best_end(std::string_view clue) const {
+    constexpr std::size_t shortest = 5;
+    const auto cost = [&](std::size_t end) {
+      const auto last = counts_[slot(clue, end)];
+      const auto before = counts_[slot(clue, end - 1)];
+      return 8 * std::min(last, before) + 2 * last + before;
+    };
+    std::size_t best = clue.size();
+    for (std::size_t end = 3, unseen = 0; end < clue.size(); ++end) {
+      unseen += counts_[slot(clue, end)] == 0 ? 1 : 0;
+      if (end >= shortest && unseen > 0 && cost(end) < cost(best)) best = end;
+    }
+    return best;
+  }
+
+ private:
+  static std::size_t slot(std::string_view text, std::size_t end) {
+    const auto bits = [&](std::size_t back) {
+      return (text[end - back] & 0x1FU) | ((text[end - back] & 0x40U) >> 1U);
+    };
+    return bits(3) << 12U | bits(2) << 6U | bits(1);
+  }
+
+  std::vector<std::uint32_t> counts_ = std::vector<std::uint32_t>(1 << 18);
+};
+
 std::string_view line_around(std::string_view text, std::size_t at) {
   const auto* const before = static_cast<const char*>(memrchr(text.data(), '\n', at));
   const std::size_t start = before == nullptr ? 0 : before + 1 - text.data();
@@ -157,7 +192,13 @@ void Scanner::reconsider(std::size_t bytes) {
 }
 
 void Scanner::scan(std::string_view text, const Visit& visit) {
-  if (!database_ && clueless_.empty()) compile();
+  if (!database_ && clueless_.empty()) {
+    if (constexpr std::size_t fair_sample = 64 << 10; text.size() >= fair_sample) {
+      const Trigrams trigrams(text);
+      for (auto& clue : clues_) clue.text.resize(trigrams.best_end(clue.text));
+    }
+    compile();
+  }
   search(text);
   std::vector<int> candidates;
   auto hit = hits_.begin();
