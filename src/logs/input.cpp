@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <cstring>
 #include <set>
 
@@ -75,6 +76,10 @@ class TextInput : public Input {
   void refuse_foreign(std::string_view first) const {
     for (const auto& [mark, why] : foreign) {
       if (first.starts_with(mark)) refuse(decoder_.source(), why);
+    }
+    if (first.find('\n') == std::string_view::npos && std::ranges::count(first.substr(0, 2000), '\r') > 2) {
+      refuse(decoder_.source(),
+             R"(its lines end in CR alone; use `tr '\r' '\n' < FILE | barkonce replay -`)");
     }
     if ((first.starts_with("\xFF\xFE") || first.starts_with("\xFE\xFF")) &&
         first.substr(0, 4).find('\0') != std::string_view::npos) {

@@ -23,6 +23,13 @@ WORDS = (
     "request session upstream worker client cache queue connection payment user token batch index shard "
     "timeout retry accepted closed started finished handled failed error stored flushed opened"
 ).split()
+# What an operator would watch for.
+USUAL = (
+    r"OutOfMemoryError|segfault at|No space left on device|(?i)payment required|ECONNREFUSED|panic: .*nil|"
+    r"(?i)fatal error|Traceback \(most|I/O error, dev \w+|deadlock detected|(?i)insufficient credits|"
+    r"Too many open files|certificate has expired|kernel BUG at|EXT4-fs error.*inode|authentication failure|"
+    r"(?i)out of memory|core dumped|Permission denied|watchdog: .*lockup"
+).split("|")
 
 
 def ripgrep() -> str:
@@ -47,7 +54,7 @@ def patterns(count: int) -> list[tuple[str, str]]:
             [
                 (f"{one} {rare} {two}", f"{one} {rare} {two}"),
                 (f"(?i){rare} {one}", f"{rare} {one}".upper()),
-                (f"{one} .*{rare} {two}=\\d+", f"{one} by {rare} {two}=17"),
+                (f"{rare} {one}.*{two}=[0-9]+", f"{rare} {one} by {two}=17"),
             ][number % 3]
         )
     return made
@@ -77,6 +84,8 @@ def cpu_of(*commands: Sequence[str]) -> list[tuple[float, str]]:
     results: list[list[tuple[float, str]]] = [[] for _ in commands]
     for _ in range(RUNS):
         for command, result in zip(commands, results):
+            if result and result[0][0] > 10:
+                continue  # Once is enough.
             before = resource.getrusage(resource.RUSAGE_CHILDREN)
             printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
             after = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -120,12 +129,13 @@ def gigabyte() -> list[Row]:
         with log.open("wb") as file:
             file.writelines(megabytes([hit for _, hit in few + many]))
         rows = [beside_ripgrep(box, log, "`replay` of 1 GB in which every line matches", ["web-1"], None)]
+        rows.append(beside_ripgrep(box, log, "`replay` of 1 GB, 20 usual patterns", USUAL, 2))
         for chosen in (few, many):
             rows.append(
                 beside_ripgrep(
                     box,
                     log,
-                    f"`replay` of 1 GB, {len(chosen)} patterns",
+                    f"`replay` of 1 GB, {len(chosen)} made-up patterns",
                     [pattern for pattern, _ in chosen],
                     2,
                 )
