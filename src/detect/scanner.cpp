@@ -38,8 +38,7 @@ class Trigrams {
 
   // Vectorscan looks for a string's last few bytes first, and pays for each false alarm. So a clue is
   // cut where it ends most rarely, if what is left is not itself in the sample.
-  std::size_t best_end(std::string_view clue) const {
-    constexpr std::size_t shortest = 5;
+  std::size_t best_end(std::string_view clue, std::size_t shortest) const {
     const auto cost = [&](std::size_t end) {
       const auto last = counts_[slot(clue, end)];
       const auto before = counts_[slot(clue, end - 1)];
@@ -195,7 +194,9 @@ void Scanner::scan(std::string_view text, const Visit& visit) {
   if (!database_ && clueless_.empty()) {
     if (constexpr std::size_t fair_sample = 64 << 10; text.size() >= fair_sample) {
       const Trigrams trigrams(text);
-      for (auto& clue : clues_) clue.text.resize(trigrams.best_end(clue.text));
+      // For many strings Vectorscan uses a method that filters on all of the last eight bytes.
+      const std::size_t shortest = patterns_.size() > 48 ? 8 : 5;
+      for (auto& clue : clues_) clue.text.resize(trigrams.best_end(clue.text, shortest));
     }
     compile();
   }

@@ -119,7 +119,7 @@ def catching_up(box: Box, log: Path, last_line: str) -> float:
     eventually(lambda: box.states() == {"hit": "firing"}, 120)
     seconds = cpu_milliseconds(daemon.process.pid) / 1000
     daemon.stop()
-    return seconds
+    return float(seconds)
 
 
 def gigabyte() -> list[Row]:
@@ -172,7 +172,7 @@ def latency(start: Callable[[Box, Webhook], object]) -> float:
             time.sleep(0.1)
             eventually(lambda: len(hook.requests) > number)
             taken.append((hook.requests[number].at - written) * 1000)
-        return statistics.median(taken)
+        return float(statistics.median(taken))
 
 
 def start_barkonce(box: Box, hook: Webhook) -> None:
