@@ -35,12 +35,12 @@ int stats(const Call& call) {
     sent += each.messages;
     seen += each.observations;
     if (++rank > limit) continue;
-    const auto recovery = each.recovered > 0 ? std::optional(each.recovering / each.recovered) : std::nullopt;
+    const Duration recovery = each.recovering / std::max<std::int64_t>(each.recovered, 1);
     if (call.has("--json")) {
       print_json({{"alert", each.alert},
                   {"fired", each.fired},
                   {"seconds_on", each.on / 1.0s},
-                  {"seconds_to_recover", recovery ? Json(*recovery / 1.0s) : Json()},
+                  {"seconds_to_recover", each.recovered > 0 ? Json(recovery / 1.0s) : Json()},
                   {"failing_observations", each.observations},
                   {"messages_sent", each.messages},
                   {"messages_saved", std::max<std::int64_t>(0, each.observations - each.messages)}});
@@ -49,7 +49,7 @@ int stats(const Call& call) {
     table.add({each.alert,
                std::to_string(each.fired),
                spoken(each.on),
-               recovery ? spoken(*recovery) : "-",
+               each.recovered > 0 ? spoken(recovery) : "-",
                std::to_string(each.observations),
                std::to_string(each.messages),
                {drawn(each.timeline), Colour::red}});
