@@ -136,7 +136,17 @@ void Alerts::renew(std::string_view key, Time deadline, Time now) {
   Entry& alert = *alerts_.at(key);
   alert.deadline = deadline;
   alert.seen_at = now;
-  apply(alert, {alert.state.seen, now, alert.state.severity, alert.state.permanent}, now);
+  const AlertState& state = alert.state;
+  const Policy& policy = rules_.policy(key);
+  const auto due = [&](std::optional<Time> time) { return time && *time <= now; };
+  if (state.seen != Verdict::failing || !state.announced_at || state.withheld ||
+      due(reminds_at(state, policy)) || due(escalates_at(state, policy))) {
+    return apply(alert, {state.seen, now, state.severity, state.permanent}, now);
+  }
+  // No message is owed, so there is no need to go through the silences.
+  ++alert.observations;
+  ++failures_seen_;
+  settle(alert, alert.status(), now, now);
 }
 
 void Alerts::see(Entry& alert, Observation observation, Time now, bool past) {

@@ -1,9 +1,11 @@
 #include "barkonce/model/secrets.hpp"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
+#include <list>
 #include <mutex>
 #include <vector>
 
@@ -26,16 +28,24 @@ Remembered& remembered() {
 }
 
 // The last group of each that took part is the secret.
-const std::array<RE2, 5>& shapes() {
-  static const auto* const all = new std::array<RE2, 5>{
-      RE2(R"(://[^/\s:@]*:([^/\s]+)@|\d{6,}:([\w-]{30,})|(?:hooks\.slack\.com/\w+|/api/webhooks|/bot/v2/hook)/([\w/-]{16,}))"),
-      RE2(R"((?i)(?:\b(?:bearer|basic)|authorization\W{1,5}(?:token|bot|api-?key))\s+([\w.~+/=-]{8,}))"),
-      RE2(R"((?i)(?:passw(?:or)?d|passphrase|\bpwd|[_.]pass|secret|token|(?:api|access|secret|private|auth)[ _-]?key|密码|密钥))"
-          R"((?: provided)?\\?["']?\s*(?:=>?|:|：)\s*(?:\\"([^\\]+)\\"|"([^"]+)\x22|'([^']+)'|["']?([^\s"'&,;\\]+)))"),
-      RE2(R"((?i)(?:--(?:password|token|secret|api-key) |[?&](?:key|sig|signature|auth|x-amz-signature)=)([^\s"'&]+))"),
-      RE2(R"(\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|hf_|gsk_|xai-|xox[abprs]-|AKIA|AIza|whsec_|eyJ))"
-          R"(([\w.+/=-]{16,}))")};
+constexpr std::array shape_patterns{
+    R"(://[^/\s:@]*:([^/\s]+)@|\d{6,}:([\w-]{30,})|(?:hooks\.slack\.com/\w+|/api/webhooks|/bot/v2/hook)/([\w/-]{16,}))",
+    R"((?i)(?:\b(?:bearer|basic)|authorization\W{1,5}(?:token|bot|api-?key))\s+([\w.~+/=-]{8,}))",
+    R"((?i)(?:passw(?:or)?d|passphrase|\bpwd|[_.]pass|secret|token|(?:api|access|secret|private|auth)[ _-]?key|密码|密钥))"
+    R"((?: provided)?\\?["']?\s*(?:=>?|:|：)\s*(?:\\"([^\\]+)\\"|"([^"]+)\x22|'([^']+)'|["']?([^\s"'&,;\\]+)))",
+    R"((?i)(?:--(?:password|token|secret|api-key) |[?&](?:key|sig|signature|auth|x-amz-signature)=)([^\s"'&]+))",
+    R"(\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|hf_|gsk_|xai-|xox[abprs]-|AKIA|AIza|whsec_|eyJ))"
+    R"(([\w.+/=-]{16,}))"};
+
+const std::list<RE2>& shapes() {
+  static const auto* const all = new std::list<RE2>(shape_patterns.begin(), shape_patterns.end());
   return *all;
+}
+
+// Nearly all text has none, which one pass can tell.
+bool has_any_shape(const std::string& text) {
+  static const auto* const any = new RE2(fmt::format("(?:{})", fmt::join(shape_patterns, ")|(?:")));
+  return RE2::PartialMatch(text, *any);
 }
 
 // In "/run/token: permission denied" the word is the cause, and no secret.
@@ -89,6 +99,7 @@ std::string mask_secrets(std::string_view text) {
     const std::scoped_lock lock(mutex);
     for (const auto& secret : secrets) masked = replace_all(std::move(masked), secret, "***");
   }
+  if (!has_any_shape(masked)) return masked;
   for (const RE2& shape : shapes()) hide(masked, shape);
   return masked;
 }

@@ -9,6 +9,8 @@
 namespace barkonce {
 namespace {
 
+constexpr int most_logged = 1000;
+constexpr Duration log_period = 10s;
 constexpr Duration clock_step = 2s;  // Anything less is drift.
 constexpr Duration house_round = 10s;
 constexpr Duration last_call = 5s;
@@ -27,6 +29,17 @@ void log_event(const Event& event) {
   spdlog::info("{} {}{}: {}", name_of(event.type), event.alert(),
                event.held ? fmt::format(" (held: {})", name_of(*event.held)) : "",
                event.note.empty() ? event.finding.summary : event.note);
+}
+
+// A storm must not flood the journal, nor wait for it.
+std::function<void(const Event&)> event_logger() {
+  return [began = Duration{}, count = 0](const Event& event) mutable {
+    if (steady_time() - began > log_period) std::tie(began, count) = std::pair(steady_time(), 0);
+    if (++count <= most_logged) log_event(event);
+    if (count == most_logged + 1)
+      spdlog::warn("over {} events in {}: see the rest with `barkonce history`", most_logged,
+                   spoken(log_period));
+  };
 }
 
 Finding failing_store(const std::string& error) {
@@ -49,7 +62,8 @@ Runtime::Runtime(World& world, Settings settings, Mode mode)
   Database database(settings_.database, access_for(mode, settings_.database));
   core_ = std::make_unique<Core>(
       settings_.rules, settings_.destinations, load_state(database),
-      Core::Options{.runs_checks = runs_checks(mode), .hurried = mode != Mode::daemon, .on_event = log_event},
+      Core::Options{
+          .runs_checks = runs_checks(mode), .hurried = mode != Mode::daemon, .on_event = event_logger()},
       wall_time());
   const auto clock = [this] { return now(); };
   const auto progress = [this] { changed(); };

@@ -64,6 +64,8 @@ Database::Database(std::string path, Access access) : path_(std::move(path)) {
 }
 
 void Database::open(const std::string& file, int flags) {
+  // Counting its memory costs SQLite a lock at every allocation.
+  [[maybe_unused]] static const int once = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   statements_.clear();
   sqlite3* handle = nullptr;
   const int status = sqlite3_open_v2(file.c_str(), &handle, flags | SQLITE_OPEN_NOMUTEX, nullptr);

@@ -2,9 +2,23 @@
 
 #include <fmt/format.h>
 
+#include "barkonce/model/json_text.hpp"
 #include "documents.hpp"
 
 namespace barkonce {
+namespace {
+
+std::string labels_document(const Labels& labels) {
+  std::string json;
+  json.reserve(labels.size() * 48);
+  for (const auto& [name, value] : labels) {
+    append_json(json += json.empty() ? "[[" : "],[", name);
+    append_json(json += ',', value);
+  }
+  return json.empty() ? json : json + "]]";
+}
+
+}  // namespace
 
 bool Query::next() {
   column_ = 0;
@@ -25,7 +39,8 @@ void Query::rewind() {
 }
 
 void Query::put(std::string_view text) {
-  sqlite3_bind_text64(statement_, ++bound_, text.empty() ? "" : text.data(), text.size(),
+  if (text.empty()) return void(sqlite3_bind_text(statement_, ++bound_, "", 0, SQLITE_STATIC));
+  sqlite3_bind_text64(statement_, ++bound_, text.data(), text.size(),
                       SQLITE_TRANSIENT,  // NOLINT(performance-no-int-to-ptr): SQLite's own constant.
                       SQLITE_UTF8);
 }
@@ -34,7 +49,7 @@ void Query::put(const Finding& finding) {
   const auto& cause = finding.cause;
   with(finding.summary, finding.headline, finding.detail, finding.command,
        cause ? std::optional(cause->kind) : std::nullopt, cause ? cause->line : "",
-       finding.labels.empty() ? "" : dump(Json(finding.labels)));
+       labels_document(finding.labels));
 }
 
 void Query::put(const std::vector<Attempt>& attempts) { put(attempts.empty() ? "[]" : dump(Json(attempts))); }

@@ -87,17 +87,6 @@ std::vector<Matcher> read_filters(const Fields& query) {
   return matchers;
 }
 
-void append_json(std::string& json, std::string_view text) {
-  const auto special = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
-  json += '"';
-  for (const auto* next = text.begin(); next != text.end();) {
-    const auto* end = std::find_if(next, text.end(), special);
-    json.append(next, end);
-    if ((next = end) != text.end()) json += fmt::format("\\u{:04x}", static_cast<int>(*next++));
-  }
-  json += '"';
-}
-
 void append_json(std::string& json, const Labels& labels) {
   json += '{';
   for (const auto& [name, value] : labels) {

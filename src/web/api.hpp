@@ -1,6 +1,7 @@
 #pragma once
 
 #include "barkonce/engine/quiet.hpp"
+#include "barkonce/model/json_text.hpp"
 #include "http.hpp"
 
 // What the parts of Alertmanager's API have in common.
@@ -21,7 +22,7 @@ std::string masked_label(std::string_view name, std::string_view value);
 void compile(const Matcher& matcher);  // Refuses a bad regular expression.
 std::vector<Matcher> read_filters(const Fields& query);
 
-void append_json(std::string& json, std::string_view text);  // As a string. It must be valid UTF-8.
-void append_json(std::string& json, const Labels& labels);   // As an object.
+using barkonce::append_json;
+void append_json(std::string& json, const Labels& labels);  // As an object.
 
 }  // namespace barkonce::web
