@@ -7,6 +7,7 @@ option(BARKONCE_WERROR "Treat warnings as errors" OFF)
 set(BARKONCE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/compiler.cmake)
+include(cmake/embed.cmake)
 include(cmake/libraries.cmake)
 
 # A part is a folder of src/ and of include/barkonce/. It may use only the parts that it names.
@@ -32,6 +33,8 @@ barkonce_part(jobs detect store)
 barkonce_part(runtime checks store)
 barkonce_part(web runtime simdjson::simdjson)
 barkonce_part(cli jobs web CLI11::CLI11)
+
+barkonce_embed(web src/web/page/files)
 
 add_executable(barkonce src/main.cpp)
 target_link_libraries(barkonce PRIVATE cli)

@@ -50,6 +50,7 @@ void read_history(Database& database, const HistoryFilter& filter, const Visitor
     where += prefix == filter.glob ? " AND alert = ?3" : " AND glob_match(?3, alert)";
     if (!prefix.empty() && prefix != filter.glob) where += " AND alert >= ?4 AND alert < ?4 || x'ff'";
   }
+  if (filter.newest) where += " AND (at, sequence) <= (SELECT at, sequence FROM events WHERE sequence = ?7)";
   std::vector<std::string_view> types;
   std::ranges::transform(filter.types, std::back_inserter(types), name_of<EventType>);
   if (!types.empty()) where += fmt::format(" AND type IN ('{}')", fmt::join(types, "','"));
@@ -65,7 +66,7 @@ void read_history(Database& database, const HistoryFilter& filter, const Visitor
                                  source)
                    : fmt::format("SELECT * FROM {} ORDER BY at, sequence", source));
   events.with(filter.since.value_or(Time::min()), filter.until.value_or(Time::max()), filter.glob, prefix,
-              filter.words, filter.limit);
+              filter.words, filter.limit, filter.newest);
   visit_events(database, events, visit);
 }
 

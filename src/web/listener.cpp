@@ -38,7 +38,12 @@ std::vector<Route> routes_with(Intake& intake) {
           {"GET", "/ping/*", take_ping, true},
           {"POST", "/ping/*", take_ping, true},
           {"GET", "/healthz", get_health, true},
-          {"GET", "/metrics", get_metrics}};
+          {"GET", "/metrics", get_metrics},
+          {"GET", "/", show_overview},
+          {"GET", "/alert", show_alert},
+          {"GET", "/history", show_history},
+          {"GET", "/files/*", show_file},
+          {"POST", "/order", press_button}};
 }
 
 std::string basic_password(std::string_view encoded) {
@@ -93,7 +98,23 @@ struct Listener::Parts {
     throw refusal(405, "method not allowed\n", {{"Allow", fmt::to_string(fmt::join(methods, ", "))}});
   }
 
-  void handle(const HttpRequest& request, Respond respond) const {
+  // While the store is writing, requests get a turn of the loop each. Its next transaction can then begin
+  // between two of them, and the disk works beside the loop and not after it.
+  void handle(const HttpRequest& request, Respond respond) {
+    if (turns.empty() && runtime.recorder().idle()) return answer(request, std::move(respond));
+    turns.emplace_back(&request, std::move(respond));
+    if (turns.size() == 1) post_turn();
+  }
+
+  void post_turn() {
+    runtime.world().loop().post([this] {
+      answer(*turns.front().first, turns.front().second);
+      turns.pop_front();
+      if (!turns.empty()) post_turn();
+    });
+  }
+
+  void answer(const HttpRequest& request, Respond respond) const {
     const Route& route = *route_for(request);
     const Call call{runtime, request, std::string_view(request.path).substr(route.path.size() - 1),
                     std::move(respond)};
@@ -112,6 +133,7 @@ struct Listener::Parts {
   Intake intake;
   std::vector<Route> routes = routes_with(intake);
   std::string token;
+  std::deque<std::pair<const HttpRequest*, Respond>> turns;  // A request lasts until it is answered.
   std::unique_ptr<Server> server;
 };
 

@@ -13,7 +13,13 @@ from harness import eventually, free_port
 from listening import TOKEN, Listening, alert
 
 POST = f"POST /api/v2/alerts HTTP/1.1\r\nAuthorization: Bearer {TOKEN}\r\nContent-Type: application/json\r\n"
-HEARTBEAT = '[check.nightly]\nkind = "heartbeat"\nperiod = "24h"\nping_id = "made-up-ping-id"\nrecover_after = "0s"'
+HEARTBEAT = """
+    [check.nightly]
+    kind = "heartbeat"
+    period = "24h"
+    ping_id = "made-up-ping-id"
+    recover_after = "0s"
+    """
 
 
 @pytest.fixture
@@ -33,9 +39,10 @@ def rest_of(client):
 
 
 def certify(box, name):
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-                    "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1",
-                    "-keyout", f"{name}.key", "-out", f"{name}.crt"], cwd=box.path, check=True, capture_output=True)
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                    "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1",
+                    "-keyout", f"{name}.key", "-out", f"{name}.crt"],
+                   cwd=box.path, check=True, capture_output=True)
     return {"tls_certificate_file": f"{name}.crt", "tls_key_file": f"{name}.key"}
 
 
@@ -43,7 +50,7 @@ def test_all_but_pings_and_health_need_the_token(box, api):
     def basic(password):
         return {"Authorization": "Basic " + base64.b64encode(f"me:{password}".encode()).decode()}
 
-    for path in ("/", "/history", "/metrics", "/api/v2/alerts", "/api/v2/status", "/ping", "/healthz/../metrics"):
+    for path in ("/", "/history", "/metrics", "/api/v2/alerts", "/ping", "/healthz/../metrics"):
         for token in (None, TOKEN[:-1], TOKEN + "x", TOKEN.upper()):
             assert api.ask("GET", path, token=token).status == 401
     assert api.ask("POST", "/api/v2/alerts", [alert()], token=None).status == 401

@@ -9,7 +9,8 @@ from listening import Listening, alert
 
 def samples(api):
     lines = api.get("/metrics").text.splitlines()
-    return {name: float(value) for name, _, value in (line.rpartition(" ") for line in lines if line[0] != "#")}
+    pairs = [line.rsplit(" ", 1) for line in lines if line[0] != "#"]
+    return {name: float(value) for name, value in pairs}
 
 
 def test_the_figures_follow_what_happens_and_pass_promtool(box):

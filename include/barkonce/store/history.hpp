@@ -12,10 +12,11 @@ struct HistoryFilter {
   std::string glob;  // Empty: every alert.
   std::optional<Time> since;
   std::optional<Time> until;
-  std::vector<EventType> types;       // Empty: all.
-  std::optional<std::int64_t> limit;  // Keeps the newest.
-  std::string words;                  // To be found in the alert, summary, cause or note.
-  bool exact = false;                 // `glob` is one alert's key, whatever characters it holds.
+  std::vector<EventType> types;        // Empty: all.
+  std::optional<std::int64_t> limit;   // Keeps the newest.
+  std::string words;                   // To be found in the alert, summary, cause or note.
+  bool exact = false;                  // `glob` is one alert's key, whatever characters it holds.
+  std::optional<std::int64_t> newest;  // The sequence of the event to end with, for paging.
 };
 
 using Visitor = std::function<void(Consignment)>;

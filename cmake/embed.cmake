@@ -1,0 +1,15 @@
+# Builds the web page's files into the binary: style.css becomes `style_css` in page_files.hpp.
+function(barkonce_embed target folder)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(constants "")
+  foreach(file IN LISTS files)
+    cmake_path(GET file FILENAME name)
+    string(MAKE_C_IDENTIFIER ${name} name)
+    file(READ ${file} text)
+    string(APPEND constants "constexpr std::string_view ${name} = R\"file(${text})file\";\n")
+  endforeach()
+  file(CONFIGURE OUTPUT generated/page_files.hpp @ONLY
+       CONTENT "#pragma once\n#include <string_view>\nnamespace barkonce::web {\n@constants@}\n")
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()

@@ -1,0 +1,93 @@
+#include "frame.hpp"
+
+#include "../handlers.hpp"
+#include "barkonce/model/digest.hpp"
+#include "barkonce/runtime/runtime.hpp"
+#include "page_files.hpp"
+
+namespace barkonce::web {
+namespace {
+
+constexpr int most_views_at_once = 16;
+
+Pairs guards() {
+  return {{"Content-Security-Policy",
+           "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
+           "frame-ancestors 'none'"},
+          {"Referrer-Policy", "same-origin"},
+          {"Cache-Control", "no-store"}};
+}
+
+}  // namespace
+
+Visit::Visit(const Call& call)
+    : now(call.runtime.now()),
+      host(call.runtime.settings().rules.host),
+      database(call.runtime.settings().database),
+      pass(hex(sha256("form " + call.runtime.settings().listen->token))),
+      here(call.request.path.substr(1) + (call.request.query.empty() ? "" : "?" + call.request.query)) {}
+
+Html Visit::from_store(const std::function<Html(Database&)>& read) const {
+  try {
+    if (!opened) opened = std::make_shared<Database>(database, Database::Access::read);
+    return read(*opened);
+  } catch (const StoreError& error) {
+    return html(R"(<p class="trouble">The database cannot be read: {}</p>)", error.what());
+  }
+}
+
+Html Visit::button(std::string_view label, const Pairs& fields) const {
+  Html inputs;
+  for (const auto& [name, value] : fields)
+    inputs += html(R"(<input type="hidden" name="{}" value="{}">)", name, value);
+  return html(R"(<form method="post" action="order"><input type="hidden" name="pass" value="{}">)"
+              R"(<input type="hidden" name="back" value="{}">{}<button>{}</button></form>)",
+              pass, here, inputs, label);
+}
+
+Html Visit::ago(Time time) const {
+  return html(R"(<time datetime="{}" title="{}">{} ago</time>)", rfc3339(time), local_time(time),
+              spoken(std::max<Duration>(now - time, 1s)));
+}
+
+// Links are relative, so that a proxy may serve the page under any path.
+HttpResponse page_of(const Visit& visit, const View& view) {
+  const Html page = html(R"(<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">{}
+<title>{} · barkonce on {}</title><link rel="stylesheet" href="files/style.css"><link rel="icon" href="files/icon.svg">
+</head><body><header><a class="brand" href="./"><img src="files/icon.svg" alt="">barkonce <span>{}</span></a>
+<nav><a href="./">Now</a><a href="history">History</a></nav></header>
+<main>{}</main><footer>As of {}, in the time zone of {}</footer></body></html>
+)",
+                         view.refreshes ? html(R"(<meta http-equiv="refresh" content="60">)") : Html(),
+                         view.title, visit.host, visit.host, view.body, local_time(visit.now), visit.host);
+  return {view.status, "text/html; charset=utf-8", page.text(), guards()};
+}
+
+void draw_off_loop(const Call& call, std::function<View(const Visit&)> draw) {
+  static int drawing = 0;  // Each takes a thread.
+  if (drawing >= most_views_at_once)
+    throw Refusal{text_response(429, fmt::format("{} pages are being drawn already; try again\n", drawing))};
+  const auto response = std::make_shared<HttpResponse>();
+  ++drawing;
+  call.runtime.world().loop().offload(
+      [visit = Visit(call), draw = std::move(draw), response] {
+        try {
+          *response = page_of(visit, draw(visit));
+        } catch (const std::exception& error) {
+          *response = text_response(500, error.what());
+        }
+      },
+      [respond = call.respond, response] {
+        --drawing;
+        respond(std::move(*response));
+      });
+}
+
+void show_file(const Call& call) {
+  if (call.rest == "style.css") return call.respond({200, "text/css; charset=utf-8", std::string(style_css)});
+  if (call.rest == "icon.svg") return call.respond({200, "image/svg+xml", std::string(icon_svg)});
+  call.respond(text_response(404, "not found\n"));
+}
+
+}  // namespace barkonce::web

@@ -1,0 +1,133 @@
+#include "pieces.hpp"
+
+#include <algorithm>
+
+#include "barkonce/model/text.hpp"
+#include "barkonce/model/url.hpp"
+#include "barkonce/runtime/stats.hpp"
+
+namespace barkonce::web {
+namespace {
+
+constexpr int slices = 96;
+
+Html unless_empty(const std::string& text, const Html& shown) { return text.empty() ? Html() : shown; }
+
+Html cause_of(const Finding& finding) {
+  if (!finding.cause || finding.cause->line.empty()) return {};
+  return html(R"(<pre class="cause">{}</pre>)", finding.cause->line);
+}
+
+Html bars(const std::vector<double>& shares) {
+  Html drawn;
+  for (auto begin = shares.begin(); begin != shares.end();) {
+    const bool on = *begin > 0;
+    const auto end = std::find_if(begin, shares.end(), [&](double share) { return (share > 0) != on; });
+    if (on) drawn += html(R"(<rect x="{}" width="{}" height="1"/>)", begin - shares.begin(), end - begin);
+    begin = end;
+  }
+  return drawn;
+}
+
+Html buttons(const Visit& visit, const Card& card) {
+  const Alert& alert = card.alert;
+  Html row;
+  if (alert.state.on && !alert.state.acked)
+    row += visit.button("Ack", {{"order", "ack"}, {"key", alert.key}});
+  if (card.held && card.held->hold == Hold::silence) return row;
+  for (const std::string length : {"1h", "24h"})
+    row += visit.button("Silence " + length, {{"order", "silence"}, {"key", alert.key}, {"for", length}});
+  return row;
+}
+
+Html event_row(const Consignment& entry) {
+  const Event& event = entry.event;
+  Html fates;
+  if (event.held) fates += html("<span>held by {}</span>", name_of(*event.held));
+  for (const Delivery& delivery : deliveries_of(entry)) {
+    fates += html(R"(<span class="{}" title="{}">{}: {}</span>)", delivery.state, delivery.why,
+                  delivery.channel, delivery.state);
+  }
+  const bool news = event.type <= EventType::escalated;
+  const std::string text =
+      news ? event.finding.summary + " " + event.note
+      : event.type == EventType::recovered && event.ended
+          ? fmt::format("It lasted {}. {}", spoken(*event.ended - event.since), event.note)
+          : event.note;
+  return html(
+      R"(<li class="event"><time datetime="{}">{}</time>{}<div>{}<p>{}</p>{}<p class="fates">{}</p></div></li>)",
+      rfc3339(event.at), local_time(event.at), badge(name_of(event.type)),
+      alert_link(event.alert(), event.alert()), text, news ? cause_of(event.finding) : Html(), fates);
+}
+
+}  // namespace
+
+Card::Card(const Alerts& alerts, const Alert& seen, Time now)
+    : alert(seen), why(explain(alerts, seen, now)), held(alerts.holding(seen, now)) {}
+
+Html badge(std::string_view word) { return html(R"(<span class="badge {}">{}</span>)", word, word); }
+
+Html alert_link(const std::string& key, std::string_view text) {
+  return html(R"(<a href="alert?key={}">{}</a>)", url_encoded(key), text);
+}
+
+Html section(std::string_view title, const Html& body, const Html& aside) {
+  if (body.empty()) return {};
+  return html(R"(<section><div class="heading"><h2>{}</h2>{}</div>{}</section>)", title, aside, body);
+}
+
+Html timeline(const Visit& visit, const Alert& alert, Duration period) {
+  return visit.from_store([&](Database& database) {
+    const Stats stats = gather_stats(database, {alert}, visit.now - period, visit.now, slices, alert.key);
+    const AlertStats own = stats.alerts.empty() ? AlertStats{} : stats.alerts.front();
+    const std::string words = std::ranges::max(own.timeline.empty() ? std::vector{0.0} : own.timeline) == 0
+                                  ? "not ON"
+                                  : fmt::format("ON for {} · {}", spoken(std::max<Duration>(own.on, 1s)),
+                                                counted(own.messages, "message"));
+    return html(
+        R"(<figure><svg viewBox="0 0 {} 1" preserveAspectRatio="none" role="img" aria-label="{}">{}</svg>)"
+        "<figcaption><span>{} ago</span><span>{}</span><span>now</span></figcaption></figure>",
+        slices, words, bars(own.timeline), spoken(period), words);
+  });
+}
+
+Html card(const Visit& visit, const Card& card) {
+  const Alert& alert = card.alert;
+  const Finding& finding = alert.finding;
+  const bool failing = alert.state.seen == Verdict::failing;
+  Html badges = badge(alert.status());
+  if (alert.state.open()) badges += badge(name_of(alert.state.severity));
+  if (alert.state.flapping) badges += badge("flapping");
+  if (card.held) badges += html(R"(<span class="badge">held: {}</span>)", name_of(card.held->hold));
+
+  Html words = html("<p>{}</p>", failing && !finding.detail.empty() ? finding.detail : summary_of(alert));
+  if (alert.state.open()) {
+    words += cause_of(finding);
+    words += unless_empty(finding.command, html(R"(<pre class="command">{}</pre>)", finding.command));
+  }
+  const bool headed = failing && !finding.headline.empty();
+  return html(R"(<article class="{}"><div class="badges">{}{}</div><h3>{}</h3>{}{}<p class="why">{} {}</p>{})"
+              R"(<div class="buttons">{}</div></article>)",
+              !alert.state.on || card.held ? "calm" : name_of(alert.state.severity), badges,
+              visit.ago(alert.since), alert_link(alert.key, headed ? finding.headline : alert.key),
+              headed ? html(R"(<p class="key">{}</p>)", alert.key) : Html(), words, card.why.reason,
+              card.why.next, timeline(visit, alert, 24h), buttons(visit, card));
+}
+
+Events list_events(Database& database, HistoryFilter filter, std::int64_t most) {
+  std::vector<Consignment> entries;
+  filter.limit = most + 1;
+  read_history(database, filter, [&](Consignment entry) { entries.push_back(std::move(entry)); });
+  Events events;
+  if (std::ssize(entries) > most) {
+    events.next = std::move(entries.front().event);
+    entries.erase(entries.begin());
+  }
+  Html rows;
+  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) rows += event_row(*entry);
+  events.list = rows.empty() ? html(R"(<p class="panel none">No events.</p>)")
+                             : html(R"(<ul class="panel">{}</ul>)", rows);
+  return events;
+}
+
+}  // namespace barkonce::web
