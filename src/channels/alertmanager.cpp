@@ -41,6 +41,7 @@ Json annotations_of(const Event& event) {
   Json annotations = Json::object();
   for (const auto& [name, text] :
        Pairs{{"summary", event.finding.summary},
+             {"headline", event.finding.headline},
              {"description", event.finding.detail},
              {"cause", cause.line},
              {"cause_class", event.finding.cause ? std::string(name_of(cause.kind)) : ""},

@@ -81,6 +81,8 @@ def test_a_host_forwards_its_cause_and_pages_when_it_goes_silent(box):
         assert (event["check"], event["host"]) == ("loops", "vps-1")
         assert event["cause"] == {"class": "permanent", "line": "Error: 402 Insufficient credits"}
 
+        assert "is crash-looping" in centre.get("/").text
+
         daemon.kill()
         eventually(lambda: len(hook.events) == 2)
         assert (hook.events[1]["alert"], hook.events[1]["type"]) == ("barkonce/host:vps-1", "firing")
