@@ -185,3 +185,22 @@ def test_filters(api):
     for bad in ("filter=sev", "filter=sev%3D~(", "receiver=("):
         reply = api.ask("GET", "/api/v2/alerts?" + bad)
         assert reply.status == 400 and isinstance(reply.json, str)
+
+
+def test_repeats_bring_reminders_unless_silenced(box, hook):
+    api = Listening(box, '[defaults]\nrepeat = "300ms"', hook.config())
+    api.post(alert("Loud"), alert("Quiet"))
+    box.run("silence", "Quiet", "1h")
+
+    def reminded():
+        api.post(alert("Loud"), alert("Quiet"))
+        return [event["alert"] for event in hook.events if event["type"] == "reminder"][1:]
+
+    assert set(eventually(reminded)) == {"Loud"}
+
+
+def test_a_storm_is_whole_in_the_history_but_not_in_the_log(box):
+    api = Listening(box, "[defaults]\nnotify = []")
+    api.post(*[alert(n=str(n)) for n in range(1500)])
+    assert len(types(box)) == 1500
+    assert api.daemon.log.count("firing Down") == 1000 and "barkonce history" in api.daemon.log

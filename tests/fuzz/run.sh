@@ -4,7 +4,7 @@
 set -eu
 cd "$(dirname "$0")/../.."
 seconds=${1:-60}
-if [ $# -gt 1 ]; then shift; else set -- lines times durations; fi
+if [ $# -gt 1 ]; then shift; else set -- lines times durations api_body; fi
 
 cmake -B build-fuzz -G Ninja -DBARKONCE_FUZZ=ON -DBARKONCE_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=Fuzz \
   -DCMAKE_CXX_COMPILER="${CXX:-clang++-16}" -DCMAKE_CXX_FLAGS="-fsanitize=fuzzer-no-link -gline-tables-only" >/dev/null
@@ -14,7 +14,8 @@ for target; do
   found=build-fuzz/found/$target
   mkdir -p "$found"
   echo 1h30m >"$found/duration"
-  case $target in lines) longest=3000 ;; *) longest=80 ;; esac
+  echo '[{"labels":{"alertname":"A","a":"1,b"},"annotations":{"summary":"s"},"endsAt":"2027-01-02T03:04:05Z"}]' >"$found/alert"
+  case $target in lines | api_body) longest=3000 ;; *) longest=80 ;; esac
   "build-fuzz/tests/fuzz/fuzz_$target" -max_total_time="$seconds" -max_len=$longest -timeout=20 \
     -artifact_prefix="build-fuzz/$target-" -verbosity=0 -print_final_stats=1 "$found" tests/data/corpus
 done
