@@ -7,16 +7,10 @@ from urllib.parse import urlencode
 
 import pytest
 
-from doubles import Webhook
 from harness import eventually
 from listening import Listening, alert, stamp
 
 ZERO = "0001-01-01T00:00:00.000Z"
-
-
-@pytest.fixture
-def hook(box):
-    return box.keep(Webhook())
 
 
 @pytest.fixture

@@ -4,14 +4,8 @@ import uuid
 
 import pytest
 
-from doubles import Webhook
 from harness import eventually
 from listening import Listening, alert, stamp
-
-
-@pytest.fixture
-def hook(box):
-    return box.keep(Webhook())
 
 
 @pytest.fixture
