@@ -116,11 +116,37 @@ void settle_dead(const Call& call, bool retry) {
   call.done({{"count", count}});
 }
 
+// Of a job's whole output, the most telling line stands for the rest.
+Finding failure_in(const Call& call, const std::string& name, const std::string& message) {
+  constexpr std::size_t brief = 200;
+  if (message.empty()) return {.summary = name + " reported a failure"};
+  const auto last_line = message.rfind('\n');
+  const bool whole = message.size() <= brief || last_line == std::string::npos;
+  Finding finding{.summary = quotable(whole ? message : message.substr(last_line + 1))};
+  // Compiling the cause rules takes longer than all the rest of a report, and most reports are repeats.
+  const Alert* known = call.alerts.find(name);
+  if (whole && known != nullptr && known->state.open() && known->finding.summary == finding.summary)
+    return known->finding;
+
+  const Diagnosis diagnosis = call.runtime.settings().causes.diagnose(message, std::nullopt);
+  if (!whole && !diagnosis.cause.line.empty()) finding.summary = diagnosis.cause.line;
+  if (diagnosis.cause.kind != CauseClass::unknown) {
+    finding.cause = diagnosis.cause;
+    if (diagnosis.cause.line == finding.summary) finding.detail = diagnosis.advice;
+  }
+  return finding;
+}
+
 void report(const Call& call) {
   const std::string name = call.text("name");
   Observation observation{.verdict = call.order.at("ok") == true ? Verdict::ok : Verdict::failing,
                           .finding = call.order.at("finding"),
                           .severity = member(call.order, "severity").get<std::optional<Severity>>()};
+  if (call.order.contains("message")) {
+    const std::string message = call.text("message");
+    observation.finding =
+        observation.verdict == Verdict::ok ? Finding{.summary = message} : failure_in(call, name, message);
+  }
   Scheduler& scheduler = call.runtime.scheduler();
   if (const auto* record = scheduler.find(std::string(Alert::check_of(name)))) {
     if (!record->settings.check->takes_pings() || name != record->settings.name) {
