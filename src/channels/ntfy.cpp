@@ -9,7 +9,7 @@ namespace barkonce {
 namespace {
 
 // From 4096 bytes on, a message becomes a file. Escaping may double this within the 8192 of a JSON body.
-constexpr std::size_t message_limit = 3800;
+constexpr std::size_t message_bytes = 3800;
 
 int priority(const Notice& notice) {
   return is_quiet(notice) ? 2 : std::array{3, 4, 5}[static_cast<std::size_t>(worst_severity(notice))];
@@ -35,7 +35,7 @@ class Ntfy final : public Channel {
   std::string credential() const override { return server_.text() + topic_ + credential_of(route_); }
 
   std::vector<Transmission> render(const Notice& notice) const override {
-    const auto text = text_.write(notice, {.limit = message_limit, .unit = Markup::Unit::bytes});
+    const auto text = text_.write(notice, {.limit = message_bytes, .unit = Markup::Unit::bytes});
     Json body{{"topic", topic_}, {"message", text}, {"priority", priority(notice)}};
     if (const auto end = text.find('\n'); end != std::string::npos) {
       body["title"] = cut_bytes(text.substr(0, end), 1000);
