@@ -48,8 +48,10 @@ class Daemon {
         control_(runtime_),
         listener_(runtime_) {
     feed_watchdog();
-    spdlog::info("barkonce {} is watching, with {}", BARKONCE_VERSION, contents(runtime_.settings()));
-    sd_notify(0, "READY=1");
+    // Until a log has been opened, what is written to it counts as the past. So say "ready" after each
+    // check's first run, but do not let a slow one hold that back.
+    starting_ = loop_.after(1s, [this] { say_ready(); });
+    runtime_.scheduler().run_all([this] { say_ready(); });
   }
 
   void reload() {
@@ -82,6 +84,12 @@ class Daemon {
   int status() const { return status_; }
 
  private:
+  void say_ready() {
+    if (!std::exchange(starting_, nullptr) || runtime_.leaving()) return;
+    spdlog::info("barkonce {} is watching, with {}", BARKONCE_VERSION, contents(runtime_.settings()));
+    sd_notify(0, "READY=1");
+  }
+
   // From the loop, since it is the loop's health that matters.
   void feed_watchdog() {
     std::uint64_t microseconds = 0;
@@ -95,6 +103,7 @@ class Daemon {
   Runtime runtime_;
   ControlSocket control_;
   web::Listener listener_;
+  Loop::Handle starting_;
   Loop::Handle watchdog_;
   int status_ = 0;
 };

@@ -84,9 +84,9 @@ void Alerts::consider_stop(Entry& alert, const ServiceRuns& runs, Time now) {
   }
   // The alert that was just made says so, if there is one.
   auto& made = effects_.announcements;
-  const auto own = std::find_if(
-      made.rbegin(), made.rend(),
-      [&](const auto& each) { return !each.channels.empty() && each.event.alert() == alert.key; });
+  const auto own = std::find_if(made.rbegin(), made.rend(), [&](const auto& each) {
+    return !each.channels.empty() && each.event.alert() == alert.key;
+  });
   if (own == made.rend()) return tell(alert, std::move(note), now);
   own->event.note = std::string(trim(own->event.note + " " + note));
 }
