@@ -14,6 +14,7 @@ namespace barkonce {
 namespace {
 
 constexpr int current_version = migrations.size();
+constexpr int wait_for_locks_ms = 5000;
 
 template <class T>
 T ask(Database& database, const char* sql) {
@@ -59,7 +60,10 @@ Database::Database(std::string path, Access access) : path_(std::move(path)) {
   // With the log kept, the database still opens on a full disk and for a reader who cannot write.
   int keep = 1;
   sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
-  execute("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304");
+  // The log may grow to 32 MiB in a storm, which saves copying the same pages many times. `prune` empties it.
+  execute(
+      "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -8000; PRAGMA "
+      "journal_size_limit = 67108864");
   if (version < current_version) migrate();
 }
 
@@ -71,7 +75,7 @@ void Database::open(const std::string& file, int flags) {
   const int status = sqlite3_open_v2(file.c_str(), &handle, flags | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(handle);
   if (status != SQLITE_OK) fail();
-  wait_for_locks(5s);
+  sqlite3_busy_timeout(handle, wait_for_locks_ms);
   sqlite3_create_function(handle, "glob_match", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr,
                           sql_glob_match, nullptr, nullptr);
 }
@@ -118,8 +122,10 @@ void Database::execute(const char* sql) {
   if (sqlite3_exec(handle_.get(), sql, nullptr, nullptr, nullptr) != SQLITE_OK) fail();
 }
 
-void Database::wait_for_locks(Duration timeout) {
-  sqlite3_busy_timeout(handle_.get(), static_cast<int>(timeout.count()));
+void Database::empty_log() {
+  sqlite3_busy_timeout(handle_.get(), 0);
+  sqlite3_wal_checkpoint_v2(handle_.get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
+  sqlite3_busy_timeout(handle_.get(), wait_for_locks_ms);
 }
 
 sqlite3_stmt* Database::prepared(const std::string& sql) {

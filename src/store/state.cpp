@@ -103,7 +103,10 @@ bool prune(Database& database, Time cutoff) {
         LIMIT ?)");
     for (query.with(cutoff, step); query.next();) query.read(old.emplace_back());
   }
-  if (old.empty()) return false;
+  if (old.empty()) {
+    database.empty_log();
+    return false;
+  }
 
   Transaction transaction(database, Transaction::Kind::write);
   for (const auto sequence : old) {
@@ -111,7 +114,7 @@ bool prune(Database& database, Time cutoff) {
     Query(database, "DELETE FROM parcels WHERE event = ?").with(sequence).run();
   }
   transaction.commit();
-  return std::ssize(old) == step;
+  return true;
 }
 
 }  // namespace barkonce

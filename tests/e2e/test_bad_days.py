@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import errno
-import os
 import random
 import resource
 import shutil
@@ -113,7 +112,7 @@ def test_a_full_disk(box, how):
         fill(box.path / "disk/ballast")
         pages_from_memory_and_catches_up(box, hook, api, (box.path / "disk/ballast").unlink)
     else:
-        limit(os.path.getsize(box.path / "disk/state.db-wal"))
+        limit(4096)
         pages_from_memory_and_catches_up(box, hook, api, lambda: limit(resource.RLIM_INFINITY))
     daemon.kill()
     box.run("once")

@@ -29,7 +29,7 @@ class Database {
   Database(std::string path, Access access);
 
   void execute(const char* sql);
-  void wait_for_locks(Duration timeout);
+  void empty_log();  // Moves the write-ahead log into the database, unless someone is using it.
   sqlite3_stmt* prepared(const std::string& sql);
   [[noreturn]] void fail() const;
   [[noreturn]] void damaged(std::string_view how) const;

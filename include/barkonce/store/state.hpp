@@ -29,7 +29,7 @@ std::map<std::string, std::string> load_memories(Database& database);
 void commit(Database& database, const Batch& batch);
 
 // Deletes a few events from before `cutoff`, but none that is undelivered or of an alert that is ON.
-// True if there may be more.
+// True if there may be more; when there are none, it empties the write-ahead log.
 bool prune(Database& database, Time cutoff);
 
 }  // namespace barkonce
