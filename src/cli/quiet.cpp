@@ -33,6 +33,7 @@ int act_on_alerts(const Call& call, const char* what, const char* done, Runtime:
 
 std::string what_it_covers(const Silence& silence) {
   std::vector<std::string> parts;
+  parts.reserve(silence.matchers.size());
   for (const Matcher& each : silence.matchers) {
     parts.push_back(fmt::format("{}{}\"{}\"", each.name,
                                 each.regex ? (each.equal ? "=~" : "!~") : (each.equal ? "=" : "!="),

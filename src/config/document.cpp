@@ -48,9 +48,10 @@ void load_includes(Files& files) {
 void throw_problems(const Files& files) {
   if (files.problems.empty()) return;
   std::vector<std::string> lines;
+  lines.reserve(files.problems.size());
   for (const auto& [file, line, problem] : files.problems) {
-    lines.push_back(
-        printable(line > 0 ? fmt::format("{}:{}: {}", file, line, problem) : file + ": " + problem));
+    lines.push_back(printable(line > 0 ? fmt::format("{}:{}: {}", file, line, problem)
+                                       : fmt::format("{}: {}", file, problem)));
   }
   throw Invalid(fmt::to_string(fmt::join(lines, "\n")));
 }

@@ -15,7 +15,7 @@ template <class T>
 std::optional<T> value_of(Table& table, std::string_view key, const toml::node* node,
                           std::string_view wanted) {
   if (node == nullptr) return std::nullopt;
-  const auto value = std::is_same_v<T, double> ? node->value<T>() : node->value_exact<T>();
+  auto value = std::is_same_v<T, double> ? node->value<T>() : node->value_exact<T>();
   if (value) {
     table.record(fmt::format("{}={}", key, *value));
   } else {

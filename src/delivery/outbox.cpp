@@ -37,7 +37,8 @@ Outbox::Outbox(std::vector<Destination> destinations, Saved saved, Options optio
     : options_(std::move(options)), new_dead_letters_(saved.new_dead_letters) {
   for (auto& [id, audience] : saved.audiences) incidents_.emplace(id, Incident{std::move(audience)});
   for (auto& [name, health] : saved.health) docks_[name].health = std::move(health);
-  for (auto& [event, parcels] : saved.consignments) {
+  auto consignments = std::move(saved.consignments);
+  for (auto& [event, parcels] : consignments) {
     const auto letter = letter_for(std::move(event), parcels);
     for (Parcel& parcel : parcels) {
       parcel.queued_at = std::min(parcel.queued_at, now);
@@ -81,6 +82,7 @@ void Outbox::configure(std::vector<Destination> destinations, Time now) {
   for (Item* item : items()) dequeue(*item);
   for (const auto& channel : changed) revive(channel, true, now);
   std::vector<std::string> alerts;
+  alerts.reserve(threads_.size());
   for (const auto& [alert, thread] : threads_) alerts.push_back(alert);
   for (const auto& alert : alerts) advance(alert, now);
 }

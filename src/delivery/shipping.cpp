@@ -92,7 +92,7 @@ bool Outbox::clear_to_leave(Item& item, const Dock& dock, Time now) {
 std::vector<Outbox::Item*> Outbox::gather(const Dock& dock, Time now) {
   const bool folds = dock.traits.folds && dock.destination.policy.digest > 0ms;
   std::vector<Item*> items;
-  while (items.size() < (folds && !(items.size() == 1 && items.front()->edit) ? largest_digest : 1)) {
+  while (items.empty() || (folds && !items.front()->edit && items.size() < largest_digest)) {
     // News goes before edits. Once a digest is leaving, what waits for a retry may as well join it.
     Item* next = nullptr;
     const auto rank = [](const Item* item) { return std::tuple(item->edit, item->due, item->event); };

@@ -64,7 +64,8 @@ void Inquest::examine(Crash& crash, const Service& service, const Notice& notice
     }
   }
   // A second look sees more of a shared log, but less of a file that was read at the first.
-  if (crash.sure && !crash.reason.line.empty() && !(sure && found.classed() && !found.line.empty())) return;
+  const bool firm = sure && found.classed() && !found.line.empty();
+  if (crash.sure && !crash.reason.line.empty() && !firm) return;
   crash.reason = std::move(found);
   crash.sure = sure;
 }

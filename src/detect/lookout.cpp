@@ -78,7 +78,7 @@ Lookout::Lookout(const std::string& restart_pattern, Duration horizon)
 bool Lookout::may_say(const Row& row, const Line& line, const Notice& notice) {
   const Entry* const entry = line.entry;
   const bool journal =
-      entry != nullptr && !(entry->speaker.empty() && entry->host.empty() && entry->pid == 0);
+      entry != nullptr && (!entry->speaker.empty() || !entry->host.empty() || entry->pid != 0);
   if (row.supervisor->output != Output::by_speaker) {
     if (journal && notice.name.ends_with(".service")) return false;
     return row.speaker == nullptr || line.speaker.empty() || RE2::FullMatch(line.speaker, *row.speaker);

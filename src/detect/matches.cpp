@@ -52,7 +52,7 @@ bool is_ascii(std::string_view text) {
 std::string excerpt(const std::string& line, const RE2& pattern) {
   constexpr std::size_t before = 300;
   if (line.size() < 3 * before) return line;
-  const auto masked = mask_secrets(line);
+  auto masked = mask_secrets(line);
   re2::StringPiece match;
   if (!pattern.Match(masked, 0, masked.size(), RE2::UNANCHORED, &match, 1)) return masked;
   const std::size_t at = match.data() - masked.data();

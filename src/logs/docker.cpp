@@ -98,7 +98,8 @@ class Docker : public Source {
       const bool news = api_.pump(awaited ? 100ms : daemon_ ? (connecting ? 50ms : 0ms) : 500ms);
       take_output();
       take_events();
-      if ((polled_.more = round == rounds_per_slice) || (!news && !awaited)) break;
+      polled_.more = round == rounds_per_slice;
+      if (polled_.more || (!news && !awaited)) break;
       if (!news && steady_time() > deadline) throw std::runtime_error("it does not answer");
     }
     if (polled_.more) return;
@@ -214,7 +215,7 @@ class Docker : public Source {
     say(code.empty() ? "died" : "died with exit code " + code);
     const Json details = parse_json(api_.get(fmt::format("/containers/{}/json", id)));
     const Json& policy = member(member(member(details, "HostConfig"), "RestartPolicy"), "Name");
-    if (policy == "no" || policy == "") say("is not to be restarted");
+    if (policy == "no" || policy.empty()) say("is not to be restarted");
   }
 
   // Docker takes the tail before it filters by time, so for an earlier exit this may find nothing.

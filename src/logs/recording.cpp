@@ -123,7 +123,8 @@ Played play(const std::vector<std::string>& paths, Time now, const Sink& sink, c
     const auto before = played.lines;
     track->advance(waiting.empty() ? Time::max() : waiting.back()->at(), sink, played);
     enqueue(track);
-    if ((unreported += played.lines - before) < 50'000) continue;
+    unreported += played.lines - before;
+    if (unreported < 50'000) continue;
     unreported = 0;
     std::uint64_t done = 0;
     for (const auto& one : tracks) done += one->input().done();

@@ -44,7 +44,7 @@ void wait(const std::shared_ptr<Waiter<Source>>& waiter, bool again) {
         const Task task = alive->task;
         alive.reset();
         task();
-        if (again && (alive = weak.lock())) wait(alive, true);
+        if (const auto still = weak.lock(); still && again) wait(still, true);
       });
 }
 

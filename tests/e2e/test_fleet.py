@@ -66,7 +66,7 @@ def test_a_member_that_was_away_catches_up(box):
 def test_a_member_that_hangs_holds_up_no_other(box):
     stuck, well = box.keep(Alertmanager()), box.keep(Alertmanager())
     stuck.hang = True
-    box.configure(toml_section("channel.fleet", kind="alertmanager", url=[stuck.url, well.url], timeout="1h"))
+    box.configure(well.config(url=[stuck.url, well.url], timeout="1h"))
     box.start()
     for name in ("one", "two"):
         box.run("report", name, "--fail")

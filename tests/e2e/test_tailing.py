@@ -181,10 +181,12 @@ def test_an_endless_line_is_cut(box):
 
 def test_a_pipe_with_one_writer_after_another(box):
     os.mkfifo(box.path / "pipe")
-    tail = Tail(box, daemon=True, glob="pipe")
+    # One check only: a pipe gives each line to just one of its readers.
+    box.configure("[check.it]\nkind = 'log'\nfiles = ['pipe']\npatterns = ['^boom (?P<instance>.+)']")
+    box.start()
     for count in (1, 2):
-        tail.write(count, to="pipe")
-        tail.expect(*range(1, count + 1))
+        box.append("pipe", f"boom {count}\n")
+        eventually(lambda: f"it/{count}" in box.states())
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -256,7 +256,7 @@ TEST_CASE("the restart breaker") {
     return watch.look("loops",
                       {{service, Verdict::failing, {.cause = Cause{cause}}, {}, {}, ServiceRuns{at, at}}});
   };
-  const auto finish = [&](Exit exit = {}) {
+  const auto finish = [&](const Exit& exit = {}) {
     REQUIRE(watch.effects.actions.size() == 1);
     const Action action = watch.effects.actions.front();
     watch.alerts->acted(action, exit, watch.now);

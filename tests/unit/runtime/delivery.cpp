@@ -10,7 +10,7 @@ namespace {
 
 // A core whose channels answer at once, with the status that the test sets.
 struct Post {
-  explicit Post(std::vector<Destination> destinations, std::vector<std::string> notify = {"a"})
+  explicit Post(std::vector<Destination> destinations, const Lines& notify = {"a"})
       : rules{.pushed = {.recover_after = 0s, .notify_recovery = true, .notify = notify},
               .own = {.recover_after = 0s, .notify = notify}},
         core(rules, std::move(destinations), {}, {.jitter = [] { return 0.0; }}, now) {}
