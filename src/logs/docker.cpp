@@ -215,7 +215,7 @@ class Docker : public Source {
     say(code.empty() ? "died" : "died with exit code " + code);
     const Json details = parse_json(api_.get(fmt::format("/containers/{}/json", id)));
     const Json& policy = member(member(member(details, "HostConfig"), "RestartPolicy"), "Name");
-    if (policy == "no" || policy.empty()) say("is not to be restarted");
+    if (policy == "no" || (policy.is_string() && text_of(policy).empty())) say("is not to be restarted");
   }
 
   // Docker takes the tail before it filters by time, so for an earlier exit this may find nothing.
