@@ -135,7 +135,7 @@ def test_a_portal_page_is_no_delivery(box, service):
 
 @each(ALL)
 def test_the_secret_appears_nowhere(box, service):
-    """F12: through a refusal that echoes it, a timeout and a refused connection."""
+    """Through a refusal that echoes it, a timeout and a refused connection."""
     secret = service.token if isinstance(service, Script) else service.secret
     echo = f"no such thing: {service.url} {secret}"
     service.script(("DATA", f"554 {echo}") if isinstance(service, Mail) else Answer(400, echo))

@@ -66,7 +66,6 @@ def daemon_at(box, hours):
 
 
 def test_its_own_downtime_pages_only_for_the_job_that_stays_away(box, hook):
-    """F23"""
     jobs = [f"job{number}" for number in range(10)]
     box.configure(hook.config(),
                   toml_section("check.ran", kind="command", command="echo >> ran", every="100ms"),

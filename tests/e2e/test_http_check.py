@@ -98,7 +98,7 @@ def test_a_request_is_sent_as_configured_and_its_secrets_stay_hidden(box, hook, 
 
 
 def test_a_value_near_its_limit_fires_once(box, hook, site):
-    """F15, with a restart between every two values."""
+    """With a restart between every two values."""
     told = []
     for value in (91, 89, 91, 86, 91, 84, 89):
         site.status = Answer(200, {"used": value})
@@ -154,7 +154,6 @@ def test_probes_leave_no_connection_open(box, kind):
 
 
 def test_a_drip_and_a_silence_fail_at_their_timeout_and_run_again(box, hook):
-    """F24"""
     silent, dripping = box.keep(Double()), box.keep(Double())
     silent.hang = True
     dripping.serve = lambda request: Answer(200, drip())

@@ -63,7 +63,6 @@ FAMILY = """trap '' TERM; echo $$ >> pids
 
 
 def test_a_command_that_floods_and_never_ends_times_out_and_leaves_nothing(box, hook):
-    """F24"""
     box.configure(hook.config(),
                   toml_section("check.it", kind="command", command=FAMILY, every="100ms", timeout="1s"))
     daemon = box.start()

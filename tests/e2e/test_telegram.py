@@ -53,7 +53,6 @@ def test_a_spoken_recovery_replies_even_to_a_deleted_message(box, phone):
 
 
 def test_a_chat_that_moves_is_followed_across_restarts(box, phone):
-    """F11"""
     box.configure(phone.config(), CHECK)
     phone.migrate(-1009999999999)
     box.run("once")
@@ -71,7 +70,6 @@ def test_refused_markup_goes_again_as_plain_text(box, phone):
 
 
 def test_an_unknown_chat_is_explained_and_not_retried(box, phone):
-    """F13"""
     box.configure(phone.config(chat_id="-42"), CHECK)
     tested = box.run("test", status=1)
     assert "chat not found" in tested.stdout + tested.stderr
