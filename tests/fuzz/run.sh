@@ -1,8 +1,12 @@
-#!/bin/sh
-# Fuzzes each parser under ASan and UBSan. Needs clang-16 and libclang-rt-16-dev.
+#!/usr/bin/env bash
+# Fuzzes each parser under ASan and UBSan.
 # Usage: tests/fuzz/run.sh [SECONDS [TARGET...]]
-set -eu
-cd "$(dirname "$0")/../.."
+set -euo pipefail
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+# shellcheck source=packaging/common.sh
+source "$root/packaging/common.sh"
+cd "$root"
+install_packages build fuzz
 seconds=${1:-60}
 if [ $# -gt 1 ]; then shift; else set -- lines times durations api_body; fi
 
