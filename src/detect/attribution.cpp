@@ -14,6 +14,7 @@ namespace {
 using Heard = Evidence::Heard;
 using Mark = Evidence::Mark;
 using Own = std::vector<const Heard*>;
+using Starts = std::map<std::uint64_t, std::size_t>;  // Whose start is at each place.
 
 // The lines of one process.
 struct Life {
@@ -137,12 +138,16 @@ class Attribution {
              !is_rival(line.speaker);
     };
     const Lives lives = all_lives();
-    const Heard* const likeliest = likeliest_process(lives);
+    const Heard* likeliest = likeliest_process(lives);
+    const bool named = likeliest != nullptr && resembles(likeliest->speaker, suspect_.name);
+    const Heard* const paired = named ? nullptr : process_by_order(lives);
+    if (paired != nullptr) likeliest = paired;
     const auto kin = [&](const Heard& line) {
       if (likeliest == nullptr || line.speaker != likeliest->speaker || !unit_of(line).empty()) return false;
       const Life& life = lives.at({line.speaker, line.pid});
       return line.pid == likeliest->pid ||
-             (!life.outside && next_end_is_ours(life.last->place) && last_start_is_ours(life.first->place));
+             (paired == nullptr && !life.outside && next_end_is_ours(life.last->place) &&
+              last_start_is_ours(life.first->place));
     };
     // A start script may speak under the unit's name, and the program under its own.
     sure_ = likeliest == nullptr || by_name(*likeliest);
@@ -188,6 +193,36 @@ class Attribution {
       found = life.last;
     }
     return found;
+  }
+
+  // Where each run began that overlapped this one and has ended too, this one included.
+  Starts overlapping_starts() const {
+    Starts found;
+    std::set<std::size_t> ended;
+    for (auto mark = marks_.rbegin(); mark != marks_.rend(); ++mark) {
+      if (mark->supervisor != suspect_.supervisor) continue;
+      if (mark->place < suspect_.start->place && ended.empty()) break;
+      if (mark->end && mark->place > suspect_.start->place) ended.insert(mark->name);
+      if (!mark->end && ended.erase(mark->name) > 0 && mark->place < suspect_.end.place)
+        found[mark->place] = mark->name;
+    }
+    return found;
+  }
+
+  // Services that fail side by side got their process ids in the order of their starts.
+  const Heard* process_by_order(const Lives& lives) const {
+    if (!suspect_.start) return nullptr;
+    const auto starts = overlapping_starts();
+    if (starts.size() < 2) return nullptr;
+    std::map<int, const Life*> born;
+    for (const auto& [who, life] : lives) {
+      if (who.second == 0 || is_housekeeping(who.first) || after_run(*life.last)) continue;
+      if (life.first->place > starts.begin()->first) born[who.second] = &life;
+    }
+    const auto ours = std::ranges::find(starts, name_, &Starts::value_type::second);
+    if (born.size() != starts.size() || ours == starts.end()) return nullptr;
+    const Life& life = *std::next(born.begin(), std::distance(starts.begin(), ours))->second;
+    return life.outside || is_rival(life.last->speaker) || !close_to_end(*life.last) ? nullptr : life.last;
   }
 
   Own by_id() {

@@ -26,13 +26,14 @@ struct Reading {
   bool failure = false;    // It speaks of an error.
   bool fatal = false;      // It is at a fatal level, or heads a trace.
   bool mild = false;       // It is at a level below error, or records a request that was served.
+  bool served = false;     // It records such a request.
   bool harmless = false;   // It says that the program goes on regardless.
   bool bug = false;        // A fault in the program itself, which earlier errors do not explain.
   bool chained = false;    // It ties a trace to the one before.
   bool progress = false;   // The program was working.
   bool farewell = false;   // What a program says on its way out, whatever the reason.
   bool hint = false;       // "Is the server running on that host?" is no sign of progress.
-  bool frame = false;      // Part of a stack trace.
+  bool frame = false;      // Part of a stack trace, or of a list of options.
   bool detail = false;     // A member of an object that is printed over several lines.
 };
 
