@@ -114,11 +114,14 @@ void Outbox::fail(Item& item, const Dock& dock, const Outcome& outcome, Time now
   }
   if (outcome.result != Result::transient || (item.standing && !may_stand(item))) return;
 
-  // It moves at once to a channel that it has not worn out. Behind a breaker, the breaker sets the pace.
+  // It moves at once to a channel that works, or that it has not worn out. Behind a breaker, the breaker sets
+  // the pace.
   const ChannelPolicy& policy = dock.destination.policy;
   const Dock* next = target(lane_of(item), now);
   Duration wait{};
-  if (const int worn = next != nullptr ? rounds(item, next->destination.name) : 0; worn > 0) {
+  const bool promising =
+      next != nullptr && next != &dock && (next->health.error.empty() || next->health.breaker.open_until);
+  if (const int worn = next != nullptr && !promising ? rounds(item, next->destination.name) : 0; worn > 0) {
     wait = doubled(policy.breaker.cooldown, worn - 1, policy.breaker.max_cooldown);
   } else if (next == &dock) {
     wait = backoff(policy.retry, item.tries(channel), options_.jitter());

@@ -11,6 +11,8 @@
 namespace barkonce {
 namespace {
 
+constexpr Duration together = 1min;  // A parent may be seen failing this long after its child was.
+
 // Whoever made it, a finding is stored and sent only in this form.
 Finding presentable(Finding finding, const Labels& configured) {
   for (std::string* text : {&finding.summary, &finding.headline, &finding.detail, &finding.command}) {
@@ -99,7 +101,7 @@ void Alerts::observe(const std::string& check, Look look, Time now) {
   for (std::size_t i = 0; i < look.observations.size(); ++i) {
     Observation& observation = look.observations[i];
     if (observation.verdict == Verdict::unknown && !look.blind) look.blind = observation.finding.summary;
-    const bool past = i < last_ok[observation.instance] || !look.whole;
+    const bool past = i < last_ok[observation.instance];
     Entry& alert = entry(alert_key(check, observation.instance), Source::polled, now);
     see(alert, std::move(observation), now, past);
   }
@@ -176,12 +178,17 @@ void Alerts::apply(Entry& alert, const Sighting& sighting, Time now, bool past) 
   if (sighting.verdict == Verdict::failing) {
     alert.observations += sighting.fresh ? 1 : 0;
     failures_seen_ += sighting.fresh ? 1 : 0;
-    if (const auto held = holding(alert, now); held && held->hold != Hold::ack) gate.hold = held->hold;
+    // A fault that is over is held by what held it then.
+    const auto held = holding(alert, past ? sighting.at : now);
+    if (held && held->hold != Hold::ack) gate.hold = held->hold;
+    if (past && gate.hold == Hold::dependency && find(held->by)->state.failing_since > sighting.at + together)
+      gate.hold.reset();
     // What is already over cannot wait for an answer: the next observation would erase it.
     alert.waiting = gate.undecided = !gate.hold && !past && !before.announced_at && awaits_parent(alert, now);
   }
   const auto decision = step(alert.state, sighting, rules_.policy(alert.key), now, gate);
   if (decision) announce(alert, *decision, before, now);
+  if (decision && past && quiet_time(alert, now)) effects_.announcements.back().event.quiet = true;
   if (alert.state != before) touch(alert);
   settle(alert, status_before, sighting.at, now);
 }
@@ -198,7 +205,10 @@ void Alerts::review(Entry& alert, Time now) {
     again.at = alert.seen_at;
     consider_resume(alert, now);
     const bool released = state.withheld && !alert.waiting && !holding(alert, now);
-    if (released && state.seen == Verdict::failing) effects_.checks_to_run.emplace(checker_of(alert));
+    const auto step_due = escalates_at(state, rules_.policy(alert.key));
+    const bool escalating = step_due && *step_due <= now && *step_due > alert.seen_at && !state.withheld;
+    if ((released || escalating) && state.seen == Verdict::failing)
+      effects_.checks_to_run.emplace(checker_of(alert));
     if (released || state.seen != Verdict::failing) return schedule(alert, now);
   }
   const bool was_on = state.on;

@@ -5,7 +5,7 @@ namespace {
 
 bool reached(std::optional<Time> due, Time now) { return due && now >= *due; }
 
-std::optional<Decision> see_ok(AlertState& state, const Policy& policy, Time at) {
+std::optional<Decision> see_ok(AlertState& state, const Policy& policy, Time at, Time now) {
   if (!state.on) {
     state.failing_since.reset();
     return std::nullopt;
@@ -13,20 +13,21 @@ std::optional<Decision> see_ok(AlertState& state, const Policy& policy, Time at)
   if (!state.ok_since) state.ok_since = at;
   if (at - *state.ok_since >= policy.recover_after) state.acked = false;
   if (!reached(recovers_at(state, policy), at)) return std::nullopt;
-  turn_off(state, at);
+  // A log that is read late shows when the calm had lasted long enough.
+  turn_off(state, at < now ? *recovers_at(state, policy) : at);
   return Decision{.type = EventType::recovered};
 }
 
-// The message that an alert which is ON and failing owes.
-std::optional<Decision> owed(const AlertState& state, const Policy& policy, bool fresh, Time now) {
+// The message that an alert owes, which was ON and failing at that time.
+std::optional<Decision> owed(const AlertState& state, const Policy& policy, bool fresh, Time at) {
   if (!state.announced_at) return Decision{.type = EventType::firing};
   if (state.severity > state.told_severity || (state.permanent && !state.told_permanent)) {
     return Decision{.type = EventType::escalated};
   }
-  if (reached(escalates_at(state, policy), now)) {
+  if (reached(escalates_at(state, policy), at)) {
     return Decision{.type = EventType::escalated, .step = state.steps_taken};
   }
-  if ((fresh || state.withheld) && reached(reminds_at(state, policy), now)) {
+  if ((fresh || state.withheld) && reached(reminds_at(state, policy), at)) {
     return Decision{.type = EventType::reminder};
   }
   return std::nullopt;
@@ -54,7 +55,7 @@ std::optional<Decision> see_failing(AlertState& state, const Sighting& sighting,
     state.flapping = state.recovered_at && sighting.at - *state.recovered_at < policy.flap_window;
   }
 
-  auto decision = owed(state, policy, sighting.fresh, now);
+  auto decision = owed(state, policy, sighting.fresh, sighting.at);
   const auto hold = gate.hold ? gate.hold : state.acked ? std::optional(Hold::ack) : std::nullopt;
   if (!decision) {
     if (!hold) state.withheld.reset();
@@ -86,7 +87,7 @@ std::optional<Decision> step(AlertState& state, const Sighting& sighting, const 
     if (*stamp > now) *stamp = now;
   }
   state.seen = sighting.verdict;
-  if (sighting.verdict == Verdict::ok) return see_ok(state, policy, sighting.at);
+  if (sighting.verdict == Verdict::ok) return see_ok(state, policy, sighting.at, now);
   if (sighting.verdict == Verdict::failing) return see_failing(state, sighting, policy, now, gate);
   state.ok_since.reset();  // Not being able to look is no recovery.
   return std::nullopt;

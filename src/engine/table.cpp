@@ -108,8 +108,9 @@ void Alerts::schedule(Entry& alert, Time now) {
   if (const auto expiry = expires_at(alert)) plan(alert, *expiry);
   if (!alert.state.open()) return;
   if (const auto due = escalates_at(alert.state, policy); due && alert.state.seen == Verdict::failing) {
-    // Steps that fell due together go one after the other.
-    alert.state.withheld ? consider(due) : plan(alert, *due);
+    // Steps that fell due together go one after the other. A check must first confirm that it still fails.
+    const bool confirmed = alert.source != Source::polled || *due <= alert.seen_at;
+    confirmed && !alert.state.withheld ? plan(alert, *due) : consider(due);
   }
   consider(resumes_at(alert));
   if (alert.source != Source::polled) {

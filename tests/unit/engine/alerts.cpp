@@ -176,11 +176,14 @@ TEST_CASE("escalation steps fire once each, across restarts, until someone ackno
   watch.fails("api");
   CHECK(watch.after(14min).empty());
   watch.restart();
-  CHECK(watch.after(1min) == Lines{"escalated api > pager"});
+  CHECK(watch.after(1min).empty());
+  CHECK(watch.effects.checks_to_run.contains("api"));
+  CHECK(watch.fails("api") == Lines{"escalated api > pager"});
   watch.restart();
   CHECK(watch.after(1min).empty());
   SECTION("nobody does") {
-    CHECK(watch.after(14min) == Lines{"escalated api > boss"});
+    watch.after(14min);
+    CHECK(watch.fails("api") == Lines{"escalated api > boss"});
     watch.after(60min);
     CHECK(watch.fails("api") == Lines{"reminder api > phone > pager > boss"});
   }
@@ -219,6 +222,43 @@ TEST_CASE("a fault whose end is in the same backlog is told as over") {
   CHECK(watch.look("log", {{.verdict = Verdict::failing, .at = watch.now - 3h}, {.at = watch.now - 2h}}) ==
         Lines{"firing log > phone", "recovered log"});
   CHECK(watch.effects.announcements.front().event.ended == watch.now - 1ms - 2h);
+}
+
+TEST_CASE("a log that is read late is judged as it would have been at the time") {
+  Rulebook rules = family();
+  rules.checks["api"].recover_after = 2min;
+  rules.checks["api"].escalate = {{15min, {"pager"}}};
+  Watch watch(rules);
+  const Time start = watch.now;
+  const auto fault = [&](Duration from, Duration to) {
+    return std::vector<Observation>{{.at = start + from},
+                                    {.verdict = Verdict::failing, .at = start + from},
+                                    {.verdict = Verdict::failing, .at = start + to},
+                                    {.at = start + to},
+                                    {}};
+  };
+  const Lines told{"firing api > phone", "recovered api"};
+
+  SECTION("a silence or a parent that came later does not hide it") {
+    watch.after(1h);
+    GENERATE(true, false) ? watch.silence("api", 1h) : void(watch.fails("uplink"));
+    CHECK(watch.look("api", fault(1min, 11min)) == told);
+  }
+  SECTION("a silence that covered it does") {
+    watch.silence("api", 30min);
+    watch.after(1h);
+    CHECK(watch.look("api", fault(1min, 11min)) ==
+          Lines{"firing api held silence", "recovered api held silence"});
+  }
+  SECTION("it is not escalated after its end, and a fault hours later is not flapping") {
+    watch.fails("api");
+    watch.heals("uplink");
+    CHECK(watch.after(22h).empty());
+    auto seen = fault(21h, 21h + 10min);
+    seen.insert(seen.begin(), {{.verdict = Verdict::failing, .at = start + 10min}, {.at = start + 10min}});
+    CHECK(watch.look("api", seen) == Lines{"recovered api", "firing api > phone", "recovered api"});
+    CHECK_FALSE(watch.last().flapping);
+  }
 }
 
 TEST_CASE("a step of the clock completes no hold early and brings no reminder") {
