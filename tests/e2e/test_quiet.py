@@ -197,3 +197,16 @@ def test_the_database_stops_growing_after_its_retention(box):
         sizes.append(sum(file.stat().st_size for file in box.path.glob("state.db*")))
     assert sizes[-1] < sizes[19] * 1.3
     assert len(box.rows("history")) <= 110
+
+
+def test_resolve_also_forgets_the_lines_that_it_closed(box):
+    hook = with_hook(box, "[check.errors]\nkind = 'log'\nfiles = ['app.log']\npatterns = ['BAD']\ncount = 3")
+    box.write("app.log", "")
+    box.run("once")
+    box.append("app.log", "BAD\n" * 3)
+    box.run("once")
+    box.run("resolve", "errors")
+    box.run("once")
+    box.append("app.log", "BAD\n")
+    box.run("once")
+    assert told(hook) == [("firing", "errors")] and box.states() == {"errors": "ok"}
