@@ -18,9 +18,15 @@ namespace {
 
 namespace asio = boost::asio;
 
+struct Context : asio::io_context {
+  using asio::io_context::io_context;
+  using asio::io_context::shutdown;
+};
+
 // Something to wait on, and what to do then. Handlers hold it weakly, so that dropping it cancels.
 template <class Source>
 struct Waiter {
+  std::shared_ptr<Context> context;  // A handle may outlive the loop.
   Source source;
   Task task;
 };
@@ -49,9 +55,9 @@ void wait(const std::shared_ptr<Waiter<Source>>& waiter, bool again) {
 }
 
 template <class Source, class Argument>
-Loop::Handle start(asio::io_context& context, Argument argument, Task task, bool again) {
+Loop::Handle start(const std::shared_ptr<Context>& context, Argument argument, Task task, bool again) {
   const std::shared_ptr<Waiter<Source>> waiter(
-      new Waiter<Source>{Source(context, argument), std::move(task)});
+      new Waiter<Source>{context, Source(*context, argument), std::move(task)});
   wait(waiter, again);
   return waiter;
 }
@@ -71,29 +77,32 @@ Duration steady_time() {
 }
 
 struct Loop::Parts {
-  asio::io_context context{1};
+  std::shared_ptr<Context> context = std::make_shared<Context>(1);
   std::shared_ptr<Gate> gate = std::make_shared<Gate>();
   Workers workers;
   // Kept here, so that what they hold is always released on the loop's thread.
   std::list<Task> completions;
 };
 
-Loop::Loop() : parts_(std::make_unique<Parts>()) { parts_->gate->context = &parts_->context; }
+Loop::Loop() : parts_(std::make_unique<Parts>()) { parts_->gate->context = parts_->context.get(); }
 
 Loop::~Loop() {
-  const std::scoped_lock lock(parts_->gate->mutex);
-  parts_->gate->context = nullptr;
+  {
+    const std::scoped_lock lock(parts_->gate->mutex);
+    parts_->gate->context = nullptr;
+  }
+  parts_->context->shutdown();  // Drops the tasks that wait, and with them any handles that they hold.
 }
 
 void Loop::run() {
-  const auto keep_going = asio::make_work_guard(parts_->context);
-  parts_->context.restart();
-  parts_->context.run();
+  const auto keep_going = asio::make_work_guard(context());
+  context().restart();
+  context().run();
 }
 
-void Loop::stop() { parts_->context.stop(); }
+void Loop::stop() { context().stop(); }
 
-void Loop::post(Task task) { asio::post(parts_->context, std::move(task)); }
+void Loop::post(Task task) { asio::post(context(), std::move(task)); }
 
 std::function<void(Task)> Loop::poster() {
   return [gate = parts_->gate](Task task) {
@@ -128,6 +137,6 @@ void Loop::offload(Task work, Task done) {
   });
 }
 
-asio::io_context& Loop::context() { return parts_->context; }
+asio::io_context& Loop::context() { return *parts_->context; }
 
 }  // namespace barkonce

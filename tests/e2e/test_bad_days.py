@@ -8,7 +8,6 @@ import resource
 import shutil
 import sqlite3
 import subprocess
-import threading
 import time
 
 import pytest
@@ -23,31 +22,18 @@ def test_two_hundred_kills_lose_nothing_and_resend_only_what_was_in_flight(box):
     )
     box.write("feed.log", "")
     box.run("once")
-    luck, written, kills, stop = random.Random(9), [], [], threading.Event()
-
-    def feed():
-        while not stop.wait(0.03):
-            written.append(len(written))
-            box.append("feed.log", f"fault {written[-1]}\n")
-
-    feeder = threading.Thread(target=feed)
-    feeder.start()
-    try:
-        for _ in range(200):
-            sent = len(hook.requests)
-            daemon = subprocess.Popen(
-                [BINARY, "run", "-c", box.config], env=box.env, stderr=subprocess.DEVNULL
-            )
-            # Most kills land while messages are flowing, and the rest during start-up.
-            while luck.random() < 0.999 and len(hook.requests) == sent and len(kills) % 5:
-                time.sleep(0.001)
-            time.sleep(luck.uniform(0, 0.03))
-            daemon.kill()
-            assert daemon.wait() == -9
-            kills.append(time.monotonic())
-    finally:
-        stop.set()
-        feeder.join()
+    luck, written, kills = random.Random(9), range(800), range(200)
+    for kill in kills:
+        box.append("feed.log", "".join(f"fault {number}\n" for number in written[kill::200]))
+        sent = len(hook.requests)
+        daemon = subprocess.Popen([BINARY, "run", "-c", box.config], env=box.env, stderr=subprocess.DEVNULL)
+        # Most kills land while messages are flowing, and the rest during start-up.
+        deadline = time.monotonic() + 20
+        while kill % 5 and len(hook.requests) == sent and time.monotonic() < deadline:
+            time.sleep(0.0005)
+        time.sleep(luck.uniform(0, 0.005 if kill % 5 else 0.03))
+        daemon.kill()
+        assert daemon.wait() == -9
     box.start()
     eventually(lambda: len({event["alert"] for event in list(hook.events)}) == len(written), timeout=120)
     drained(box)
