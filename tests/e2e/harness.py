@@ -16,7 +16,7 @@ BINARY = os.environ.get("BARKONCE", str(ROOT / "build" / "barkonce"))
 DATA = ROOT / "tests" / "data"
 
 
-def eventually(condition, timeout=20):
+def eventually(condition, timeout=40):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):

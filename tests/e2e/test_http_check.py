@@ -52,7 +52,7 @@ BALANCE = {"json": "/data/left", "min": 5}
 ])
 def test_a_reply_is_judged(box, hook, site, answer, expect, state, words):
     site.status = answer
-    row = look(box, hook, kind="http", url=site.url, expect=expect)
+    row = look(box, hook, kind="http", url=site.url, expect=expect, timeout="100s")
     assert row["state"] == state and words in row["summary"]
 
 

@@ -202,13 +202,14 @@ def test_a_key_that_was_cut_off_waits_for_a_person(box):
 def test_forty_jobs_share_one_breaker(box):
     with_hook(box)
     script = "echo 'curl: (7) Failed to connect to localhost port 1: Connection refused' >&2; exit 7"
+    start = time.time()
     for _ in range(40):
-        wrap(box, script, "--attempts", "1", status=None)
+        wrap(box, script, "--attempts", "1", status=None, at=start)
     assert runs(box) == 4
-    wrap(box, script, "--attempts", "1", status=7, at=time.time() + 35)
-    wrap(box, "true", status=1, at=time.time() + 70)
-    wrap(box, "true", at=time.time() + 130)
-    wrap(box, "true", at=time.time() + 130)
+    wrap(box, script, "--attempts", "1", status=7, at=start + 35)
+    wrap(box, "true", status=1, at=start + 70)
+    wrap(box, "true", at=start + 130)
+    wrap(box, "true", at=start + 130)
     assert runs(box) == 7
 
 
