@@ -104,9 +104,10 @@ class Matches : public Detector {
       const bool asked = std::ranges::binary_search(wanted, instance);
       const bool heard = std::exchange(subject.heard, false) || subject.stretch.unsaid;
       // It was closed by hand: only a new match opens it again.
-      if (open && !heard && !std::ranges::count(*open, instance)) {
-        if (subject.stretch.failing) subject.times.clear();
+      if (open && !heard && subject.stretch.failing && !std::ranges::count(*open, instance)) {
+        subject.times.clear();
         subject.stretch.forget();
+        changed_ = true;
       }
       if (heard || asked) advance(instance, subject, now);
       if (asked || (heard && (subject.stretch.failing || subject.stretch.said))) {
