@@ -98,9 +98,11 @@ def listener(box: Box, port: int) -> list[str]:
 
 def one_round(count: int, runs: int) -> Row:
     with fresh_box() as box:
-        monit = configure(box, box.keep(Double()), count, 30)
-        ours, theirs = median_times([[BINARY, "once", "-c", box.config], [*monit, "validate"]], runs)
-        assert set(box.states().values()) == {"ok"}
+        site = box.keep(Double())
+        monit = configure(box, site, count, 30)
+        # monit exits 1 whatever it finds, so the requests show that both did the work.
+        ours, theirs = median_times([[BINARY, "once", "-c", box.config], [*monit, "validate"]], runs, False)
+        assert set(box.states().values()) == {"ok"} and len(site.requests) == count * runs
         return Row(f"`once` with {count:,} checks", "ms", ours, "`monit validate`", theirs, 2)
 
 

@@ -20,13 +20,13 @@ def fresh_box() -> Iterator[Box]:
         yield box
 
 
-def median_times(commands: Sequence[Sequence[str]], runs: int) -> list[float]:
+def median_times(commands: Sequence[Sequence[str]], runs: int, check: bool = True) -> list[float]:
     """Milliseconds for each command. They take turns, so that a slow moment hits all alike."""
     times: list[list[float]] = [[] for _ in commands]
     for _ in range(runs):
         for command, taken in zip(commands, times):
             began = time.perf_counter()
-            subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True,
+            subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=check,
                            env={"PATH": os.environ["PATH"]})
             taken.append((time.perf_counter() - began) * 1000)
     return [statistics.median(taken) for taken in times]
