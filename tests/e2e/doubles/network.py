@@ -1,10 +1,13 @@
 """What stands between a client and a service: a private certificate authority, and a proxy."""
 
 import contextlib
+import os
 import socket
 import ssl
 import subprocess
 import threading
+
+from harness import Box
 
 from .server import Answer, Double, write_answer
 
@@ -18,10 +21,12 @@ class Authority:
         self._request("ca", "-days", "3650")
 
     def _request(self, name, *options, age="+0"):
+        # Not the faketime command, which fails if a killed process with its id left a semaphore behind.
         subprocess.run(
-            ["faketime", "-f", age, "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+            ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
              "ec_paramgen_curve:prime256v1", "-nodes", "-subj", f"/CN={name}", "-keyout", f"{name}.key",
-             "-out", f"{name}.pem", *options], cwd=self.folder, check=True, capture_output=True)
+             "-out", f"{name}.pem", *options], cwd=self.folder, check=True, capture_output=True,
+            env=os.environ | Box.faked_clock(FAKETIME=age))
 
     def context(self, days_left=90, names="IP:127.0.0.1"):
         """For a server."""
