@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from common import Row
+from timing import pss_mebibytes
 
 from harness import Box, eventually, free_port
 from listening import TOKEN, Listening, stamp
@@ -101,8 +102,7 @@ def memory(start: Start, outage: bool) -> float:
     with running(start, outage) as server:
         fill(server, LIVE)
         time.sleep(1)
-        rollup = Path(f"/proc/{server.pid}/smaps_rollup").read_text()
-        return int(re.findall(r"Pss:\s*(\d+)", rollup)[0]) / 1024
+        return pss_mebibytes(server.pid)
 
 
 def measure() -> list[Row]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from common import Row
+from timing import cpu_milliseconds
 
 from doubles import Double, toml_section
 from harness import Box
@@ -36,11 +37,6 @@ def gaps(site: Double) -> list[float]:
     return [later - earlier for run in times.values() for earlier, later in itertools.pairwise(run)]
 
 
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
-    return (int(fields[11]) + int(fields[12])) / 100
-
-
 def ours(count: int, every: int) -> tuple[list[float], float]:
     """The gaps, and the microseconds of CPU that one probe costs."""
     with scene(count) as (box, site, targets):
@@ -49,7 +45,7 @@ def ours(count: int, every: int) -> tuple[list[float], float]:
             port in targets))
         daemon = box.start()
         time.sleep(WATCH + 2 * every)
-        return gaps(site), cpu_seconds(daemon.process.pid) / len(site.requests) * 1e6
+        return gaps(site), cpu_milliseconds(daemon.process.pid) / len(site.requests) * 1000
 
 
 def monit(count: int) -> list[float]:
