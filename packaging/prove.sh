@@ -9,7 +9,7 @@ root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 # shellcheck source=packaging/common.sh
 source "$root/packaging/common.sh"
 ((EUID == 0)) || die "this needs root, for debootstrap and chroot"
-command -v debootstrap >/dev/null || die "this needs debootstrap: apt-get install debootstrap"
+install_packages prove
 
 # shellcheck disable=SC2016  # apt fills in the field.
 mirror=${MIRROR:-$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Codename: bookworm' | head -n 1)}
