@@ -1,6 +1,7 @@
 #include "barkonce/cli/main.hpp"
 
 #include <fmt/format.h>
+#include <openssl/crypto.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
@@ -88,6 +89,8 @@ int main(std::vector<std::string> arguments) {
   // A file size limit should fail the write, as a full disk does. A handler, unlike ignoring, is not
   // inherited.
   std::signal(SIGXFSZ, [](int) {});
+  // Worker threads are not joined, since one may hang. OpenSSL must not be torn down under them.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   start_logging(false, "warning");
   try {
     const int status = parse_and_run(std::move(arguments));

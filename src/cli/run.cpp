@@ -1,6 +1,5 @@
 // The commands that run checks.
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 
 #include <csignal>
@@ -25,12 +24,7 @@ Settings prepare(const Call& call, const char* level = nullptr) {
   start_logging(format.empty() ? settings.json_log : format == "json",
                 level != nullptr && settings.log_level == "info" ? level : settings.log_level);
 
-  // Thousands of checks may each hold a socket, and a log reader that goes away must not end us.
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);  // A log reader that goes away must not end us.
   return settings;
 }
 
