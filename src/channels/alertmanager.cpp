@@ -23,11 +23,11 @@ std::string label_name(std::string name) {
 }
 
 Json labels_of(const Event& event) {
-  Json labels{{"alertname", event.check.empty() ? "BarkonceTest" : event.check},
+  Json labels{{"alertname", event.check().empty() ? "BarkonceTest" : event.check()},
               {"host", event.host},
-              {"instance", event.instance},
+              {"instance", event.instance()},
               {"severity", event.severity}};
-  if (event.instance.empty()) labels.erase("instance");
+  if (event.instance().empty()) labels.erase("instance");
   for (const auto& [written, value] : event.finding.labels) {
     const auto name = label_name(written);
     const bool clashes = labels.contains(name) && labels[name] != value;
@@ -59,7 +59,7 @@ Json alert_json(Json labels, Json annotations, Time starts, Time ends) {
           {"endsAt", rfc3339(ends)}};
 }
 
-std::string key_of(const Event& event) { return printable(event.alert()); }
+std::string key_of(const Event& event) { return printable(event.alert); }
 
 // What has been posted once `notice` has.
 PostedLabels posted_after(const Notice& notice) {

@@ -45,7 +45,7 @@ std::vector<Item> latest_per_alert(const std::vector<const Event*>& events) {
       items.push_back(item);
       continue;
     }
-    const auto [place, is_new] = places.try_emplace(event->alert(), items.size());
+    const auto [place, is_new] = places.try_emplace(event->alert, items.size());
     Item& known = is_new ? items.emplace_back(item) : items[place->second];
     const bool untold = known.standing == Standing::firing || known.standing == Standing::over;
     if (untold && item.standing == Standing::recovered) {
@@ -69,7 +69,7 @@ std::vector<Group> grouped(const std::vector<Item>& items) {
   using Key = std::tuple<Standing, Severity, std::string_view, CauseClass>;
   std::map<Key, std::map<std::string_view, std::vector<const Event*>>> sorted;
   for (const auto& [event, standing] : items) {
-    sorted[{standing, event->severity, event->check, class_of(*event)}][line_of(*event)].push_back(event);
+    sorted[{standing, event->severity, event->check(), class_of(*event)}][line_of(*event)].push_back(event);
   }
   std::vector<Group> groups;
   for (const auto& [key, by_line] : sorted) {
@@ -105,13 +105,15 @@ std::string group_line(const Group& group) {
   if (group.events.size() > 1) {
     std::vector<std::string> names;
     names.reserve(group.events.size());
-    for (const Event* member : group.events) names.push_back(member->instance);
-    return fmt::format("{} {} × {}: {}", mark_of(group), event.check, names.size(),
+    for (const Event* member : group.events) names.emplace_back(member->instance());
+    return fmt::format("{} {} × {}: {}", mark_of(group), event.check(), names.size(),
                        listed(names, names_per_group));
   }
-  if (group.standing == Standing::recovered) return fmt::format("{} {}", mark_of(group), event.alert());
-  return fmt::format("{} {}{}: {}{}{}", mark_of(group), event.alert(), event.flapping ? " (flapping)" : "",
-                     event.finding.summary, event.note.empty() ? "" : ". ", event.note);
+  if (group.standing == Standing::recovered) return fmt::format("{} {}", mark_of(group), event.alert);
+  std::string_view summary = event.finding.summary;
+  if (const auto own = event.alert + ": "; summary.starts_with(own)) summary.remove_prefix(own.size());
+  return fmt::format("{} {}{}: {}{}{}", mark_of(group), event.alert, event.flapping ? " (flapping)" : "",
+                     summary, event.note.empty() ? "" : ". ", event.note);
 }
 
 void describe_group(const Group& group, Lines& lines) {
@@ -123,7 +125,7 @@ void describe_group(const Group& group, Lines& lines) {
   if (!line.empty() && (several || event.finding.summary.find(line) == std::string::npos)) {
     lines.push_back({Line::Style::code, std::string(line)});
   } else if (several) {
-    lines.push_back({Line::Style::plain, fmt::format("{}: {}", event.instance, event.finding.summary)});
+    lines.push_back({Line::Style::plain, fmt::format("{}: {}", event.instance(), event.finding.summary)});
   }
 }
 
@@ -133,7 +135,7 @@ std::string rest_line(std::span<const Group> groups) {
   for (const auto& group : groups) {
     const auto count = group.events.size();
     total += count;
-    names.push_back(count > 1 ? fmt::format("{} × {}", group.first().check, count) : group.first().alert());
+    names.push_back(count > 1 ? fmt::format("{} × {}", group.first().check(), count) : group.first().alert);
     if (group.standing == Standing::over || group.standing == Standing::recovered) names.back() += " (over)";
   }
   return fmt::format("And {} more, all in the history: {}", total, listed(names, names_in_the_rest));
@@ -141,10 +143,10 @@ std::string rest_line(std::span<const Group> groups) {
 
 std::string title(const std::vector<Group>& groups, const std::string& host) {
   std::array<std::int64_t, 5> counts{};
-  std::vector<std::string> checks;
+  std::vector<std::string_view> checks;
   for (const auto& group : groups) {
     counts[static_cast<std::size_t>(group.standing)] += std::ssize(group.events);
-    const auto& check = group.first().check;
+    const auto check = group.first().check();
     if (checks.size() <= 3 && std::ranges::count(checks, check) == 0) checks.push_back(check);
   }
   if (checks.size() > 3) checks.back() = "…";

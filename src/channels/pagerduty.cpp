@@ -12,7 +12,7 @@ namespace {
 constexpr Duration least_wait = 30s;  // What PagerDuty asks for after a 429 or a 5xx.
 
 std::string dedup_key(const Event& event) {
-  const auto key = fmt::format("{}/{}", event.host, event.type == EventType::test ? event.id : event.alert());
+  const auto key = fmt::format("{}/{}", event.host, event.type == EventType::test ? event.id : event.alert);
   return key.size() <= 255 ? key : hex(sha256(key));
 }
 
@@ -27,9 +27,9 @@ Json payload(const Notice& notice) {
                {"source", event.host},
                {"severity", test ? Severity::info : event.severity},
                {"timestamp", rfc3339(event.at)},
-               {"group", event.check},
+               {"group", event.check()},
                {"custom_details", event_document(notice)}};
-  if (!event.instance.empty()) payload["component"] = event.instance;
+  if (!event.instance().empty()) payload["component"] = event.instance();
   if (cause) payload["class"] = cause->kind;
   return payload;
 }

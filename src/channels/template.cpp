@@ -31,9 +31,9 @@ Pairs fields_of(const Event& event, Time now) {
   const auto lines = describe_event(event, now);
   return {{"id", event.id},
           {"type", std::string(name_of(event.type))},
-          {"alert", event.alert()},
-          {"check", event.check},
-          {"instance", event.instance},
+          {"alert", event.alert},
+          {"check", std::string(event.check())},
+          {"instance", std::string(event.instance())},
           {"host", event.host},
           {"severity", std::string(name_of(event.severity))},
           {"flapping", event.flapping ? "true" : "false"},

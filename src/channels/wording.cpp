@@ -17,7 +17,7 @@ std::string title(const Event& event) {
     case EventType::test:
       return fmt::format("🔔 Test message from barkonce on {}", event.host);
     case EventType::recovered:
-      return fmt::format("✅ {} has recovered on {}", event.alert(), event.host);
+      return fmt::format("✅ {} has recovered on {}", event.alert, event.host);
     case EventType::acked:
       return fmt::format("👍 Acknowledged: {}", what);
     case EventType::action:
@@ -52,7 +52,7 @@ std::string timing(const Event& event, Time now) {
 }  // namespace
 
 std::string headline(const Event& event) {
-  return event.finding.headline.empty() ? event.alert() + " is failing" : event.finding.headline;
+  return event.finding.headline.empty() ? event.alert + " is failing" : event.finding.headline;
 }
 
 std::string_view emblem(Severity severity) {

@@ -67,7 +67,7 @@ std::optional<Time> Call::time(std::string_view name) const {
 std::string Call::alert_name() const {
   constexpr std::size_t longest = 1000;
   std::string name = value("NAME");
-  const auto check = Alert::check_of(name);
+  const auto check = check_of(name);
   if (check.empty() || check == own::check || name.ends_with('/') || name.size() > longest ||
       printable(name) != name) {
     throw Misuse(fmt::format(

@@ -38,11 +38,11 @@ std::string fates(const Consignment& entry) {
 void print_as_csv(const Consignment& entry) {
   const Event& event = entry.event;
   const auto& cause = event.finding.cause;
-  print_csv({rfc3339(event.at), event.id, std::string(name_of(event.type)), event.alert(), event.check,
-             event.instance, event.host, std::string(name_of(event.severity)),
-             event.flapping ? "true" : "false", rfc3339(event.since), event.finding.summary,
-             std::string(cause ? name_of(cause->kind) : ""), cause ? cause->line : "", event.note,
-             std::string(event.held ? name_of(*event.held) : ""), fates(entry)});
+  print_csv({rfc3339(event.at), event.id, std::string(name_of(event.type)), event.alert,
+             std::string(event.check()), std::string(event.instance()), event.host,
+             std::string(name_of(event.severity)), event.flapping ? "true" : "false", rfc3339(event.since),
+             event.finding.summary, std::string(cause ? name_of(cause->kind) : ""), cause ? cause->line : "",
+             event.note, std::string(event.held ? name_of(*event.held) : ""), fates(entry)});
 }
 
 std::vector<Table::Cell> cells_of(const Consignment& entry) {
@@ -58,7 +58,7 @@ std::vector<Table::Cell> cells_of(const Consignment& entry) {
   if (!deed && !event.note.empty()) words += ". " + event.note;
   return {local_time(event.at),
           {name_of(event.type), colour_of(name_of(event.type))},
-          event.alert(),
+          event.alert,
           event.held ? fmt::format("held: {}", name_of(*event.held)) : fates(entry),
           words};
 }

@@ -29,7 +29,7 @@ const Alert* find_alert(const Alerts& alerts, const std::string& name) {
   }
   if (alerts.rules().checks.contains(name)) return nullptr;
   for (const auto& [check, policy] : alerts.rules().checks) {
-    if (Alert::check_of(check) != own::check) known.push_back(check);
+    if (check_of(check) != own::check) known.push_back(check);
   }
   const auto guess = nearest(name, known);
   throw std::runtime_error(fmt::format("there is no alert \"{}\"{}", name,
@@ -72,7 +72,7 @@ int why(const Call& call) {
   const bool blind = blindness != nullptr && blindness->state.seen == Verdict::failing;
 
   Explanation explanation{
-      .seen = blind ? "The " + blindness->finding.summary : "This check has reported nothing.",
+      .seen = blind ? "The " + blindness->finding().summary : "This check has reported nothing.",
       .reason = "It has no alert, so there is nothing to tell.",
       .next = "No message is due."};
   if (alert != nullptr) explanation = explain(alerts, *alert, now);

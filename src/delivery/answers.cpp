@@ -31,7 +31,7 @@ void Outbox::settle(const std::string& channel, const Answer& answer, Time now) 
 
   bool gave_up = !delivered && !edit && outcome.result != Result::transient;
   for (Item* item : items) {
-    const std::string alert = item->letter->event->alert();
+    const std::string alert = item->letter->event->alert;
     item->carrier = nullptr;
     item->tried = true;
     item->attempts.push_back({channel, now, outcome.result, outcome.status, outcome.error});
@@ -42,6 +42,7 @@ void Outbox::settle(const std::string& channel, const Answer& answer, Time now) 
       fail(*item, dock, outcome, now);
     }
     advance(alert, now);
+    shelve(alert);
   }
 
   if (delivered) {
@@ -89,9 +90,11 @@ void Outbox::deliver(Item& item, Dock& dock, const std::string& receipt) {
   const auto& event = item.letter->event;
   item.letter->reached.push_back(channel);
   if (event->type == EventType::recovered) {
-    if (dock.traits.refresh) dock.recoveries[event->alert()] = event;
-  } else if (Incident& incident = incidents_.at(event->incident); incident.receipt(channel) == nullptr) {
-    incident.receipts.emplace_back(channel, receipt);
+    if (dock.traits.refresh) dock.recoveries[event->alert] = event;
+  } else if (Incident& incident = incidents_.at(event->incident); !incident.receipt(channel)) {
+    Receipts receipts = incident.receipts.unpacked();
+    receipts.emplace_back(channel, receipt);
+    incident.told(receipts);
     save_incident(event->incident);
   }
   finish(item, Fate::delivered, "");
@@ -135,7 +138,7 @@ void Outbox::revive(const std::string& channel, bool by_a_person, Time now) {
   if (by_a_person) {
     for (Item* item : items()) {
       item->revived = false;
-      if (item->standing) refused_alerts_.insert(item->letter->event->alert());
+      if (item->standing) refused_alerts_.insert(item->letter->event->alert);
       if (item->lane && item->due > now) {
         dequeue(*item);
         enqueue(*item, now);

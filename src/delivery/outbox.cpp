@@ -24,9 +24,15 @@ std::string_view Health::state(Time now) const {
   return error.empty() ? "ok" : "failing";
 }
 
-const std::string* Audience::receipt(std::string_view channel) const {
-  const auto found = std::ranges::find(receipts, channel, &decltype(receipts)::value_type::first);
-  return found == receipts.end() ? nullptr : &found->second;
+std::optional<std::string> Outbox::Incident::receipt(std::string_view channel) const {
+  for (auto& [told, receipt] : receipts.unpacked()) {
+    if (told == channel) return std::move(receipt);
+  }
+  return std::nullopt;
+}
+
+void Outbox::Incident::told(const Receipts& all) {
+  if (!all.empty()) receipts = {all, std::to_string(all.size()) + " up to " + all.back().first};
 }
 
 bool Outbox::Changes::empty() const {
@@ -35,21 +41,32 @@ bool Outbox::Changes::empty() const {
 
 Outbox::Outbox(std::vector<Destination> destinations, Saved saved, Options options, Time now)
     : options_(std::move(options)), new_dead_letters_(saved.new_dead_letters) {
-  for (auto& [id, audience] : saved.audiences) incidents_.emplace(id, Incident{std::move(audience)});
-  for (auto& [name, health] : saved.health) docks_[name].health = std::move(health);
-  auto consignments = std::move(saved.consignments);
-  for (auto& [event, parcels] : consignments) {
-    const auto letter = letter_for(std::move(event), parcels);
-    for (Parcel& parcel : parcels) {
-      parcel.queued_at = std::min(parcel.queued_at, now);
-      if (parcel.live()) add(std::move(parcel), letter);
-    }
+  for (const auto& [id, audience] : saved.audiences) {
+    (incidents_[id] = {.over = audience.over}).told(audience.receipts);
   }
+  for (auto& [name, health] : saved.health) docks_[name].health = std::move(health);
+  for (const auto& packed : std::exchange(saved.consignments, {})) take_in(packed.unpacked(), now);
   for (Item* item : items()) {
     if (item->fate == Fate::sending)
       bury(*item, "barkonce ended while sending it, and at_most_once forbids a resend", false);
   }
   configure(std::move(destinations), now);
+}
+
+// What may go to the shelf goes straight there, and `configure` finds its place.
+void Outbox::take_in(Consignment saved, Time now) {
+  recall(saved.event.alert);
+  const auto letter = letter_for(std::move(saved.event), saved.parcels);
+  const Event& event = *letter->event;
+  auto& parcels = saved.parcels;
+  std::erase_if(parcels, std::not_fn(&Parcel::live));
+  for (Parcel& parcel : parcels) parcel.queued_at = std::min(parcel.queued_at, now);
+  if (!threads_.contains(event.alert) &&
+      std::ranges::all_of(parcels, [&](const Parcel& parcel) { return fit_for_shelf(event, parcel); })) {
+    waiting_ += std::ranges::count(parcels, false, &Parcel::standing);
+    return shelf_.put({*letter, std::move(parcels)}, {}, Time::max());
+  }
+  for (Parcel& parcel : parcels) add(std::move(parcel), letter);
 }
 
 void Outbox::configure(std::vector<Destination> destinations, Time now) {
@@ -85,6 +102,7 @@ void Outbox::configure(std::vector<Destination> destinations, Time now) {
   alerts.reserve(threads_.size());
   for (const auto& [alert, thread] : threads_) alerts.push_back(alert);
   for (const auto& alert : alerts) advance(alert, now);
+  reshelve(now);
 }
 
 void Outbox::tested(Event event, const std::string& channel, const std::string& credential,
@@ -109,7 +127,8 @@ void Outbox::tested(Event event, const std::string& channel, const std::string& 
 }
 
 void Outbox::retry(Consignment dead, Time now) {
-  const std::string alert = dead.event.alert();
+  const std::string alert = dead.event.alert;
+  recall(alert);
   std::shared_ptr<Letter> letter;
   for (Parcel& parcel : dead.parcels) {
     if (parcel.fate != Fate::dead) continue;
@@ -131,25 +150,26 @@ void Outbox::retry(Consignment dead, Time now) {
 }
 
 void Outbox::drop(const Consignment& dead, Time now) {
+  recall(dead.event.alert);
   for (Parcel parcel : dead.parcels) {
     if (parcel.fate != Fate::dead) continue;
-    if (Item* kept = item_of(dead.event.alert(), parcel)) {
+    if (Item* kept = item_of(dead.event.alert, parcel)) {
       if (kept->carrier != nullptr) continue;
       finish(*kept, Fate::dropped, kept->remark);
     }
     parcel.fate = Fate::dropped;
     parcel.standing = false;
-    changes_.parcels[{parcel.event, parcel.route}] = parcel;
+    save(parcel);
   }
   set_new_dead_letters(0);  // Someone has looked at them.
-  advance(dead.event.alert(), now);
+  advance(dead.event.alert, now);
 }
 
 void Outbox::set_new_dead_letters(int count) {
   if (std::exchange(new_dead_letters_, count) != count) changes_.new_dead_letters = count;
 }
 
-void Outbox::shift(Duration step) {
+void Outbox::shift(Duration step, Time now) {
   for (auto& [name, dock] : docks_) {
     Health& health = dock.health;
     for (auto* stamp :
@@ -166,6 +186,12 @@ void Outbox::shift(Duration step) {
     if (queued) enqueue(*item, item->due + step);
     save(*item);
   }
+  reshelve(now, [&](Shelf::Folder& folder) {
+    for (Parcel& parcel : folder.parcels) {
+      parcel.queued_at += step;
+      save(parcel);
+    }
+  });
 }
 
 std::vector<const Outbox::Port*> Outbox::ports() const {
@@ -184,14 +210,14 @@ const Outbox::Dock* Outbox::dock_of(const std::string& channel) const {
 }
 
 std::optional<Time> Outbox::oldest() const {
-  std::optional<Time> oldest;
+  Time oldest = shelf_.oldest();
   for (const auto& [alert, thread] : threads_) {
     for (const auto& [route, queue] : thread) {
       if (queue.empty() || queue.front().standing) continue;
-      oldest = std::min(oldest.value_or(Time::max()), queue.front().queued_at);
+      oldest = std::min(oldest, queue.front().queued_at);
     }
   }
-  return oldest;
+  return oldest == Time::max() ? std::nullopt : std::optional(oldest);
 }
 
 bool Outbox::in_flight() const {

@@ -6,8 +6,9 @@
 namespace barkonce {
 
 void Outbox::post(Event event, const Address& address, Time now) {
-  const std::string alert = event.alert();
   const auto letter = letter_for(std::move(event), {});
+  const std::string alert = letter->event->alert;
+  recall(alert);
   changes_.events.push_back(letter->event);
   if (letter->event->type == EventType::recovered) {
     address_recovery(letter, address.notify_recovery, now);
@@ -19,11 +20,12 @@ void Outbox::post(Event event, const Address& address, Time now) {
     }
   }
   advance(alert, now);
+  shelve(alert);
 }
 
 void Outbox::address_news(Parcel parcel, const std::shared_ptr<Letter>& letter) {
   const Event& event = *letter->event;
-  auto& queue = threads_[event.alert()][parcel.route];
+  auto& queue = threads_[event.alert][parcel.route];
   drop_stale(queue, event);
   const bool repeats = event.type == EventType::reminder && !queue.empty() &&
                        queue.back().letter->event->incident == event.incident &&
@@ -60,8 +62,8 @@ void Outbox::address_recovery(const std::shared_ptr<Letter>& letter, bool audibl
 
   // It is for whoever was told, or may yet be.
   std::set<std::string> channels;
-  for (const auto& [channel, receipt] : incident.receipts) channels.insert(channel);
-  for (auto& [route, queue] : threads_[recovery.alert()]) {
+  for (const auto& [channel, receipt] : incident.receipts.unpacked()) channels.insert(channel);
+  for (auto& [route, queue] : threads_[recovery.alert]) {
     drop_stale(queue, recovery);
     for (auto item = queue.rbegin();
          item != queue.rend() && item->letter->event->incident == recovery.incident; ++item) {

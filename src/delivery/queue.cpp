@@ -5,7 +5,7 @@
 
 namespace barkonce {
 
-std::shared_ptr<Outbox::Letter> Outbox::letter_for(Event event, const std::vector<Parcel>& parcels) {
+std::shared_ptr<Letter> Outbox::letter_for(Event event, const std::vector<Parcel>& parcels) {
   auto letter = std::make_shared<Letter>(Letter{.event = std::make_shared<Event>(std::move(event))});
   for (const Parcel& parcel : parcels) {
     for (auto each = parcel.attempts.begin() + parcel.forgiven; each != parcel.attempts.end(); ++each) {
@@ -18,7 +18,7 @@ std::shared_ptr<Outbox::Letter> Outbox::letter_for(Event event, const std::vecto
 
 Outbox::Item& Outbox::add(Parcel parcel, const std::shared_ptr<Letter>& letter) {
   parcel.event = letter->event->sequence;
-  Thread& thread = threads_[letter->event->alert()];
+  Thread& thread = threads_[letter->event->alert];
   auto& queue = thread[parcel.route];
   // Only a dead letter that is retried belongs before the end.
   auto place = queue.end();
@@ -136,7 +136,7 @@ bool Outbox::may_stand(const Item& item) const {
 void Outbox::bury(Item& item, std::string remark, bool may_return) {
   if (item.edit) return finish(item, Fate::superseded, "the first message could not be edited");
   const Event& event = *item.letter->event;
-  if (event.type == EventType::recovered && incidents_.at(event.incident).receipt(item.route) == nullptr) {
+  if (event.type == EventType::recovered && !incidents_.at(event.incident).receipt(item.route)) {
     return finish(item, Fate::superseded, "this channel was not told of the firing");
   }
   if (item.fate != Fate::dead) set_new_dead_letters(new_dead_letters_ + 1);
@@ -159,10 +159,11 @@ void Outbox::finish(Item& item, Fate fate, std::string remark) {
   release_incident(incident);
 }
 
-void Outbox::save(const Item& item) { changes_.parcels[{item.event, item.route}] = item; }
+void Outbox::save(const Parcel& parcel) { changes_.parcels[{parcel.event, parcel.route}] = parcel; }
 
 void Outbox::save_incident(std::int64_t id) {
-  changes_.audiences[id] = static_cast<const Audience&>(incidents_.at(id));
+  const Incident& incident = incidents_.at(id);
+  changes_.audiences[id] = {incident.receipts.unpacked(), incident.over};
 }
 
 void Outbox::release_incident(std::int64_t id) {

@@ -49,9 +49,10 @@ void Outbox::expire(Time now) {
       expiries_.emplace(item.place(*(item.expires = now + 1min)), &item);
       continue;
     }
-    const std::string alert = item.letter->event->alert();
+    const std::string alert = item.letter->event->alert;
     bury(item, "no channel took it within give_up_after", true);
     advance(alert, now);
+    shelve(alert);
   }
 }
 
@@ -74,14 +75,14 @@ bool Outbox::clear_to_leave(Item& item, const Dock& dock, Time now) {
   }
 
   const Event& event = *item.letter->event;
-  const std::string* receipt = incidents_.at(event.incident).receipt(channel);
+  const auto receipt = incidents_.at(event.incident).receipt(channel);
   const bool refused = std::ranges::count(item.letter->refused, channel) > 0;
-  const std::string alert = event.alert();
+  const std::string alert = event.alert;
   if (reached(item)) {
     finish(item, Fate::superseded, "it reached " + channel + " by another route");
-  } else if (event.type == EventType::recovered && (receipt == nullptr || (item.edit && receipt->empty()))) {
+  } else if (event.type == EventType::recovered && (!receipt || (item.edit && receipt->empty()))) {
     finish(item, Fate::superseded,
-           receipt == nullptr ? "this channel was not told of the firing" : "a digest is not edited");
+           receipt ? "a digest is not edited" : "this channel was not told of the firing");
   } else if (!refused && (!item.standing || may_stand(item))) {
     return true;
   }
@@ -93,6 +94,7 @@ std::vector<Outbox::Item*> Outbox::gather(const Dock& dock, Time now) {
   const bool folds = dock.traits.folds && dock.destination.policy.digest > 0ms;
   std::vector<Item*> items;
   while (items.empty() || (folds && !items.front()->edit && items.size() < largest_digest)) {
+    restock(now);
     // News goes before edits. Once a digest is leaving, what waits for a retry may as well join it.
     Item* next = nullptr;
     const auto rank = [](const Item* item) { return std::tuple(item->edit, item->due, item->event); };
@@ -122,8 +124,8 @@ Shipment Outbox::load(Dock& dock, std::vector<Item*> items) {
     }
   }
   const Item& first = *items.front();
-  const std::string* receipt = incidents_.at(first.letter->event->incident).receipt(dock.destination.name);
-  if (items.size() == 1 && receipt != nullptr) shipment.notice.receipt = *receipt;
+  const auto receipt = incidents_.at(first.letter->event->incident).receipt(dock.destination.name);
+  if (items.size() == 1 && receipt) shipment.notice.receipt = *receipt;
   shipment.notice.edit = first.edit;
   // A dead letter that goes after all need not announce itself.
   const auto returning = static_cast<int>(std::ranges::count(items, true, &Parcel::standing));
@@ -143,8 +145,8 @@ Shipment Outbox::refresh(Dock& dock, Time now) {
                 [&](const auto& entry) { return entry.second->at < now - refresh_recoveries_for; });
   for (Event& event : options_.standing_alerts()) {
     const auto incident = incidents_.find(event.incident);
-    if (incident == incidents_.end() || incident->second.receipt(dock.destination.name) == nullptr) continue;
-    dock.recoveries.erase(event.alert());
+    if (incident == incidents_.end() || !incident->second.receipt(dock.destination.name)) continue;
+    dock.recoveries.erase(event.alert);
     shipment.events.push_back(std::make_shared<Event>(std::move(event)));
   }
   for (const auto& [alert, recovery] : dock.recoveries) shipment.events.push_back(recovery);
@@ -155,6 +157,10 @@ Shipment Outbox::refresh(Dock& dock, Time now) {
 
 std::vector<Shipment> Outbox::ship(const std::string& host, Time now) {
   expire(now);
+  for (std::vector<Shelf::Folder> page; !(page = shelf_.take_expired(now)).empty(); expire(now)) {
+    for (auto& folder : page) advance(unshelve(std::move(folder)), now);
+  }
+  restock(now);
   std::erase_if(lanes_, [](const auto& lane) { return lane.second.empty(); });
   std::vector<Shipment> shipments;
   // A probe that leaves sends the rest of its lanes on to their fallbacks, so go round until none leaves.
@@ -190,7 +196,7 @@ std::optional<Time> Outbox::next_departure(Time now) const {
 }
 
 std::optional<Time> Outbox::next_shipment(Time now) const {
-  Time next = next_departure(now).value_or(Time::max());
+  Time next = std::min(next_departure(now).value_or(Time::max()), shelf_.next_expiry());
   if (!expiries_.empty()) next = std::min(next, std::get<Time>(expiries_.begin()->first));
   for (const auto& [name, dock] : docks_) {
     if (dock.busy || !dock.destination.has_secrets) continue;

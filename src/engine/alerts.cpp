@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "barkonce/model/digest.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 
@@ -19,10 +20,7 @@ Finding presentable(Finding finding, const Labels& configured) {
     *text = quotable(*text);
   }
   if (finding.cause) finding.cause->line = quotable(finding.cause->line);
-  for (const auto& label : configured) {
-    const auto place = std::ranges::lower_bound(finding.labels, label.first, {}, &Labels::value_type::first);
-    if (place == finding.labels.end() || place->first != label.first) finding.labels.insert(place, label);
-  }
+  for (const auto& [name, value] : configured) add_label(finding.labels, name, value);
   return finding;
 }
 
@@ -30,13 +28,17 @@ Finding presentable(Finding finding, const Labels& configured) {
 
 const Policy& Rulebook::policy(std::string_view key) const {
   if (const auto found = checks.find(key); found != checks.end()) return found->second;
-  const auto check = Alert::check_of(key);
+  const auto check = check_of(key);
   if (const auto found = checks.find(check); found != checks.end()) return found->second;
   return check == own::check ? own : pushed;
 }
 
 Alerts::Alerts(Rulebook rules, Saved saved, Time now, bool checks_run)
-    : rules_(rules), started_(now), checks_run_(checks_run), sequence_(saved.last_sequence) {
+    : rules_(rules),
+      started_(now),
+      checks_run_(checks_run),
+      series_(random_hex(10)),
+      sequence_(saved.last_sequence) {
   alerts_.reserve(saved.alerts.size());
   for (Alert& stored : saved.alerts) {
     auto alert = std::make_unique<Entry>(Entry{std::move(stored)});
@@ -45,10 +47,10 @@ Alerts::Alerts(Rulebook rules, Saved saved, Time now, bool checks_run)
       alert->stop = {Stop::Phase::stopped, alert->stop.resumes, now};
     if (alert->stop.phase == Stop::Phase::resuming) alert->stop.phase = Stop::Phase::resumed;
     alert->stop.at = std::min(alert->stop.at, now);
-    if (alert->state.open()) open_.emplace(alert->key, alert.get());
+    if (alert->state.open()) open_.insert(*alert);
     sequence_ = std::max(sequence_, alert->incident);
-    const std::string_view key = alert->key;
-    alerts_.emplace(key, std::move(alert));
+    last_row_ = std::max(last_row_, alert->row);
+    alerts_.insert(std::move(alert));
   }
   for (Silence& silence : saved.silences) {
     // One that was set in the future dates from before the clock went back, and keeps its length.
@@ -63,7 +65,7 @@ Alerts::Alerts(Rulebook rules, Saved saved, Time now, bool checks_run)
 
 void Alerts::configure(Rulebook rules, Time now) {
   std::vector<Entry*> gone;
-  for (const auto& [key, alert] : alerts_) {
+  for (const auto& alert : alerts_) {
     // Only a process that runs the checks may judge that one is gone.
     const bool removed =
         checks_run_ && alert->source == Source::polled && !rules.policy(checker_of(*alert)).polled;
@@ -76,7 +78,7 @@ void Alerts::configure(Rulebook rules, Time now) {
   rules_ = std::move(rules);
   dependants_.clear();
   for (const auto& [name, policy] : rules_.checks) {
-    for (const auto& parent : policy.depends_on) dependants_.emplace(Alert::check_of(parent), name);
+    for (const auto& parent : policy.depends_on) dependants_.emplace(check_of(parent), name);
   }
   schedule_all(now);
 }
@@ -112,7 +114,7 @@ void Alerts::observe(const std::string& check, Look look, Time now) {
 
 void Alerts::watch_sight(const std::string& check, const std::optional<std::string>& blind, Time now) {
   const std::string key = std::string(own::blind_check) + check;
-  if (!blind && !open_.contains(key)) return;
+  if (const Alert* known = find(key); !blind && (known == nullptr || !known->state.open())) return;
   Observation observation;
   if (blind) {
     observation = {.verdict = Verdict::failing,
@@ -127,15 +129,15 @@ void Alerts::watch_sight(const std::string& check, const std::optional<std::stri
 void Alerts::push(Push push, Time now) {
   Entry& alert = entry(push.key, push.source, now);
   // A nearer deadline is news; a later one can wait, since none expires just after a start.
-  if (alert.extra != push.extra || push.deadline < alert.deadline) touch(alert);
+  if (push.deadline < alert.deadline) touch(alert);
   alert.deadline = push.deadline;
-  alert.extra = std::move(push.extra);
-  see(alert, std::move(push.observation), now);
+  alert.digest = push.digest;
+  see(alert, std::move(push.observation), now, false, std::move(push.extra));
   review_dependants(alert.check(), now);
 }
 
 void Alerts::renew(std::string_view key, Time deadline, Time now) {
-  Entry& alert = *alerts_.at(key);
+  Entry& alert = *entry_of(key);
   alert.deadline = deadline;
   alert.seen_at = now;
   const AlertState& state = alert.state;
@@ -151,20 +153,24 @@ void Alerts::renew(std::string_view key, Time deadline, Time now) {
   settle(alert, alert.status(), now, now);
 }
 
-void Alerts::see(Entry& alert, Observation observation, Time now, bool past) {
+void Alerts::see(Entry& alert, Observation observation, Time now, bool past, std::string extra) {
   const Policy& policy = rules_.policy(alert.key);
   guard_stop(alert, observation);
   const Sighting sighting = sighting_of(observation, policy, now);
   alert.seen_at = now;
-  alert.blind = sighting.verdict == Verdict::unknown ? quotable(observation.finding.summary) : "";
-  const auto take_finding = [&] {
-    if (alert.finding != observation.finding)
-      alert.finding = presentable(std::move(observation.finding), policy.labels);
+  const auto take_words = [&](bool with_finding) {
+    Alert::Words words = alert.words();
+    std::string blind = sighting.verdict == Verdict::unknown ? quotable(observation.finding.summary) : "";
+    const bool reworded = with_finding && words.finding != observation.finding;
+    if (words.extra != extra) touch(alert);
+    if (!reworded && words.blind == blind && words.extra == extra) return;
+    if (reworded) words.finding = presentable(std::move(observation.finding), policy.labels);
+    alert.set_words({std::move(words.finding), std::move(blind), std::move(extra)});
   };
-  if (sighting.verdict == Verdict::failing) take_finding();
-
+  // A failure's words go into its event; those of an ok must wait until its recovery has had the old ones.
+  if (sighting.verdict != Verdict::ok) take_words(sighting.verdict == Verdict::failing);
   apply(alert, sighting, now, past);
-  if (sighting.verdict == Verdict::ok && !alert.state.on) take_finding();
+  if (sighting.verdict == Verdict::ok) take_words(!alert.state.on);
   if (observation.runs && sighting.verdict == Verdict::failing && !past) {
     consider_stop(alert, *observation.runs, now);
   }
@@ -246,7 +252,7 @@ std::vector<std::string> Alerts::resolve(const std::string& glob, const std::str
     keys.push_back(alert->key);
     close(*alert, fmt::format("Resolved by {}.", who), now);
   }
-  for (const auto& key : keys) review_dependants(Alert::check_of(key), now);
+  for (const auto& key : keys) review_dependants(check_of(key), now);
   return keys;
 }
 
@@ -256,14 +262,14 @@ void Alerts::set_silence(Silence silence, Time now) {
   const bool was_active = old != silences_.end() && old->second.active(now);
   changes_.silences.push_back(silence);
   silences_[silence.id] = silence;
-  for (const auto& [key, alert] : open_) {
-    if (!silence.covers(*alert)) continue;
-    if (alert->state.on && silence.active(now) != was_active) {
-      record(*alert, EventType::action, now).event.note =
+  for (Entry& alert : open_) {
+    if (!silence.covers(alert)) continue;
+    if (alert.state.on && silence.active(now) != was_active) {
+      record(alert, EventType::action, now).event.note =
           was_active ? fmt::format("The silence {} was lifted.", silence.id)
                      : fmt::format("Silenced for {} by {}.", spoken(silence.ends - now), silence.who);
     }
-    plan(*alert, now);
+    plan(alert, now);
   }
 }
 

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "barkonce/engine/alerts.hpp"
-#include "barkonce/model/digest.hpp"
 
 namespace barkonce {
 namespace {
@@ -26,15 +25,15 @@ std::string note_for(const Decision& decision, const AlertState& before, const A
 }  // namespace
 
 Event Alerts::event_for(const Alert& alert, EventType type, Time now) const {
-  const std::string origin = alert.source == Source::posted ? alert.label("host") : "";
+  Finding finding = alert.finding();
+  const auto origin = alert.source == Source::posted ? label_in(finding.labels, "host") : "";
   return {.incident = alert.incident,
           .type = type,
-          .check = std::string(alert.check()),
-          .instance = std::string(alert.instance()),
-          .host = origin.empty() ? rules_.host : origin,
+          .alert = alert.key,
+          .host = origin.empty() ? rules_.host : std::string(origin),
           .severity = alert.state.severity,
           .flapping = alert.state.flapping,
-          .finding = alert.finding,
+          .finding = std::move(finding),
           .since = alert.state.failing_since.value_or(now),
           .at = now};
 }
@@ -49,7 +48,7 @@ Announcement& Alerts::record(Entry& alert, EventType type, Time now) {
 
 void Alerts::enter(Event& event) {
   event.sequence = ++sequence_;
-  if (event.id.empty()) event.id = "evt_" + random_hex(16);
+  if (event.id.empty()) event.id = fmt::format("evt_{}{:012x}", series_, event.sequence);
 }
 
 void Alerts::announce(Entry& alert, const Decision& decision, const AlertState& before, Time now) {
@@ -68,9 +67,9 @@ void Alerts::announce(Entry& alert, const Decision& decision, const AlertState& 
     if (!before.announced_at) event.held = before.withheld;
     announcement.notify_recovery = policy.notify_recovery;
     alert.stop = {};
-    alert.finding = {.labels = std::move(alert.finding.labels)};
+    alert.set_words({.finding = {.labels = event.finding.labels}});
     if (dependants_.contains(alert.check()) || !rules_.pushed.depends_on.empty())
-      looked_[event.check].cleared = now;
+      looked_[std::string(alert.check())].cleared = now;
   } else if (!decision.held) {
     if (alert.source != Source::reported) event.next_reminder = policy.repeat;
     if (alert.stop.holds_service()) event.note = "barkonce has stopped it, and it has not run since.";
@@ -98,8 +97,10 @@ void Alerts::mark_over(std::size_t from) {
       continue;
     }
     const auto end = ends.find(event.incident);
-    event.ended = end != ends.end() ? end->second : find(event.alert())->state.ok_since;
-    if (event.ended) event.next_reminder.reset();
+    const MaybeTime ended = end != ends.end() ? end->second : find(event.alert)->state.ok_since;
+    if (!ended) continue;
+    event.ended = *ended;
+    event.next_reminder.reset();
   }
 }
 

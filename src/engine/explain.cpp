@@ -70,11 +70,12 @@ std::optional<Time> next_message(const Alert& alert, const Policy& policy,
 }  // namespace
 
 std::string summary_of(const Alert& alert) {
-  if (alert.state.seen == Verdict::unknown) return alert.blind;
-  if (alert.state.seen == Verdict::failing) return alert.finding.summary;
-  if (alert.state.on) return "ok again, recovering from: " + alert.finding.summary;
+  const auto [finding, blind, extra] = alert.words();
+  if (alert.state.seen == Verdict::unknown) return blind;
+  if (alert.state.seen == Verdict::failing) return finding.summary;
+  if (alert.state.on) return "ok again, recovering from: " + finding.summary;
   // A sign of life carries the words for its own absence.
-  return alert.source == Source::expected || alert.finding.summary.empty() ? "ok" : alert.finding.summary;
+  return alert.source == Source::expected || finding.summary.empty() ? "ok" : finding.summary;
 }
 
 Explanation explain(const Alerts& alerts, const Alert& alert, Time now) {

@@ -15,8 +15,9 @@ std::optional<Holding> Alerts::quiet_time(const Alert& alert, Time now) const {
   const auto consider = [&](Hold hold, const std::string& by, Time until) {
     if (!longest || longest->until < until) longest = {hold, by, until};
   };
+  const Labels labels = silences_.empty() ? Labels{} : alert.labels();
   for (const auto& [id, silence] : silences_) {
-    if (silence.active(now) && silence.covers(alert)) consider(Hold::silence, id, silence.ends);
+    if (silence.active(now) && silence.covers(alert.key, labels)) consider(Hold::silence, id, silence.ends);
   }
   for (const Maintenance& window : rules_.maintenance) {
     if (!window.covers(alert)) continue;
@@ -31,7 +32,7 @@ std::optional<Holding> Alerts::quiet_time(const Alert& alert, Time now) const {
 const Alert* Alerts::open_parent(const Alert& alert, bool on) const {
   for (const auto& name : rules_.policy(alert.key).depends_on) {
     const auto glob = replace_all(name, "{instance}", glob_for(alert.instance()));
-    for (const Alert* parent : open_entries(Alert::check_of(name))) {
+    for (const Alert* parent : open_entries(check_of(name))) {
       const bool named = name == parent->check() || glob_match(glob, parent->key);
       if (named && (on ? parent->state.on : parent->state.seen == Verdict::failing)) return parent;
     }
@@ -49,7 +50,7 @@ bool Alerts::awaits_parent(const Alert& alert, Time now) {
     waits = true;
   };
   for (const auto& name : rules_.policy(alert.key).depends_on) {
-    const std::string parent(Alert::check_of(name));
+    const std::string parent(check_of(name));
     const Looked looked = looked_[parent];
     if (rules_.policy(parent).polled && looked.began < std::min(alert.state.failing_since.value_or(now), now))
       ask(parent);
@@ -68,8 +69,8 @@ void Alerts::review_dependants(std::string_view check, Time now) {
   }
   // Pushed alerts without a section of their own have the defaults' parents.
   for (const auto& name : rules_.pushed.depends_on) {
-    if (Alert::check_of(name) != check) continue;
-    for (const auto& [key, child] : open_) review_if_kept(*child);
+    if (check_of(name) != check) continue;
+    for (Entry& child : open_) review_if_kept(child);
   }
 }
 

@@ -10,15 +10,18 @@
 
 namespace barkonce {
 
-bool Matcher::matches(const std::string& label) const {
+bool Matcher::matches(std::string_view label) const {
   if (regex && !compiled) compiled = std::make_shared<RE2>(value, RE2::Quiet);
   return (regex ? RE2::FullMatch(label, *compiled) : label == value) == equal;
 }
 
-bool Silence::covers(const Alert& alert) const {
-  if (!glob.empty()) return glob_match(glob, alert.key);
+bool all_match(const std::vector<Matcher>& matchers, const Labels& labels) {
   return std::ranges::all_of(matchers,
-                             [&](const Matcher& each) { return each.matches(alert.label(each.name)); });
+                             [&](const Matcher& each) { return each.matches(label_in(labels, each.name)); });
+}
+
+bool Silence::covers(const std::string& key, const Labels& labels) const {
+  return glob.empty() ? all_match(matchers, labels) : glob_match(glob, key);
 }
 
 std::string new_silence_id() {

@@ -57,7 +57,7 @@ void Alerts::guard_stop(Entry& alert, Observation& observation) {
     alert.stop.phase = Phase::done;
     touch(alert);
   } else if (observation.verdict == Verdict::ok) {
-    observation = {.verdict = Verdict::failing, .finding = alert.finding, .severity = alert.state.severity};
+    observation = {.verdict = Verdict::failing, .finding = alert.finding(), .severity = alert.state.severity};
   }
 }
 
@@ -85,7 +85,7 @@ void Alerts::consider_stop(Entry& alert, const ServiceRuns& runs, Time now) {
   // The alert that was just made says so, if there is one.
   auto& made = effects_.announcements;
   const auto own = std::find_if(made.rbegin(), made.rend(), [&](const auto& each) {
-    return !each.channels.empty() && each.event.alert() == alert.key;
+    return !each.channels.empty() && each.event.alert == alert.key;
   });
   if (own == made.rend()) return tell(alert, std::move(note), now);
   own->event.note = std::string(trim(own->event.note + " " + note));
@@ -117,8 +117,8 @@ void Alerts::consider_resume(Entry& alert, Time now) {
 
 void Alerts::acted(const Action& action, const Exit& exit, Time now) {
   const auto found = open_.find(action.key);
-  if (found == open_.end() || !found->second->stop.holds_service()) return;
-  Entry& alert = *found->second;
+  if (found == open_.end() || !found->stop.holds_service()) return;
+  Entry& alert = *found;
   const bool stopping = alert.stop.phase == Phase::stopping;
 
   std::string note = fmt::format("{} it with: {}", stopping ? "Stopped" : "Started", typed(action.command));

@@ -12,13 +12,13 @@ constexpr Duration start_grace = 5min;
 
 }  // namespace
 
-const Alert* Alerts::find(std::string_view key) const {
+Alerts::Entry* Alerts::entry_of(std::string_view key) const {
   const auto found = alerts_.find(key);
-  return found == alerts_.end() ? nullptr : found->second.get();
+  return found == alerts_.end() ? nullptr : found->get();
 }
 
 void Alerts::each(const std::function<void(const Alert&)>& visit) const {
-  for (const auto& [key, alert] : alerts_) {
+  for (const auto& alert : alerts_) {
     // Those about barkonce itself are of no interest until they have been ON.
     if (alert->check() != own::check || alert->incident != 0 || alert->source == Source::expected)
       visit(*alert);
@@ -35,7 +35,7 @@ std::vector<const Alert*> Alerts::all() const {
 std::vector<const Alert*> Alerts::open_after(std::string_view key, std::size_t most) const {
   std::vector<const Alert*> listed;
   for (auto next = open_.upper_bound(key); next != open_.end() && listed.size() < most; ++next)
-    listed.push_back(next->second);
+    listed.push_back(&*next);
   return listed;
 }
 
@@ -49,45 +49,40 @@ std::vector<std::string> Alerts::open_instances(std::string_view check) const {
 
 std::vector<Alerts::Entry*> Alerts::open_entries(std::string_view check) const {
   std::vector<Entry*> entries;
-  if (const auto whole = open_.find(check); whole != open_.end()) entries.push_back(whole->second);
+  if (const auto whole = open_.find(check); whole != open_.end()) entries.push_back(&*whole);
   const std::string prefix = std::string(check) + '/';
-  for (auto each = open_.lower_bound(prefix); each != open_.end() && each->first.starts_with(prefix);
-       ++each) {
-    entries.push_back(each->second);
+  for (auto each = open_.lower_bound(prefix); each != open_.end() && each->key.starts_with(prefix); ++each) {
+    entries.push_back(&*each);
   }
   return entries;
 }
 
-std::vector<Alerts::Entry*> Alerts::open_matching(const std::string& glob) const {
+std::vector<Alerts::Entry*> Alerts::open_matching(const std::string& glob) {
   std::vector<Entry*> entries;
-  for (const auto& [key, alert] : open_) {
-    if (glob_match(glob, alert->key)) entries.push_back(alert);
+  for (Entry& alert : open_) {
+    if (glob_match(glob, alert.key)) entries.push_back(&alert);
   }
   return entries;
 }
 
 Alerts::Entry& Alerts::entry(const std::string& key, Source source, Time now) {
-  auto found = alerts_.find(key);
-  if (found == alerts_.end()) {
-    auto made = std::make_unique<Entry>(Entry{{.key = key, .since = now}});
-    const std::string_view own_key = made->key;
-    found = alerts_.emplace(own_key, std::move(made)).first;
-    touch(*found->second);
+  Entry* alert = entry_of(key);
+  if (alert == nullptr) {
+    alert = alerts_.insert(std::make_unique<Entry>(Entry{{.row = ++last_row_, .key = key, .since = now}}))
+                .first->get();
+    touch(*alert);
   }
-  found->second->source = source;
-  return *found->second;
+  alert->source = source;
+  return *alert;
 }
 
 void Alerts::settle(Entry& alert, std::string_view status_before, Time at, Time now) {
   if (alert.status() != status_before) {
     const bool failing = alert.state.open() && alert.state.seen != Verdict::unknown;
     alert.since = failing ? *alert.state.failing_since : at;
-    if (alert.state.open()) {
-      open_.emplace(alert.key, &alert);
-    } else {
-      open_.erase(alert.key);
-    }
   }
+  if (alert.state.open() && !alert.in_open.is_linked()) open_.insert(alert);
+  if (!alert.state.open() && alert.in_open.is_linked()) open_.erase(open_.iterator_to(alert));
   if (!alert.changed && !std::exchange(alert.minor, true)) minor_.push_back(&alert);
   schedule(alert, now);
 }
@@ -125,36 +120,35 @@ void Alerts::schedule(Entry& alert, Time now) {
 // Too early a review does no harm, so a deadline that moves away costs nothing.
 void Alerts::plan(Entry& alert, Time due) {
   if (alert.due && *alert.due <= due) return;
-  if (alert.due) agenda_.erase({*alert.due, alert.key});
+  if (alert.due) agenda_.erase(agenda_.iterator_to(alert));
   alert.due = due;
-  agenda_.emplace(due, alert.key);
+  agenda_.insert(alert);
 }
 
 void Alerts::schedule_all(Time now) {
-  for (const auto& [key, alert] : alerts_) {
+  for (const auto& alert : alerts_) {
     if (alert->state.open() || alert->deadline) plan(*alert, now);
   }
 }
 
 void Alerts::tick(Time now) {
-  while (!agenda_.empty() && agenda_.begin()->first <= now) {
-    Entry& alert = *alerts_.at(agenda_.extract(agenda_.begin()).value().second);
+  while (!agenda_.empty() && agenda_.begin()->due <= now) {
+    Entry& alert = *agenda_.begin();
+    agenda_.erase(agenda_.begin());
     alert.due.reset();
     review(alert, now);
   }
 }
 
 std::optional<Time> Alerts::next_tick() const {
-  return agenda_.empty() ? std::nullopt : std::optional(agenda_.begin()->first);
+  return agenda_.empty() ? std::nullopt : std::optional(*agenda_.begin()->due);
 }
 
 void Alerts::shift(Duration step, Time now) {
   started_ += step;
-  for (const auto& [key, alert] : alerts_) {
-    for (auto* stamp : alert->state.stamps()) {
-      if (*stamp) **stamp += step;
-    }
-    if (alert->deadline) *alert->deadline += step;
+  for (const auto& alert : alerts_) {
+    for (MaybeTime* stamp : alert->state.stamps()) stamp->shift(step);
+    alert->deadline.shift(step);
     for (Time* stamp : {&alert->since, &alert->seen_at, &alert->stop.at}) *stamp += step;
     touch(*alert);
   }
@@ -169,8 +163,8 @@ void Alerts::shift(Duration step, Time now) {
 void Alerts::forget_old(Time now) {
   const Duration memory = std::min<Duration>(rules_.retention, 7 * 24h);
   std::set<Entry*> gone;
-  for (const auto& [key, alert] : alerts_) {
-    const bool may_flap = alert->state.recovered_at > now - rules_.policy(key).flap_window;
+  for (const auto& alert : alerts_) {
+    const bool may_flap = alert->state.recovered_at > now - rules_.policy(alert->key).flap_window;
     const bool whole_check = alert->source == Source::polled && alert->instance().empty();
     const Duration kept = alert->source == Source::posted ? std::min<Duration>(memory, 15min) : memory;
     if (!alert->state.open() && !alert->deadline && !may_flap && !whole_check &&
@@ -196,8 +190,9 @@ void Alerts::erase(const std::set<Entry*>& gone) {
   std::erase_if(changed_, is_gone);
   std::erase_if(minor_, is_gone);
   for (Entry* alert : gone) {
-    if (alert->due) agenda_.erase({*alert->due, alert->key});
-    alerts_.erase(changes_.forgotten_alerts.emplace_back(alert->key));
+    if (alert->due) agenda_.erase(agenda_.iterator_to(*alert));
+    changes_.forgotten_alerts.push_back(alert->row);
+    alerts_.erase(alerts_.find(alert->key));
   }
 }
 

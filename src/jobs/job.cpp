@@ -111,8 +111,7 @@ class Bookkeeper {
   // Most runs succeed after a success, and those should cost next to nothing.
   bool worth_reporting_success() {
     const auto known = load_alerts(*database_, job_.name).alerts;
-    return known.empty() || known.front().state.open() || known.front().source != Source::reported ||
-           known.front().seen_at < wall_time() - 1h;
+    return known.empty() || known.front().state.open() || known.front().seen_at < wall_time() - 1h;
   }
 
   Ledger open() {

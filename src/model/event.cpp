@@ -10,18 +10,22 @@ std::string alert_key(std::string_view check, std::string_view instance) {
   return key;
 }
 
-std::string Event::alert() const { return alert_key(check, instance); }
+std::string_view check_of(std::string_view key) { return key.substr(0, key.find('/')); }
+
+std::string_view instance_of(std::string_view key) {
+  return key.substr(std::min(key.size(), check_of(key).size() + 1));
+}
 
 Json public_json(const Event& event) {
   const Finding& finding = event.finding;
-  const auto text_or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  const auto text_or_null = [](std::string_view text) { return text.empty() ? Json() : Json(text); };
   Json json;
   json["version"] = 1;
   json["id"] = event.id;
   json["type"] = event.type;
-  json["alert"] = event.alert();
-  json["check"] = event.check;
-  json["instance"] = text_or_null(event.instance);
+  json["alert"] = event.alert;
+  json["check"] = event.check();
+  json["instance"] = text_or_null(event.instance());
   json["host"] = event.host;
   json["severity"] = event.severity;
   json["flapping"] = event.flapping;

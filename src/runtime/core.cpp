@@ -27,7 +27,8 @@ Core::Core(Rulebook rules, std::vector<Destination> destinations, State state, c
               {.jitter = options.jitter,
                .hurried = options.hurried,
                .standing_alerts =
-                   options.runs_checks ? std::function([this] { return alerts_that_are_on(); }) : nullptr},
+                   options.runs_checks ? std::function([this] { return alerts_that_are_on(); }) : nullptr,
+               .unshelved = options.unshelved},
               now),
       memories_(std::move(state.memories)) {}
 
@@ -77,7 +78,7 @@ void Core::retry(const Consignment& dead, const std::optional<Event>& recovery, 
   outbox_.retry(dead, now);
   // Whoever now hears of an old fault must also hear that it ended.
   if (recovery && dead.event.type != EventType::recovered) {
-    outbox_.post(*recovery, {.notify_recovery = alerts_.rules().policy(recovery->alert()).notify_recovery},
+    outbox_.post(*recovery, {.notify_recovery = alerts_.rules().policy(recovery->alert).notify_recovery},
                  now);
   }
 }
@@ -85,7 +86,7 @@ void Core::retry(const Consignment& dead, const std::optional<Event>& recovery, 
 void Core::shift(Duration step, Time now) {
   absorb(now - step);
   alerts_.shift(step, now);
-  outbox_.shift(step);
+  outbox_.shift(step, now);
 }
 
 // Passes the outbox's troubles to the engine, and the engine's events to the outbox.
@@ -97,7 +98,7 @@ void Core::absorb(Time now) {
   auto effects = alerts_.take_effects();
   for (auto& [event, channels, notify_recovery] : effects.announcements) {
     Outbox::Address address{.channels = std::move(channels), .notify_recovery = notify_recovery};
-    const std::string key = event.alert();
+    const std::string& key = event.alert;
     if (key.starts_with(own::mute_channel) && !address.channels.empty()) {
       address = {.direct = true};
       for (const auto* port : outbox_.ports()) address.channels.push_back(port->destination.name);

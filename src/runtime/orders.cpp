@@ -125,8 +125,8 @@ Finding failure_in(const Call& call, const std::string& name, const std::string&
   Finding finding{.summary = quotable(whole ? message : message.substr(last_line + 1))};
   // Compiling the cause rules takes longer than all the rest of a report, and most reports are repeats.
   const Alert* known = call.alerts.find(name);
-  if (whole && known != nullptr && known->state.open() && known->finding.summary == finding.summary)
-    return known->finding;
+  if (whole && known != nullptr && known->state.open() && known->finding().summary == finding.summary)
+    return known->finding();
 
   const Diagnosis diagnosis = call.runtime.settings().causes.diagnose(message, std::nullopt);
   if (!whole && !diagnosis.cause.line.empty()) finding.summary = diagnosis.cause.line;
@@ -148,7 +148,7 @@ void report(const Call& call) {
         observation.verdict == Verdict::ok ? Finding{.summary = message} : failure_in(call, name, message);
   }
   Scheduler& scheduler = call.runtime.scheduler();
-  if (const auto* record = scheduler.find(std::string(Alert::check_of(name)))) {
+  if (const auto* record = scheduler.find(std::string(check_of(name)))) {
     if (!record->settings.check->takes_pings() || name != record->settings.name) {
       throw Refusal(fmt::format("\"{}\" is a {} check, which barkonce runs itself; report under another name",
                                 record->settings.name, record->settings.kind));
@@ -199,8 +199,7 @@ constexpr std::array<std::pair<std::string_view, void (*)(const Call&)>, 10> ord
 
 Event test_event(const std::string& host, Time now) {
   return {.type = EventType::test,
-          .check = std::string(own::check),
-          .instance = "test",
+          .alert = alert_key(own::check, "test"),
           .host = host,
           .severity = Severity::info,
           .finding = {.summary = "This is a test message from barkonce."},

@@ -47,7 +47,7 @@ Policy read_policy(const Section& section, Policy policy, const Names& names) {
   if (section.has("escalate")) policy.escalate = read_escalation(section, names);
   if (section.has("depends_on")) policy.depends_on = section.texts("depends_on");
   for (const auto& parent : section.texts("depends_on")) {
-    expect_name(section, "depends_on", std::string(Alert::check_of(parent)), names.checks, "check");
+    expect_name(section, "depends_on", std::string(check_of(parent)), names.checks, "check");
   }
   for (auto& label : section.pairs("labels")) {
     std::erase_if(policy.labels, [&](const auto& inherited) { return inherited.first == label.first; });
@@ -99,7 +99,7 @@ void check_dependencies(const std::vector<Section>& sections, const Rulebook& ru
   std::multimap<std::string, std::string> parents;
   for (const Section& section : sections) {
     for (const auto& parent : rules.policy(section.name()).depends_on)
-      parents.emplace(section.name(), Alert::check_of(parent));
+      parents.emplace(section.name(), check_of(parent));
   }
   for (const Section& section : sections) {
     if (const auto cycle = cycle_through(section.name(), parents); !cycle.empty())
@@ -120,7 +120,7 @@ void read_check(const Section& section, CheckSettings check, Policy inherited, c
   check.kind = lower(trim(section.text("kind").value_or("")));
 
   // The checks that everything depends on do not depend on themselves, or on each other.
-  if (std::ranges::count(inherited.depends_on, check.name, Alert::check_of) > 0) inherited.depends_on.clear();
+  if (std::ranges::count(inherited.depends_on, check.name, check_of) > 0) inherited.depends_on.clear();
   if (!check.check) inherited.recover_after = 0s;
   Policy& policy = settings.rules.checks[check.name] = read_policy(section, std::move(inherited), names);
   if (!check.check) return;

@@ -8,6 +8,8 @@ namespace {
 constexpr Duration longest_stall = 2s;
 constexpr Duration retry_gap = 1s;
 constexpr std::size_t minor_changes_per_batch = 2000;  // So that news never waits long behind them.
+// In a storm, so many go to the disk at once, and the loop takes in the next meanwhile.
+constexpr std::size_t worth_a_batch = 500;
 
 // Runs `work` off the loop; `done` gets what it threw, or an empty text.
 void guarded(Loop& loop, Task work, std::function<void(const std::string&)> done) {
@@ -96,6 +98,7 @@ void Recorder::when_stored(Stored stored) {
   if (failing_ || stalled_) return stored(false);
   if (!batch_ && !due()) return stored(true);
   (due() ? on_next_batch_ : on_this_batch_).push_back(std::move(stored));
+  if (core_.alerts().changes() >= worth_a_batch) write();
 }
 
 void Recorder::write_minor_changes() {

@@ -26,7 +26,7 @@ Database::Access access_for(Runtime::Mode mode, const std::string& path) {
 }
 
 void log_event(const Event& event) {
-  spdlog::info("{} {}{}: {}", name_of(event.type), event.alert(),
+  spdlog::info("{} {}{}: {}", name_of(event.type), event.alert,
                event.held ? fmt::format(" (held: {})", name_of(*event.held)) : "",
                event.note.empty() ? event.finding.summary : event.note);
 }

@@ -35,7 +35,7 @@ Stats gather_stats(Database& database, const std::vector<Alert>& alerts, std::op
     const Event& event = entry.event;
     if (event.type == EventType::test) return;
     if (!since) since = std::min(event.since, event.at);
-    Tally& tally = tallies[event.alert()];
+    Tally& tally = tallies[event.alert];
     tally.observations += event.observations;
     const auto sounded = [](const Parcel& parcel) { return parcel.fate == Fate::delivered && !parcel.edit; };
     tally.messages += std::ranges::any_of(entry.parcels, sounded) ? 1 : 0;

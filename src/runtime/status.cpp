@@ -19,7 +19,7 @@ std::vector<StatusRow> status_rows(const Alerts& alerts, Time now) {
     const Alert* blindness = alerts.find(std::string(own::blind_check) + check);
     if (blindness == nullptr || blindness->state.seen != Verdict::failing || alerts.find(check) != nullptr)
       continue;
-    rows.push_back({check, "unknown", blindness->since, blindness->finding.detail, policy.severity});
+    rows.push_back({check, "unknown", blindness->since, blindness->finding().detail, policy.severity});
   }
   std::ranges::stable_sort(rows, {}, &StatusRow::alert);
   return rows;

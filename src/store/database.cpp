@@ -62,8 +62,7 @@ Database::Database(std::string path, Access access) : path_(std::move(path)) {
   sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
   // The log may grow to 32 MiB in a storm, which saves copying the same pages many times. `prune` empties it.
   execute(
-      "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -8000; PRAGMA "
-      "journal_size_limit = 67108864");
+      "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864");
   if (version < current_version) migrate();
 }
 

@@ -9,10 +9,7 @@ namespace {
 
 Event read_event(Query& query) {
   Event event;
-  std::string key;
-  query.read(event_columns(event), key);
-  event.check = Alert::check_of(key);
-  event.instance = key.substr(std::min(key.size(), event.check.size() + 1));
+  query.read(event_columns(event));
   return event;
 }
 
@@ -92,7 +89,7 @@ std::map<std::string, Undelivered> count_undelivered(Database& database) {
 
 std::optional<Event> recovery_of(Database& database, const Event& event) {
   Query query(database, "SELECT * FROM events WHERE alert = ? AND incident = ? AND type = 'recovered'");
-  return query.with(event.alert(), event.incident).next() ? std::optional(read_event(query)) : std::nullopt;
+  return query.with(event.alert, event.incident).next() ? std::optional(read_event(query)) : std::nullopt;
 }
 
 std::vector<Delivery> deliveries_of(const Consignment& consignment) {
@@ -148,7 +145,7 @@ Json attempts_json(const std::vector<Attempt>& attempts) {
 
 Json parcel_json(const Event& event, const Parcel& parcel) {
   return {{"id", event.id},
-          {"alert", event.alert()},
+          {"alert", event.alert},
           {"channel", parcel.channel()},
           {"type", event.type},
           {"at", rfc3339(event.at)},

@@ -29,7 +29,7 @@ std::optional<Ledger::Entry> Ledger::entry(const std::string& name, const std::s
 }
 
 void Ledger::record(const std::string& name, const std::string& key, const Entry& entry) {
-  Query(database_, upsert("jobs", 5)).with(name, key, entry.phase, entry.status, entry.at).run();
+  Query(database_, upsert("jobs", 5)).run(name, key, entry.phase, entry.status, entry.at);
 }
 
 Breaker Ledger::breaker(const std::string& name, const std::string& value) {
@@ -58,14 +58,13 @@ void Ledger::update_breaker(const std::string& name, const std::string& value,
 
 void Ledger::bury(const JobLetter& letter, const std::optional<Entry>& entry) {
   Transaction transaction(database_, Transaction::Kind::write);
-  Query(database_, upsert("job_letters", 6)).with(letter_columns(letter)).run();
+  Query(database_, upsert("job_letters", 6)).run(letter_columns(letter));
   if (entry) record(letter.name, letter.key, *entry);
   // A job that fails every minute for a year must not fill the disk. Letters that hold a key stay.
   Query(database_, R"(
       DELETE FROM job_letters WHERE id IN
         (SELECT id FROM job_letters WHERE name = ? AND key = '' ORDER BY rowid DESC LIMIT -1 OFFSET 1000))")
-      .with(letter.name)
-      .run();
+      .run(letter.name);
   transaction.commit();
 }
 
@@ -78,15 +77,13 @@ std::vector<JobLetter> Ledger::letters() {
 
 void Ledger::remove(const JobLetter& letter, bool release_key) {
   Transaction transaction(database_, Transaction::Kind::write);
-  Query(database_, "DELETE FROM job_letters WHERE id = ?").with(letter.id).run();
+  Query(database_, "DELETE FROM job_letters WHERE id = ?").run(letter.id);
   if (release_key) {
     Query(database_, "DELETE FROM jobs WHERE name = ? AND key = ? AND phase IN ('cut_off', 'failed')")
-        .with(letter.name, letter.key)
-        .run();
+        .run(letter.name, letter.key);
     // Someone says that it is worth another try, so no breaker should stand in the way.
     Query(database_, "DELETE FROM notes WHERE kind = 'job_breaker' AND instr(key, ?) = 1")
-        .with(breaker_key(letter.name, ""))
-        .run();
+        .run(breaker_key(letter.name, ""));
   }
   transaction.commit();
 }

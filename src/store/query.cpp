@@ -27,36 +27,39 @@ bool Query::next() {
   return status == SQLITE_ROW;
 }
 
-void Query::run() {
-  while (next()) {
-  }
-  rewind();
-}
-
 void Query::rewind() {
   sqlite3_reset(statement_);
   bound_ = 0;
+  borrowing_ = false;
 }
 
-void Query::put(std::string_view text) {
-  if (text.empty()) return void(sqlite3_bind_text(statement_, ++bound_, "", 0, SQLITE_STATIC));
-  sqlite3_bind_text64(statement_, ++bound_, text.data(), text.size(),
-                      SQLITE_TRANSIENT,  // NOLINT(performance-no-int-to-ptr): SQLite's own constant.
+void Query::put(std::string_view text, bool borrowed) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): SQLite's own constant.
+  const auto ownership = borrowed || text.empty() ? SQLITE_STATIC : SQLITE_TRANSIENT;
+  sqlite3_bind_text64(statement_, ++bound_, text.empty() ? "" : text.data(), text.size(), ownership,
                       SQLITE_UTF8);
 }
 
 void Query::put(const Finding& finding) {
   const auto& cause = finding.cause;
   with(finding.summary, finding.headline, finding.detail, finding.command,
-       cause ? std::optional(cause->kind) : std::nullopt, cause ? cause->line : "",
-       labels_document(finding.labels));
+       cause ? std::optional(cause->kind) : std::nullopt, cause ? cause->line : std::string_view());
+  put(labels_document(finding.labels), false);
 }
 
-void Query::put(const std::vector<Attempt>& attempts) { put(attempts.empty() ? "[]" : dump(Json(attempts))); }
+void Query::put(const std::vector<Attempt>& attempts) {
+  put(attempts.empty() ? "[]" : dump(Json(attempts)), false);
+}
 
 std::string_view Query::text() {
   const auto* bytes = reinterpret_cast<const char*>(sqlite3_column_text(statement_, column_));
   return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column_++))};
+}
+
+void Query::get(MaybeTime& value) {
+  std::optional<Time> time;
+  get(time);
+  value = time ? *time : MaybeTime();
 }
 
 void Query::get(Finding& finding) {
@@ -78,9 +81,8 @@ std::string upsert(std::string_view table, int columns) {
 
 void write_note(Database& database, std::string_view kind, std::string_view key,
                 const std::optional<std::string>& value) {
-  if (value)
-    return Query(database, "INSERT OR REPLACE INTO notes VALUES (?, ?, ?)").with(kind, key, *value).run();
-  Query(database, "DELETE FROM notes WHERE kind = ? AND key = ?").with(kind, key).run();
+  if (value) return Query(database, "INSERT OR REPLACE INTO notes VALUES (?, ?, ?)").run(kind, key, *value);
+  Query(database, "DELETE FROM notes WHERE kind = ? AND key = ?").run(kind, key);
 }
 
 }  // namespace barkonce

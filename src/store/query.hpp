@@ -28,15 +28,25 @@ class Query {
   }
   bool next();    // False after the last row.
   void rewind();  // Ready for new values.
-  void run();     // To its end, and rewound.
+  // To its end, and rewound. These values outlive the run, so SQLite need not copy them.
+  template <class... Values>
+  void run(const Values&... values) {
+    borrowing_ = true;
+    with(values...);
+    while (next()) {
+    }
+    rewind();
+  }
 
  private:
-  void put(std::string_view text);
+  void put(std::string_view text) { put(text, borrowing_); }
+  void put(std::string_view text, bool borrowed);
   void put(const std::string& text) { put(std::string_view(text)); }
   void put(const char* text) { put(std::string_view(text)); }
   void put(std::int64_t number) { sqlite3_bind_int64(statement_, ++bound_, number); }
   void put(Duration duration) { put(duration.count()); }
   void put(Time time) { put(time.time_since_epoch()); }
+  void put(MaybeTime time) { put(time ? std::optional(*time) : std::nullopt); }
   void put(const Finding& finding);
   void put(const std::vector<Attempt>& attempts);
   template <class Enum>
@@ -60,6 +70,7 @@ class Query {
   }
   void get(Duration& value) { value = Duration{sqlite3_column_int64(statement_, column_++)}; }
   void get(Time& value) { value = Time{Duration{sqlite3_column_int64(statement_, column_++)}}; }
+  void get(MaybeTime& value);
   void get(Finding& finding);
   void get(std::vector<Attempt>& attempts);
   template <class Enum>
@@ -84,24 +95,24 @@ class Query {
   sqlite3_stmt* statement_;
   int bound_ = 0;
   int column_ = 0;
+  bool borrowing_ = false;
 };
 
 // Each struct's members in the order of its table's columns, for writing and reading alike.
-auto alert_columns(auto& alert) {
+auto alert_columns(auto& alert, auto& words) {
   auto& state = alert.state;
-  return std::tie(alert.key, alert.source, state.seen, state.severity, state.permanent, state.on,
+  return std::tie(alert.row, alert.key, alert.source, state.seen, state.severity, state.permanent, state.on,
                   state.flapping, state.acked, state.told_permanent, state.told_severity, state.withheld,
                   state.steps_taken, state.failing_since, state.ok_since, state.announced_at, state.said_at,
-                  state.recovered_at, alert.stop.phase, alert.stop.resumes, alert.stop.at, alert.finding,
-                  alert.blind, alert.extra, alert.since, alert.seen_at, alert.deadline, alert.incident,
+                  state.recovered_at, alert.stop.phase, alert.stop.resumes, alert.stop.at, words.finding,
+                  words.blind, words.extra, alert.since, alert.seen_at, alert.deadline, alert.incident,
                   alert.observations);
 }
 
-// All but the last, the alert's key.
 auto event_columns(auto& event) {
   return std::tie(event.sequence, event.incident, event.id, event.type, event.host, event.severity,
                   event.flapping, event.quiet, event.finding, event.note, event.since, event.at, event.ended,
-                  event.next_reminder, event.held, event.observations);
+                  event.next_reminder, event.held, event.observations, event.alert);
 }
 
 auto parcel_columns(auto& parcel) {

@@ -7,10 +7,11 @@ namespace barkonce {
 constexpr int application_id = 0x6261726b;  // "bark"
 
 // Entry N takes a database from version N to N + 1. A released entry never changes: add another.
-// Times are milliseconds since 1970.
+// Times are milliseconds since 1970. The busy tables have no NOT NULL: a statement that could fail halfway
+// makes SQLite copy each page that it touches.
 constexpr std::array migrations{R"(
 CREATE TABLE alerts (
-  key TEXT PRIMARY KEY, source TEXT NOT NULL, seen TEXT NOT NULL, severity TEXT NOT NULL,
+  row INTEGER PRIMARY KEY, key TEXT, source TEXT, seen TEXT, severity TEXT,
   permanent INTEGER, is_on INTEGER, flapping INTEGER, acked INTEGER,
   told_permanent INTEGER, told_severity TEXT, withheld TEXT, steps_taken INTEGER,
   failing_since INTEGER, ok_since INTEGER, announced_at INTEGER, said_at INTEGER, recovered_at INTEGER,
@@ -19,20 +20,22 @@ CREATE TABLE alerts (
   blind TEXT, extra TEXT, since INTEGER, seen_at INTEGER, deadline INTEGER,
   incident INTEGER, observations INTEGER
 );
+-- Only these are looked up on the disk. An index of all would double the cost of a storm.
+CREATE INDEX alerts_reported ON alerts (key) WHERE source = 'reported';
 
 CREATE TABLE events (
-  sequence INTEGER PRIMARY KEY, incident INTEGER NOT NULL, id TEXT NOT NULL, type TEXT NOT NULL,
+  sequence INTEGER PRIMARY KEY, incident INTEGER, id TEXT, type TEXT,
   host TEXT, severity TEXT, flapping INTEGER, quiet INTEGER,
   summary TEXT, headline TEXT, detail TEXT, command TEXT, cause_class TEXT, cause_line TEXT, labels TEXT,
-  note TEXT, since INTEGER, at INTEGER NOT NULL, ended INTEGER, next_reminder INTEGER, held TEXT,
-  observations INTEGER, alert TEXT NOT NULL
+  note TEXT, since INTEGER, at INTEGER, ended INTEGER, next_reminder INTEGER, held TEXT,
+  observations INTEGER, alert TEXT
 );
 CREATE INDEX events_by_time ON events (at);
 CREATE INDEX events_by_alert ON events (alert, at);
 
 -- The outbox, the dead letters, and the record of every delivery.
 CREATE TABLE parcels (
-  event INTEGER NOT NULL, route TEXT NOT NULL, fate TEXT NOT NULL,
+  event INTEGER, route TEXT, fate TEXT,
   direct INTEGER, edit INTEGER, standing INTEGER, revived INTEGER,
   queued_at INTEGER, attempts TEXT, forgiven INTEGER, remark TEXT,
   PRIMARY KEY (event, route)

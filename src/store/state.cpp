@@ -23,11 +23,13 @@ std::optional<std::string> document(const std::optional<T>& value) {
 }
 
 void write(Database& database, const Alerts::Changes& changes) {
-  // An alert may have been forgotten and then seen anew, so deletions come first.
-  for (const auto& key : changes.forgotten_alerts)
-    Query(database, "DELETE FROM alerts WHERE key = ?").with(key).run();
-  Query alerts(database, upsert("alerts", 34));
-  for (const Alert& alert : changes.alerts) alerts.with(alert_columns(alert)).run();
+  for (const auto row : changes.forgotten_alerts)
+    Query(database, "DELETE FROM alerts WHERE row = ?").run(row);
+  Query alerts(database, upsert("alerts", 35));
+  for (const Alert& alert : changes.alerts) {
+    const Alert::Words words = alert.words();
+    alerts.run(alert_columns(alert, words));
+  }
   for (const Silence& silence : changes.silences)
     write_note(database, "silence", silence.id, dump(Json(silence)));
   for (const auto& id : changes.forgotten_silences) write_note(database, "silence", id, std::nullopt);
@@ -35,9 +37,9 @@ void write(Database& database, const Alerts::Changes& changes) {
 
 void write(Database& database, const Outbox::Changes& changes) {
   Query events(database, upsert("events", 23));
-  for (const auto& event : changes.events) events.with(event_columns(*event), event->alert()).run();
+  for (const auto& event : changes.events) events.run(event_columns(*event));
   Query parcels(database, upsert("parcels", 11));
-  for (const auto& [key, parcel] : changes.parcels) parcels.with(parcel_columns(parcel)).run();
+  for (const auto& [key, parcel] : changes.parcels) parcels.run(parcel_columns(parcel));
   for (const auto& [id, audience] : changes.audiences)
     write_note(database, "audience", std::to_string(id), document(audience));
   for (const auto& [name, health] : changes.health) write_note(database, "channel", name, document(health));
@@ -47,11 +49,18 @@ void write(Database& database, const Outbox::Changes& changes) {
 
 }  // namespace
 
-Alerts::Saved load_alerts(Database& database, const std::string& only_key) {
+Alerts::Saved load_alerts(Database& database, const std::string& only_reported) {
   Alerts::Saved saved;
-  Query alerts(database, only_key.empty() ? "SELECT * FROM alerts" : "SELECT * FROM alerts WHERE key = ?");
-  if (!only_key.empty()) alerts.with(only_key);
-  while (alerts.next()) alerts.read(alert_columns(saved.alerts.emplace_back()));
+  Query alerts(database, only_reported.empty()
+                             ? "SELECT * FROM alerts"
+                             : "SELECT * FROM alerts WHERE key = ? AND source = 'reported'");
+  if (!only_reported.empty()) alerts.with(only_reported);
+  while (alerts.next()) {
+    Alert& alert = saved.alerts.emplace_back();
+    Alert::Words words;
+    alerts.read(alert_columns(alert, words));
+    alert.set_words(words);
+  }
   for (const auto& [id, text] : read_notes(database, "silence"))
     saved.silences.push_back(from_document<Silence>(database, text));
   if (Query last(database, "SELECT max(sequence) FROM events"); last.next()) last.read(saved.last_sequence);
@@ -70,7 +79,8 @@ State load_state(Database& database) {
   State state{.alerts = load_alerts(database),
               .outbox = {.health = load_health(database)},
               .memories = read_notes(database, "memory")};
-  read_live(database, [&](Consignment live) { state.outbox.consignments.push_back(std::move(live)); });
+  read_live(database,
+            [&](const Consignment& live) { state.outbox.consignments.emplace_back(live, "the outbox"); });
   for (const auto& [id, text] : read_notes(database, "audience")) {
     state.outbox.audiences[from_document<std::int64_t>(database, id)] =
         from_document<Audience>(database, text);
@@ -99,7 +109,7 @@ bool prune(Database& database, Time cutoff) {
     Query query(database, R"(
         SELECT sequence FROM events WHERE at < ?
           AND NOT EXISTS (SELECT 1 FROM parcels WHERE event = sequence AND fate IN ('waiting', 'sending', 'dead'))
-          AND NOT EXISTS (SELECT 1 FROM alerts WHERE key = alert AND is_on AND alerts.incident = events.incident)
+          AND incident NOT IN (SELECT incident FROM alerts WHERE is_on)
         LIMIT ?)");
     for (query.with(cutoff, step); query.next();) query.read(old.emplace_back());
   }
@@ -110,8 +120,8 @@ bool prune(Database& database, Time cutoff) {
 
   Transaction transaction(database, Transaction::Kind::write);
   for (const auto sequence : old) {
-    Query(database, "DELETE FROM events WHERE sequence = ?").with(sequence).run();
-    Query(database, "DELETE FROM parcels WHERE event = ?").with(sequence).run();
+    Query(database, "DELETE FROM events WHERE sequence = ?").run(sequence);
+    Query(database, "DELETE FROM parcels WHERE event = ?").run(sequence);
   }
   transaction.commit();
   return true;

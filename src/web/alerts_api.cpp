@@ -27,18 +27,9 @@ bool read_flag(const Fields& query, const char* name) {
   return word.empty() || word == "true" || word == "1" || word == "t" || word == "yes" || word == "on";
 }
 
-// A check's alert is listed under the labels by which a silence would find it.
-Labels labels_of(const Alert& alert) {
-  std::map<std::string, std::string> labels(alert.finding.labels.begin(), alert.finding.labels.end());
-  for (const char* name : {"alertname", "instance", "severity"}) {
-    if (auto value = alert.label(name); !value.empty()) labels[name] = valid_utf8(value);
-  }
-  return {labels.begin(), labels.end()};
-}
-
-std::string receipt_for_check(const Alert& alert, const Labels& labels) {
-  const Finding& finding = alert.finding;
-  PostedAlert posted{.labels = {labels.begin(), labels.end()}};
+std::string receipt_for_check(const Alert& alert) {
+  const Finding finding = alert.finding();
+  PostedAlert posted;
   if (finding.cause) posted.annotations.emplace_back("cause", finding.cause->line);
   posted.annotations.emplace_back("summary", finding.summary);
   return Receipt::write(posted, *alert.state.failing_since);
@@ -48,9 +39,8 @@ void append_alert(std::string& json, const Alerts& alerts, const Alert& alert, c
                   Time now) {
   const bool posted = alert.source == Source::posted;
   if (posted ? alert.state.seen != Verdict::failing : !alert.state.on) return;
-  if (!std::ranges::all_of(wanted.filters,
-                           [&](const Matcher& each) { return each.matches(alert.label(each.name)); }))
-    return;
+  const Labels labels = alert.labels();
+  if (!all_match(wanted.filters, labels)) return;
   const auto& channels = alerts.rules().policy(alert.key).notify;
   if (wanted.receiver &&
       std::ranges::none_of(channels, [&](const auto& name) { return wanted.receiver->matches(name); }))
@@ -58,7 +48,7 @@ void append_alert(std::string& json, const Alerts& alerts, const Alert& alert, c
 
   std::string silenced_by;
   for (const auto& [id, silence] : alerts.silences()) {
-    if (silence.active(now) && silence.covers(alert))
+    if (silence.active(now) && silence.covers(alert.key, labels))
       append_json(silenced_by += silenced_by.empty() ? "" : ",", id);
   }
   std::string inhibited_by;
@@ -70,14 +60,13 @@ void append_alert(std::string& json, const Alerts& alerts, const Alert& alert, c
       (!inhibited_by.empty() && !wanted.inhibited))
     return;
 
-  const Labels labels = posted ? alert.finding.labels : labels_of(alert);
-  const std::string extra = posted ? alert.extra : receipt_for_check(alert, labels);
+  const std::string extra = posted ? alert.words().extra : receipt_for_check(alert);
   const auto receipt = Receipt::read(extra);
   append_json(json += R"(,{"labels":)", labels);
   json += fmt::format(
       R"(,{},"startsAt":"{}","endsAt":"{}","updatedAt":"{}","fingerprint":"{:016x}","receivers":[)",
       receipt.members, rfc3339(receipt.starts), rfc3339(alert.deadline.value_or(now + 5min)),
-      rfc3339(alert.seen_at), receipt.fingerprint);
+      rfc3339(alert.seen_at), fingerprint_of(labels));
   for (const auto& channel : channels) {
     append_json(json += json.back() == '[' ? R"({"name":)" : R"(,{"name":)", channel);
     json += '}';

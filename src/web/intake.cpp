@@ -15,14 +15,15 @@ constexpr int missed_posts = 3;
 
 bool is_posted(const Alert* alert) { return alert != nullptr && alert->source == Source::posted; }
 
+Time start_of(const Alert& posted) { return Receipt::read(posted.words().extra).starts; }
+
 // A posted alert keeps clear of every other kind, and stays where it is when a reload adds or removes a
 // check.
 std::string place_for(const Alerts& alerts, const std::string& key) {
   const Alert* holder = alerts.find(key);
   if (is_posted(holder)) return key;
   std::string aside = std::string(posted_prefix) + key;
-  const bool taken =
-      holder != nullptr || Alert::check_of(key) == own::check || alerts.rules().policy(key).polled;
+  const bool taken = holder != nullptr || check_of(key) == own::check || alerts.rules().policy(key).polled;
   return taken || is_posted(alerts.find(aside)) ? aside : key;
 }
 
@@ -97,9 +98,9 @@ bool Intake::repeats(Post& post, const Alert* known, const PostedAlert& posted) 
   if (!is_posted(known) || known->state.seen != Verdict::failing) return false;
   const Time ends = post.end_of(posted);
   if (ends <= post.now || ends < known->deadline) return false;
-  const auto receipt = Receipt::read(known->extra);
-  if (receipt.digest != digest_of(posted) || posted.starts.value_or(receipt.starts) < receipt.starts)
-    return false;
+  if (known->digest != digest_of(posted)) return false;
+  const Time starts = posted.starts.value_or(Time::max());
+  if (starts < known->state.failing_since && starts < start_of(*known)) return false;
   post.alerts.renew(known->key, ends, post.now);
   post.waits = post.waits || unstored_.contains(known);
   return true;
@@ -121,12 +122,13 @@ void Intake::take(Post& post, const PostedAlert& posted) {
   } else {
     if (!post.has_room(known)) return;
     Time starts = posted.starts.value_or(post.now);
-    if (failing) starts = std::min(starts, Receipt::read(known->extra).starts);
+    if (failing) starts = std::min(starts, start_of(*known));
     Observation failure = failure_of(posted, std::move(identity), post.forwarded);
     // The sender knows best when it began, unless that goes against what we have seen.
     if (known == nullptr || (!known->state.open() && known->state.recovered_at < starts)) failure.at = starts;
-    post.alerts.push({key, Source::posted, std::move(failure), ends, Receipt::write(posted, starts)},
-                     post.now);
+    post.alerts.push(
+        {key, Source::posted, std::move(failure), ends, Receipt::write(posted, starts), digest_of(posted)},
+        post.now);
     known = post.alerts.find(key);
     if (!known->state.on) post.alerts.renew(key, ends, post.now);  // Its `fire_after` may have passed by now.
   }

@@ -54,11 +54,11 @@ Labels masked(const LabelViews& labels) {
 
 }  // namespace
 
-std::uint64_t fingerprint_of(const LabelViews& labels) {
+std::uint64_t fingerprint_of(const Labels& labels) {
   std::uint64_t hash = 14695981039346656037U;  // FNV-1a.
   const auto add = [&](unsigned char byte) { hash = (hash ^ byte) * 1099511628211U; };
   for (const auto& [name, value] : labels) {
-    for (const auto text : {name, value}) {
+    for (const auto text : {std::string_view(name), std::string_view(value)}) {
       std::ranges::for_each(text, add);
       add(0xFF);
     }
@@ -130,20 +130,17 @@ Observation failure_of(const PostedAlert& alert, Identity identity, bool forward
 }
 
 Receipt Receipt::read(std::string_view extra) {
-  const auto number = [&](auto value) {
-    const auto* end = std::from_chars(extra.begin(), extra.end(), value, 16).ptr;
-    extra.remove_prefix(std::min<std::size_t>(extra.size(), end - extra.begin() + 1));
-    return value;
-  };
-  return {number(std::uint64_t{}), number(std::uint64_t{}), Time{Duration{number(std::int64_t{})}}, extra};
+  std::int64_t starts = 0;
+  const auto* members = std::from_chars(extra.begin(), extra.end(), starts).ptr;
+  return {Time{Duration{starts}}, {members, extra.end()}};
 }
 
 std::string Receipt::write(const PostedAlert& alert, Time starts) {
-  std::string extra = fmt::format(R"({:x} {:x} {:x} "annotations":)", fingerprint_of(alert.labels),
-                                  digest_of(alert), starts.time_since_epoch().count());
+  std::string extra;
+  extra.reserve(400);
+  extra.append(std::to_string(starts.time_since_epoch().count())).append(R"("annotations":)");
   append_json(extra, masked(alert.annotations));
   if (!alert.generator.empty()) append_json(extra += R"(,"generatorURL":)", mask_secrets(alert.generator));
-  extra.shrink_to_fit();
   return extra;
 }
 

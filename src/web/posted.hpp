@@ -9,8 +9,8 @@ namespace barkonce::web {
 // Put before a name that a check or barkonce itself has already.
 constexpr std::string_view posted_prefix = "posted:";
 
-std::uint64_t fingerprint_of(const LabelViews& labels);  // Alertmanager's.
-std::uint64_t digest_of(const PostedAlert& alert);       // Of all its texts.
+std::uint64_t fingerprint_of(const Labels& labels);  // Alertmanager's.
+std::uint64_t digest_of(const PostedAlert& alert);   // Of all its texts.
 
 // `ALERTNAME/label=value,...`. This is the key unless it is ambiguous, too long or unfit to show.
 void spell_key(const LabelViews& labels, std::string& key);
@@ -25,8 +25,6 @@ Observation failure_of(const PostedAlert& alert, Identity identity, bool forward
 
 // What the engine keeps for the API, as the alert's `extra`.
 struct Receipt {
-  std::uint64_t fingerprint = 0;
-  std::uint64_t digest = 0;
   Time starts;
   std::string_view members;  // Its annotations and generator, as part of a JSON object.
 

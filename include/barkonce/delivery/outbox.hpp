@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "barkonce/delivery/destination.hpp"
-#include "barkonce/delivery/parcel.hpp"
+#include "barkonce/delivery/shelf.hpp"
 
 namespace barkonce {
 
@@ -22,8 +22,10 @@ struct Shipment {
 // be stored waits in `take_changes`. A shipment must not leave before the changes up to it are stored.
 class Outbox {
  public:
+  static constexpr std::size_t usually_unshelved = 200;
+
   struct Saved {
-    std::vector<Consignment> consignments;  // Those with a live parcel, oldest first.
+    std::vector<Packed<Consignment>> consignments;  // Those with a live parcel, oldest first.
     std::map<std::int64_t, Audience> audiences;
     std::map<std::string, Health> health;
     int new_dead_letters = 0;
@@ -43,6 +45,7 @@ class Outbox {
     bool hurried = false;
     // The state of every alert that is ON, for channels that need reminding. Unset: never remind them.
     std::function<std::vector<Event>()> standing_alerts;
+    std::size_t unshelved = usually_unshelved;  // How much of a lane stays at hand.
   };
   // A channel began to fail, failed again, or works again (no problem).
   struct Condition {
@@ -77,7 +80,7 @@ class Outbox {
               Time now);
   void retry(Consignment dead, Time now);  // Its dead parcels start afresh.
   void drop(const Consignment& dead, Time now);
-  void shift(Duration step);  // The wall clock jumped.
+  void shift(Duration step, Time now);  // The wall clock jumped.
 
   struct Port {
     Destination destination;
@@ -95,24 +98,9 @@ class Outbox {
   bool has_changes() const { return !changes_.empty(); }
 
  private:
-  // An event in memory, shared by its parcels.
-  struct Letter {
-    std::shared_ptr<const Event> event;
-    std::vector<std::string> reached;
-    std::vector<std::string> refused;
-  };
   struct Item;
   using Place = std::tuple<Time, std::int64_t, std::string_view>;
   using Queue = std::map<Place, Item*>;
-  // Parcels that would try the same channels in the same order wait together, so that an outage or its
-  // end moves none of them.
-  struct Lane {
-    std::vector<std::string> channels;
-    bool edits = false;
-    bool operator<(const Lane& other) const {
-      return std::tie(channels, edits) < std::tie(other.channels, other.edits);
-    }
-  };
   // One alert's parcels, by route. Only the first on a route can leave, which keeps their order.
   using Thread = std::map<std::string, std::list<Item>>;
   struct Item : Parcel {
@@ -139,11 +127,17 @@ class Outbox {
     std::optional<Time> failing_since;
     std::map<std::string, std::shared_ptr<const Event>> recoveries;  // Recent ones, for refreshes.
   };
-  struct Incident : Audience {
+  struct Incident {  // One for each alert that is ON.
+    Packed<Receipts> receipts;
+    bool over = false;
     int parcels = 0;
+
+    std::optional<std::string> receipt(std::string_view channel) const;  // Unset if it was not told.
+    void told(const Receipts& all);
   };
 
   const Dock* dock_of(const std::string& channel) const;
+  void take_in(Consignment saved, Time now);
   void set_new_dead_letters(int count);
 
   // posting.cpp
@@ -165,9 +159,17 @@ class Outbox {
   bool may_stand(const Item& item) const;
   void bury(Item& item, std::string remark, bool may_return);
   void finish(Item& item, Fate fate, std::string remark);
-  void save(const Item& item);
+  void save(const Parcel& parcel);
   void save_incident(std::int64_t id);
   void release_incident(std::int64_t id);
+
+  // shelving.cpp
+  bool fit_for_shelf(const Event& event, const Parcel& parcel) const;
+  void shelve(const std::string& alert);
+  std::string unshelve(Shelf::Folder folder);
+  void recall(const std::string& alert);
+  void restock(Time now);
+  void reshelve(Time now, const std::function<void(Shelf::Folder&)>& amend = {});
 
   // shipping.cpp
   bool blocked(const Dock& dock, Time now) const;
@@ -193,8 +195,9 @@ class Outbox {
   std::unordered_map<std::string, Thread> threads_;
   std::map<Lane, Queue> lanes_;
   Queue expiries_;
+  Shelf shelf_;
   std::set<std::string> refused_alerts_;  // Those with a standing parcel that every channel refused.
-  std::unordered_map<std::int64_t, Incident> incidents_;
+  boost::unordered_flat_map<std::int64_t, Incident> incidents_;
   std::size_t waiting_ = 0;
   int new_dead_letters_ = 0;
   std::vector<Condition> conditions_;

@@ -50,12 +50,12 @@ struct Consignment {
   std::vector<Parcel> parcels;
 };
 
-// Who has heard of an incident.
-struct Audience {
-  std::vector<std::pair<std::string, std::string>> receipts;  // By channel.
-  bool over = false;
+// The channels that have heard of an incident, each with what names its message.
+using Receipts = std::vector<std::pair<std::string, std::string>>;
 
-  const std::string* receipt(std::string_view channel) const;  // Null if it was not told.
+struct Audience {
+  Receipts receipts;
+  bool over = false;
 };
 
 }  // namespace barkonce

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "barkonce/engine/rules.hpp"
+#include "barkonce/model/packed.hpp"
 
 namespace barkonce {
 
@@ -26,25 +27,32 @@ constexpr auto spellings(Stop::Phase) {
 }
 
 struct Alert {
+  struct Words {
+    Finding finding;    // Of the latest failure while it is open, else of the latest observation.
+    std::string blind;  // Why it is unknown.
+    std::string extra;  // Whatever its poster needs to keep.
+  };
+
+  std::int64_t row = 0;  // Its place in the store.
   std::string key;
-  Source source = Source::polled;
   AlertState state;
   Stop stop;
-  Finding finding;    // Of the latest failure while it is open, else of the latest observation.
-  std::string blind;  // Why it is unknown.
-  std::string extra;  // Whatever its poster needs to keep.
-  Time since;         // When its status last changed.
+  Packed<Words> packed;
+  Time since;  // When its status last changed.
   Time seen_at;
-  std::optional<Time> deadline;
+  MaybeTime deadline;
   std::int64_t incident = 0;      // The latest; 0 if it has never been ON.
   std::int64_t observations = 0;  // Failing ones, since its last event.
+  std::uint64_t digest = 0;       // Of the last push, so that its poster can tell a repeat. Not stored.
+  Source source = Source::polled;
 
   std::string_view check() const { return check_of(key); }
-  std::string_view instance() const;
+  std::string_view instance() const { return instance_of(key); }
   std::string_view status() const;  // ok, pending, firing or unknown.
-  std::string label(std::string_view name) const;
-
-  static std::string_view check_of(std::string_view key) { return key.substr(0, key.find('/')); }
+  Words words() const { return packed.unpacked(); }
+  Finding finding() const { return words().finding; }
+  void set_words(const Words& words) { packed = {words, check()}; }
+  Labels labels() const;  // Those by which a silence finds it.
 };
 
 // The keys of barkonce's alerts about itself.

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <boost/intrusive/set.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <deque>
 #include <functional>
 #include <map>
 #include <set>
-#include <unordered_map>
 
 #include "barkonce/engine/quiet.hpp"
 
@@ -46,8 +47,9 @@ struct Push {
   std::string key;
   Source source = Source::reported;
   Observation observation;
-  std::optional<Time> deadline;
+  MaybeTime deadline;
   std::string extra;
+  std::uint64_t digest = 0;
 };
 
 // Every alert, stepped through the rules with what holds it. Pure: time is an argument, and whatever
@@ -66,7 +68,7 @@ class Alerts {
   };
   struct Changes {
     std::vector<Alert> alerts;
-    std::vector<std::string> forgotten_alerts;
+    std::vector<std::int64_t> forgotten_alerts;  // Their rows.
     std::vector<Silence> silences;
     std::vector<std::string> forgotten_silences;
   };
@@ -97,7 +99,7 @@ class Alerts {
   void shift(Duration step, Time now);  // The wall clock jumped.
   void forget_old(Time now);
 
-  const Alert* find(std::string_view key) const;
+  const Alert* find(std::string_view key) const { return entry_of(key); }
   std::vector<const Alert*> all() const;                            // By key.
   void each(const std::function<void(const Alert&)>& visit) const;  // The same, in no order.
   // The next few that are pending or ON, by key, for a walk that must not hold up the loop.
@@ -115,20 +117,44 @@ class Alerts {
   // Changes of state always; up to `minor` of those that need no write of their own, such as new text.
   Changes take_changes(std::size_t minor);
   bool has_changes() const;
+  std::size_t changes() const { return changed_.size(); }
   std::size_t minor_changes() const { return minor_.size(); }
 
  private:
+  // There may be half a million, so each carries its own links.
+  using Link = boost::intrusive::set_member_hook<boost::intrusive::optimize_size<true>>;
   struct Entry : Alert {
-    std::optional<Time> due;  // Its place in the agenda.
     bool changed = false;
     bool minor = false;
     bool waiting = false;  // For a parent's verdict.
+    MaybeTime due;
+    Link in_agenda;
+    Link in_open;
+  };
+  struct Key {
+    using type = std::string_view;
+    type operator()(const Entry& alert) const { return alert.key; }
+  };
+  struct Due {
+    using type = std::pair<Time, std::string_view>;
+    type operator()(const Entry& alert) const { return {*alert.due, alert.key}; }
+  };
+  template <Link Entry::*link, class By>
+  using Sorted = boost::intrusive::set<Entry, boost::intrusive::member_hook<Entry, Link, link>,
+                                       boost::intrusive::key_of_value<By>>;
+  struct ByKey {  // The table's hash and its equality.
+    using is_transparent = void;
+    static std::string_view key(std::string_view text) { return text; }
+    static std::string_view key(const std::unique_ptr<Entry>& alert) { return alert->key; }
+    std::size_t operator()(const auto& one) const { return std::hash<std::string_view>{}(key(one)); }
+    bool operator()(const auto& one, const auto& other) const { return key(one) == key(other); }
   };
 
   Entry& entry(const std::string& key, Source source, Time now);
+  Entry* entry_of(std::string_view key) const;
   std::vector<Entry*> open_entries(std::string_view check) const;
-  std::vector<Entry*> open_matching(const std::string& glob) const;
-  void see(Entry& alert, Observation observation, Time now, bool past = false);
+  std::vector<Entry*> open_matching(const std::string& glob);
+  void see(Entry& alert, Observation observation, Time now, bool past = false, std::string extra = {});
   void apply(Entry& alert, const Sighting& sighting, Time now, bool past = false);
   void review(Entry& alert, Time now);
   void review_dependants(std::string_view check, Time now);
@@ -167,11 +193,13 @@ class Alerts {
   Rulebook rules_;
   Time started_;
   bool checks_run_;
+  std::string series_;  // In each id, since other hosts, and we after a crash, use the same sequences.
   std::int64_t sequence_;
+  std::int64_t last_row_ = 0;
   std::int64_t failures_seen_ = 0;
-  std::unordered_map<std::string_view, std::unique_ptr<Entry>> alerts_;
-  std::map<std::string_view, Entry*> open_;
-  std::set<std::pair<Time, std::string_view>> agenda_;
+  boost::unordered_flat_set<std::unique_ptr<Entry>, ByKey, ByKey> alerts_;
+  mutable Sorted<&Entry::in_open, Key> open_;  // Mutable as a set of pointers would be: in what it links.
+  Sorted<&Entry::in_agenda, Due> agenda_;
   std::map<std::string, Silence> silences_;
   std::map<std::string, Looked, std::less<>> looked_;
   std::multimap<std::string, std::string, std::less<>> dependants_;  // Parent check to child check.

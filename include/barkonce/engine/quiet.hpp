@@ -21,8 +21,10 @@ struct Matcher {
   bool equal = true;
   mutable std::shared_ptr<const re2::RE2> compiled;
 
-  bool matches(const std::string& label) const;
+  bool matches(std::string_view label) const;
 };
+
+bool all_match(const std::vector<Matcher>& matchers, const Labels& labels);
 
 struct Silence {
   std::string id;
@@ -34,7 +36,10 @@ struct Silence {
   std::string who;
   std::string comment;
 
-  bool covers(const Alert& alert) const;
+  bool covers(const Alert& alert) const {
+    return covers(alert.key, glob.empty() ? alert.labels() : Labels{});
+  }
+  bool covers(const std::string& key, const Labels& labels) const;
   bool active(Time now) const { return starts <= now && now < ends; }
 };
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <utility>
-#include "barkonce/engine/policy.hpp"
 
+#include "barkonce/engine/policy.hpp"
 #include "barkonce/model/event.hpp"
 
 // The rules of one alert. They own no clock, database or logger.
@@ -19,14 +19,14 @@ struct AlertState {
   Severity told_severity = Severity::info;  // The worst that people have been told.
   std::optional<Hold> withheld;             // What kept back a message that is still owed.
   int steps_taken = 0;
-  std::optional<Time> failing_since;  // Set while pending or ON.
-  std::optional<Time> ok_since;
-  std::optional<Time> announced_at;
-  std::optional<Time> said_at;
-  std::optional<Time> recovered_at;
+  MaybeTime failing_since;  // Set while pending or ON.
+  MaybeTime ok_since;
+  MaybeTime announced_at;
+  MaybeTime said_at;
+  MaybeTime recovered_at;
 
   bool operator==(const AlertState&) const = default;
-  bool open() const { return failing_since.has_value(); }
+  bool open() const { return static_cast<bool>(failing_since); }
   auto stamps() { return std::array{&failing_since, &ok_since, &announced_at, &said_at, &recovered_at}; }
 };
 

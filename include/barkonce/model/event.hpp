@@ -14,13 +14,17 @@ constexpr auto spellings(EventType) {
 enum class Hold : std::uint8_t { silence, maintenance, dependency, ack };
 constexpr auto spellings(Hold) { return std::array{"silence", "maintenance", "dependency", "ack"}; }
 
+// An alert's key is CHECK, or CHECK/INSTANCE.
+std::string alert_key(std::string_view check, std::string_view instance);
+std::string_view check_of(std::string_view key);
+std::string_view instance_of(std::string_view key);
+
 struct Event {
   std::int64_t sequence = 0;  // Its place in the history.
   std::int64_t incident = 0;  // Shared by all events from one turning ON to its recovery.
   std::string id;
   EventType type = EventType::firing;
-  std::string check;
-  std::string instance;
+  std::string alert;  // Its key.
   std::string host;
   Severity severity = Severity::critical;
   bool flapping = false;
@@ -34,10 +38,9 @@ struct Event {
   std::optional<Hold> held;
   std::int64_t observations = 0;  // Failing ones, since the previous event of its alert.
 
-  std::string alert() const;
+  std::string_view check() const { return check_of(alert); }
+  std::string_view instance() const { return instance_of(alert); }
 };
-
-std::string alert_key(std::string_view check, std::string_view instance);
 
 // The public form: a webhook's body and a row of the history.
 nlohmann::ordered_json public_json(const Event& event);

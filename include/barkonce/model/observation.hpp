@@ -27,7 +27,9 @@ struct Cause {
   bool operator==(const Cause&) const = default;
 };
 
-using Labels = std::vector<std::pair<std::string, std::string>>;  // Sorted by name.
+using Labels = std::vector<std::pair<std::string, std::string>>;                // Sorted by name.
+void add_label(Labels& labels, std::string_view name, std::string_view value);  // Unless it has that name.
+std::string_view label_in(const Labels& labels, std::string_view name);         // Empty if absent.
 
 // What a check saw, in words. Only the summary is required.
 struct Finding {

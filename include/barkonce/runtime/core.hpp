@@ -12,6 +12,7 @@ class Core {
     bool hurried = false;
     std::function<double()> jitter = random_jitter;
     std::function<void(const Event&)> on_event;
+    std::size_t unshelved = Outbox::usually_unshelved;
   };
   // Shipments and actions must wait until the batch that is taken next has been stored.
   struct Work {

@@ -22,7 +22,7 @@ struct Batch {
 };
 
 State load_state(Database& database);
-Alerts::Saved load_alerts(Database& database, const std::string& only_key = "");
+Alerts::Saved load_alerts(Database& database, const std::string& only_reported = "");  // All, or by its key.
 std::map<std::string, Health> load_health(Database& database);
 std::map<std::string, std::string> load_memories(Database& database);
 

@@ -55,7 +55,7 @@ Overview look(Runtime& runtime, std::string wanted) {
   std::vector<const Alert*> ok;
   alerts.each([&](const Alert& alert) {
     seen.on += alert.state.on ? 1 : 0;
-    if (seen.wanted.empty() || holds_wanted(alert.key) || holds_wanted(alert.finding.summary))
+    if (seen.wanted.empty() || holds_wanted(alert.key) || holds_wanted(alert.finding().summary))
       (alert.state.open() || alert.state.seen == Verdict::unknown ? open : ok).push_back(&alert);
   });
   seen.open_count = open.size();
@@ -103,8 +103,7 @@ Html dead_letters(const Visit& visit, Database& database, std::size_t count) {
   const auto add = [&](const Consignment& dead) {
     for (const Parcel& parcel : dead.parcels) {
       if (parcel.fate != Fate::dead) continue;
-      const Html what =
-          html("{} to {}", alert_link(dead.event.alert(), dead.event.alert()), parcel.channel());
+      const Html what = html("{} to {}", alert_link(dead.event.alert, dead.event.alert), parcel.channel());
       letters.push_back(
           dead_letter(visit, dead.event.id, what, dead.event.at, parcel.attempts, parcel.remark));
     }

@@ -57,7 +57,7 @@ Html event_row(const Consignment& entry) {
   return html(
       R"(<li class="event"><time datetime="{}">{}</time>{}<div>{}<p>{}</p>{}<p class="fates">{}</p></div></li>)",
       rfc3339(event.at), local_time(event.at), badge(name_of(event.type)),
-      alert_link(event.alert(), event.alert()), text, news ? cause_of(event.finding) : Html(), fates);
+      alert_link(event.alert, event.alert), text, news ? cause_of(event.finding) : Html(), fates);
 }
 
 }  // namespace
@@ -93,7 +93,7 @@ Html timeline(const Visit& visit, const Alert& alert, Duration period) {
 
 Html card(const Visit& visit, const Card& card) {
   const Alert& alert = card.alert;
-  const Finding& finding = alert.finding;
+  const Finding finding = alert.finding();
   const bool failing = alert.state.seen == Verdict::failing;
   Html badges = badge(alert.status());
   if (alert.state.open()) badges += badge(name_of(alert.state.severity));

@@ -25,10 +25,9 @@ std::shared_ptr<const Channel> channel_of(std::string_view settings) {
   return channel;
 }
 
-Event failure(std::string check, std::string instance = "", std::string line = "Error: 402") {
+Event failure(const std::string& check, const std::string& instance = "", std::string line = "Error: 402") {
   return {.id = "evt_1",
-          .check = std::move(check),
-          .instance = std::move(instance),
+          .alert = alert_key(check, instance),
           .host = "vps-1",
           .finding = {.summary = "down", .cause = Cause{CauseClass::permanent, std::move(line)}},
           .since = now,

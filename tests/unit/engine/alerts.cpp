@@ -42,7 +42,7 @@ struct Watch {
     effects = alerts->take_effects();
     Lines lines;
     for (const auto& [event, channels, audible] : effects.announcements) {
-      std::string& line = lines.emplace_back(std::string(name_of(event.type)) + " " + event.alert());
+      std::string& line = lines.emplace_back(std::string(name_of(event.type)) + " " + event.alert);
       for (const auto& channel : channels) line += " > " + channel;
       if (event.held) line += " held " + std::string(name_of(*event.held));
     }
@@ -60,7 +60,7 @@ struct Watch {
   Lines fails(const std::string& check) { return look(check, {{.verdict = Verdict::failing}}); }
   Lines heals(const std::string& check) { return look(check, {{}}); }
   Lines push(const std::string& key, Verdict verdict, Source source = Source::reported,
-             std::optional<Time> deadline = {}) {
+             MaybeTime deadline = {}) {
     alerts->push({key, source, {.verdict = verdict}, deadline}, now);
     return told();
   }
@@ -280,8 +280,10 @@ TEST_CASE("instances that are long gone are forgotten, and open ones never") {
   watch.look("loops", {{"stays", Verdict::failing}});
   watch.alerts->forget_old(watch.now + 6 * 24h);
   CHECK(watch.alerts->size() == 2);
+  const auto row = watch.alerts->find("loops/gone")->row;
   watch.alerts->forget_old(watch.now + 8 * 24h);
-  CHECK(watch.alerts->take_changes(0).forgotten_alerts == Lines{"loops/gone"});
+  CHECK(watch.alerts->take_changes(0).forgotten_alerts == std::vector{row});
+  CHECK(watch.alerts->find("loops/gone") == nullptr);
   CHECK(watch.alerts->find("loops/stays") != nullptr);
 }
 

@@ -10,10 +10,12 @@ namespace {
 
 // A core whose channels answer at once, with the status that the test sets.
 struct Post {
-  explicit Post(std::vector<Destination> destinations, const Lines& notify = {"a"})
+  explicit Post(std::vector<Destination> destinations, const Lines& notify = {"a"},
+                std::size_t unshelved = Outbox::usually_unshelved)
       : rules{.pushed = {.recover_after = 0s, .notify_recovery = true, .notify = notify},
               .own = {.recover_after = 0s, .notify = notify}},
-        core(rules, std::move(destinations), {}, {.jitter = [] { return 0.0; }}, now) {}
+        core(rules, std::move(destinations), {}, {.jitter = [] { return 0.0; }, .unshelved = unshelved},
+             now) {}
 
   void report(const std::string& key, Verdict verdict = Verdict::failing) {
     core.alerts().push({key, Source::reported, {.verdict = verdict}}, now);
@@ -27,7 +29,7 @@ struct Post {
       for (const Shipment& shipment : shipments) {
         std::string line = std::to_string(now.time_since_epoch() / 1s) + " " + shipment.to.name;
         for (const auto& event : shipment.events)
-          line += " " + std::string(name_of(event->type)) + " " + event->alert() +
+          line += " " + std::string(name_of(event->type)) + " " + event->alert +
                   (event->ended && event->type == EventType::firing ? " over" : "");
         if (shipment.notice.new_dead_letters > 0)
           line += " dead:" + std::to_string(shipment.notice.new_dead_letters);
@@ -190,4 +192,58 @@ TEST_CASE("events that wait for a channel which is then renamed are not lost") {
   post.pass(1min);
   post.core.configure(post.rules, {stand_in("b")}, post.now);
   CHECK(post.pass(1min) == Lines{"60 b firing x"});
+}
+
+TEST_CASE("the shelf changes nothing but the order of different alerts") {
+  const int story = GENERATE(range(0, 6));
+  CAPTURE(story);
+  const auto told = [&](std::size_t unshelved) {
+    const auto channels = [](const std::string& second) {
+      return std::vector{stand_in("a", {.fallback = "c", .give_up_after = 2h}), stand_in(second),
+                         stand_in("c", {.min_severity = Severity::critical})};
+    };
+    Post post(channels("b"), {"a", "b"}, unshelved);
+    post.status = {{"a", 503}, {"b", story == 0 ? 200 : 503}, {"c", story == 1 ? 200 : 503}};
+    const auto report_all = [&](int every, Verdict verdict) {
+      for (int i = 0; i < 300; i += every) {
+        const Severity severity = i < 250 ? Severity::warning : Severity::critical;
+        post.core.alerts().push(
+            {"job/" + std::to_string(i), Source::reported, {.verdict = verdict, .severity = severity}},
+            post.now);
+      }
+    };
+    std::multiset<std::string> arrived;
+    const auto pass = [&](Duration time) {
+      for (const std::string& request : post.pass(time)) {
+        const auto from = request.find(' ') + 1;
+        if (post.status[request.substr(from, 1)] == 200)
+          arrived.insert(request.substr(from, request.find(" dead:") - from));
+      }
+      arrived.insert(std::to_string(post.core.outbox().waiting()) + " wait");
+    };
+
+    report_all(1, Verdict::failing);
+    pass(61min);
+    report_all(3, Verdict::failing);
+    report_all(7, Verdict::ok);
+    if (story == 2) post.core.configure(post.rules, channels("d"), post.now);
+    if (story == 3) post.core.shift(30h, post.now += 30h);
+    pass(story == 4 ? 25h : 1min);
+    post.status["a"] = 200;
+    if (story != 4) post.status["b"] = 200;  // What has given up goes only to the first that works.
+    pass(1h);
+    return arrived;
+  };
+  const auto plain = told(1000);
+  CHECK(plain.size() > 250);
+  Lines differences;
+  std::ranges::set_symmetric_difference(plain, told(2), std::back_inserter(differences));
+  CHECK(differences == Lines{});
+}
+
+TEST_CASE("a digest takes what is on the shelf too") {
+  Post post({stand_in("a", {}, {.folds = true})}, {"a"}, 2);
+  for (int i = 0; i < 500; ++i) post.report("job/" + std::to_string(i));
+  CHECK(post.pass(1h).size() == 1);
+  CHECK(post.core.outbox().port("a")->counts.events == 500);
 }

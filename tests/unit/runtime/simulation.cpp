@@ -72,7 +72,7 @@ class Simulation {
     int delivered = 0;
     read_history(*database_, {}, [&](const Consignment& entry) {
       const Event& event = entry.event;
-      CAPTURE(event.sequence, event.alert(), name_of(event.type));
+      CAPTURE(event.sequence, event.alert, name_of(event.type));
       const bool news = event.type <= EventType::escalated;
       if (news) REQUIRE(entry.parcels.empty() == event.held.has_value());
       if (event.type == EventType::escalated && !event.held) REQUIRE(++steps[event.incident] <= 2);
@@ -114,7 +114,8 @@ class Simulation {
     for (const auto& arrival : std::exchange(unrecorded_, {})) ++excused_[arrival];
     core_.emplace(rulebook(), destinations(), load_state(*database_),
                   Core::Options{.jitter = [this] { return up_to(1s) / 1.0s; },
-                                .on_event = [this](const Event& event) { made(event); }},
+                                .on_event = [this](const Event& event) { made(event); },
+                                .unshelved = 2},
                   now());
   }
 
@@ -195,7 +196,7 @@ class Simulation {
   void made(const Event& event) {
     if (event.held || event.type > EventType::escalated) return;
     made_.emplace_back(event, elapsed_);
-    if (event.alert() == "api" && event.type == EventType::firing) {
+    if (event.alert == "api" && event.type == EventType::firing) {
       const Alert* parent = core_->alerts().find("uplink");
       REQUIRE((parent != nullptr && !parent->state.on));
     }
@@ -215,9 +216,9 @@ class Simulation {
 
   // By true time, whatever the clock said.
   void check_caps(const Event& event, Duration at) {
-    CAPTURE(event.alert(), event.sequence);
+    CAPTURE(event.alert, event.sequence);
     if (event.type == EventType::escalated) return;
-    auto& sounds = sounds_[event.alert()];
+    auto& sounds = sounds_[event.alert];
     if (event.type == EventType::reminder) REQUIRE(at - sounds.back() >= 60min);
     if (sounds.size() >= 2) REQUIRE(at - sounds[sounds.size() - 2] >= 60min);
     sounds.push_back(at);
@@ -244,12 +245,12 @@ class Simulation {
   }
 
   void arrive(const std::string& channel, const Event& event, bool reply_lost) {
-    CAPTURE(channel, event.sequence, event.alert(), name_of(event.type));
+    CAPTURE(channel, event.sequence, event.alert, name_of(event.type));
     const Arrival arrival{channel, event.sequence};
     REQUIRE(++arrivals_[arrival] <= 1 + (channel == "strict" ? 0 : excused_[arrival]));
     if (reply_lost) ++excused_[arrival];
     unrecorded_.insert(arrival);
-    REQUIRE(std::exchange(latest_[{channel, event.alert()}], event.sequence) <= event.sequence);
+    REQUIRE(std::exchange(latest_[{channel, event.alert}], event.sequence) <= event.sequence);
     if (event.type == EventType::recovered) REQUIRE(told_.contains({channel, event.incident}));
     told_.emplace(channel, event.incident);
     heard_.insert(event.incident);
