@@ -23,7 +23,7 @@ std::string label_name(std::string name) {
 }
 
 Json labels_of(const Event& event) {
-  Json labels{{"alertname", event.check().empty() ? "BarkonceTest" : event.check()},
+  Json labels{{"alertname", event.check()},
               {"host", event.host},
               {"instance", event.instance()},
               {"severity", event.severity}};

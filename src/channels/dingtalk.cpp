@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "barkonce/model/digest.hpp"
 #include "group_bot.hpp"
 #include "kinds.hpp"
-#include "signing.hpp"
 
 namespace barkonce {
 namespace {

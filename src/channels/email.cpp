@@ -2,11 +2,11 @@
 #include <re2/re2.h>
 
 #include "barkonce/config/endpoint.hpp"
+#include "barkonce/model/digest.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "chat.hpp"
 #include "kinds.hpp"
-#include "signing.hpp"
 
 namespace barkonce {
 namespace {

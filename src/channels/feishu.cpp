@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
+#include "barkonce/model/digest.hpp"
 #include "group_bot.hpp"
 #include "kinds.hpp"
-#include "signing.hpp"
 
 namespace barkonce {
 namespace {

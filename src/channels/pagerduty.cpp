@@ -56,8 +56,6 @@ class PagerDuty final : public Channel {
     Json body{{"routing_key", routing_key_}, {"event_action", "trigger"}, {"dedup_key", dedup_key(event)}};
     if (event.type == EventType::recovered) {
       body["event_action"] = "resolve";
-    } else if (event.type == EventType::acked) {
-      body["event_action"] = "acknowledge";
     } else {
       body["payload"] = payload(notice);
       body["client"] = "barkonce";

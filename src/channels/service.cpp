@@ -72,8 +72,4 @@ std::string credential_of(const Request& request) {
   return all;
 }
 
-std::string html_escaped(std::string_view text) {
-  return replace_all(replace_all(replace_all(std::string(text), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
-}
-
 }  // namespace barkonce

@@ -28,6 +28,4 @@ Url read_hook_url(const config::Section& section);
 void read_bearer_token(const config::Section& section, Request& request);  // `token`, if it is set.
 std::string credential_of(const Request& request);                         // Its URL, login and headers.
 
-std::string html_escaped(std::string_view text);
-
 }  // namespace barkonce

@@ -17,11 +17,8 @@ void check_placeholder(const config::Section& section, const std::string& placeh
   std::vector<std::string> known;
   for (const auto& [name, value] : fields_of({}, {})) known.push_back(name);
   if (placeholder.starts_with(label_prefix) || std::ranges::count(known, placeholder) > 0) return;
-  const auto meant = nearest(placeholder, known);
-  section.error("template",
-                fmt::format("has the unknown placeholder {{{}}}; {}", placeholder,
-                            meant ? fmt::format("did you mean {{{}}}?", *meant)
-                                  : fmt::format("there are {} and labels.NAME", fmt::join(known, ", "))));
+  section.error("template", fmt::format("has the unknown placeholder {{{}}}; did you mean {{{}}}?",
+                                        placeholder, *nearest(placeholder, known)));
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include "barkonce/model/digest.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "kinds.hpp"
 #include "service.hpp"
-#include "signing.hpp"
 #include "template.hpp"
 
 namespace barkonce {
@@ -13,10 +13,6 @@ namespace {
 std::string json_escaped(std::string_view text) {
   const auto quoted = dump(text);
   return quoted.substr(1, quoted.size() - 2);
-}
-
-std::string xml_escaped(std::string_view text) {
-  return replace_all(replace_all(html_escaped(text), "\"", "&quot;"), "'", "&#39;");
 }
 
 Template::Escape escape_for(const std::string& content_type) {
@@ -69,8 +65,11 @@ class Webhook final : public Channel {
         template_(Template::read(section)) {
     const Url url = config::read_url(section, "url");
     request_.url = url.text();
-    // The address alone often lets anyone post, and error pages echo it.
-    if (url.path.size() >= 10) remember_secret(url.path);
+    // The address alone often lets anyone post. But a path of plain words may be another service's too.
+    path_ = url.path;
+    for (const auto segment : split(path_, '/')) {
+      if (segment.size() >= 16) remember_secret(segment);
+    }
     remember_secret(url.query);
     request_.method = config::read_method(section, "POST");
     request_.headers = config::read_headers(section);
@@ -107,13 +106,17 @@ class Webhook final : public Channel {
 
   Answer classify(const Notice&, const Response& response) const override {
     const auto& reply = std::get<Reply>(response);
-    if (reply.status == 410) return {refusal(reply, Result::account, "")};  // The endpoint is gone for good.
-    const Outcome outcome = classify_reply(reply);
-    return {outcome.result == Result::delivered ? error_in_body(reply).value_or(outcome) : outcome};
+    Outcome outcome = classify_reply(reply);
+    if (reply.status == 410) outcome = refusal(reply, Result::account, "");  // The endpoint is gone for good.
+    if (outcome.result == Result::delivered) outcome = error_in_body(reply).value_or(outcome);
+    if (path_.size() >= 10)
+      outcome.error = replace_all(outcome.error, path_, "/***");  // Error pages echo it.
+    return {outcome};
   }
 
  private:
   Request request_;
+  std::string path_;
   std::optional<std::string> key_;
   std::optional<Template> template_;
   Template::Escape escape_;

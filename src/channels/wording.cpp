@@ -18,8 +18,6 @@ std::string title(const Event& event) {
       return fmt::format("🔔 Test message from barkonce on {}", event.host);
     case EventType::recovered:
       return fmt::format("✅ {} has recovered on {}", event.alert, event.host);
-    case EventType::acked:
-      return fmt::format("👍 Acknowledged: {}", what);
     case EventType::action:
       return fmt::format("🔧 Action taken: {}", what);
     default:
@@ -57,11 +55,6 @@ std::string headline(const Event& event) {
 
 std::string_view emblem(Severity severity) {
   return std::array{"🔵", "🟡", "🔴"}[static_cast<std::size_t>(severity)];
-}
-
-bool is_news_of_failure(const Event& event) {
-  using enum EventType;
-  return event.type == firing || event.type == reminder || event.type == escalated;
 }
 
 Lines describe_event(const Event& event, Time now) {

@@ -22,6 +22,5 @@ std::string dead_letter_sentence(int count);
 
 std::string headline(const Event& event);  // What broke, without the host.
 std::string_view emblem(Severity severity);
-bool is_news_of_failure(const Event& event);
 
 }  // namespace barkonce

@@ -8,7 +8,7 @@
 
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/control.hpp"
+#include "barkonce/runtime/errand.hpp"
 
 namespace barkonce::cli {
 

@@ -31,17 +31,6 @@ int act_on_alerts(const Call& call, const char* what, const char* done, Runtime:
   return 0;
 }
 
-std::string what_it_covers(const Silence& silence) {
-  std::vector<std::string> parts;
-  parts.reserve(silence.matchers.size());
-  for (const Matcher& each : silence.matchers) {
-    parts.push_back(fmt::format("{}{}\"{}\"", each.name,
-                                each.regex ? (each.equal ? "=~" : "!~") : (each.equal ? "=" : "!="),
-                                each.value));
-  }
-  return silence.glob.empty() ? fmt::format("{{{}}}", fmt::join(parts, ",")) : silence.glob;
-}
-
 int list_silences(const Call& call) {
   const Settings settings = call.settings();
   Database database(settings.database, Database::Access::read);
@@ -62,7 +51,7 @@ int list_silences(const Call& call) {
   };
   for (const Silence& each : load_alerts(database).silences) {
     if (each.ends > now)
-      add(Hold::silence, each.id, what_it_covers(each), each.starts, each.ends, each.who, each.comment);
+      add(Hold::silence, each.id, each.subject(), each.starts, each.ends, each.who, each.comment);
   }
   for (const Maintenance& window : settings.rules.maintenance) {
     const auto span = window.next(now);

@@ -78,7 +78,7 @@ int why(const Call& call) {
   if (alert != nullptr) explanation = explain(alerts, *alert, now);
   std::vector<std::string> sentences{explanation.seen + (explanation.seen.ends_with('.') ? "" : "."),
                                      explanation.reason};
-  read_history(database, {.glob = key, .limit = events_told},
+  read_history(database, {.glob = key, .limit = events_told, .exact = true},
                [&](const Consignment& entry) { sentences.push_back(in_words(entry)); });
   sentences.push_back(explanation.next);
 

@@ -135,6 +135,8 @@ void Outbox::retry(Consignment dead, Time now) {
     if (Item* kept = item_of(alert, parcel)) {
       if (kept->fate != Fate::dead || kept->carrier != nullptr) continue;
       finish(*kept, Fate::dead, kept->remark);
+    } else if (parcel.standing) {
+      continue;  // It has left, or been replaced, since it was read.
     }
     parcel.fate = Fate::waiting;
     parcel.standing = false;

@@ -35,7 +35,7 @@ const Outbox::Dock* Outbox::target(const std::vector<std::string>& lane, Time no
 }
 
 Time Outbox::opens_at(const Dock& dock, bool edit) const {
-  const bool folds = !edit && !options_.hurried;
+  const bool folds = !edit && (!options_.hurried || more_to_come_);
   return std::max(
       {dock.health.not_before.value_or(Time{}), dock.paced_until, folds ? dock.folding_until : Time{}});
 }

@@ -256,6 +256,13 @@ std::vector<std::string> Alerts::resolve(const std::string& glob, const std::str
   return keys;
 }
 
+void Alerts::end_silence(Silence silence, Time now) {
+  if (silence.ends <= now) return;
+  silence.starts = std::min(silence.starts, now);
+  silence.ends = now;
+  set_silence(std::move(silence), now);
+}
+
 void Alerts::set_silence(Silence silence, Time now) {
   silence.updated = now;
   const auto old = silences_.find(silence.id);

@@ -24,6 +24,17 @@ bool Silence::covers(const std::string& key, const Labels& labels) const {
   return glob.empty() ? all_match(matchers, labels) : glob_match(glob, key);
 }
 
+std::string Silence::subject() const {
+  std::vector<std::string> parts;
+  parts.reserve(matchers.size());
+  for (const Matcher& each : matchers) {
+    parts.push_back(fmt::format("{}{}\"{}\"", each.name,
+                                each.regex ? (each.equal ? "=~" : "!~") : (each.equal ? "=" : "!="),
+                                each.value));
+  }
+  return glob.empty() ? fmt::format("{{{}}}", fmt::join(parts, ",")) : glob;
+}
+
 std::string new_silence_id() {
   return fmt::format("{}-{}-4{:.3}-a{:.3}-{}", random_hex(4), random_hex(2), random_hex(2), random_hex(2),
                      random_hex(6));

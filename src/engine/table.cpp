@@ -9,12 +9,18 @@ namespace {
 
 // Senders get this long after a start to say again what is still so.
 constexpr Duration start_grace = 5min;
+constexpr std::size_t most_alerts = 500'000;
 
 }  // namespace
 
 Alerts::Entry* Alerts::entry_of(std::string_view key) const {
   const auto found = alerts_.find(key);
   return found == alerts_.end() ? nullptr : found->get();
+}
+
+std::optional<std::string> Alerts::no_room() const {
+  if (size() < most_alerts) return std::nullopt;
+  return "there are " + std::to_string(most_alerts) + " alerts already, which is the limit";
 }
 
 void Alerts::each(const std::function<void(const Alert&)>& visit) const {

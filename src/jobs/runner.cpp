@@ -24,14 +24,10 @@ constexpr int timed_out_status = 124;      // As timeout(1) has it.
 // Orphans come to us, so nothing that a job starts can slip away. False if there was none.
 bool signal_descendants(int signal) {
   std::set<pid_t> family{getpid()};
-  const auto processes = all_processes();
-  for (std::size_t before = 0; std::exchange(before, family.size()) != family.size();) {
-    for (const Process& process : processes) {
-      if (!process.zombie && family.contains(process.parent) && family.insert(process.pid).second)
-        kill(process.pid, signal);
-    }
-  }
-  return family.size() > 1;
+  add_descendants(family, all_processes());
+  family.erase(getpid());
+  for (const pid_t member : family) kill(member, signal);
+  return !family.empty();
 }
 
 // What the pipe holds just now; empty if nothing.

@@ -14,33 +14,41 @@ namespace {
 
 constexpr std::size_t most_in_memory = 8 << 20;
 
-[[noreturn]] void fail() {
-  throw std::system_error(errno, std::generic_category(), "cannot keep the job's data in a temporary file");
+Descriptor nameless_file() {
+  std::error_code no_folder;
+  std::string name = std::filesystem::temp_directory_path(no_folder) / "barkonce-XXXXXX";
+  Descriptor file(no_folder ? -1 : mkostemp(name.data(), O_CLOEXEC));
+  if (file) unlink(name.c_str());
+  return file;
 }
 
 }  // namespace
 
 void Spool::append(std::string_view bytes) {
-  size_ += bytes.size();
   memory_.append(bytes);
-  if (size_ <= most_in_memory) return;
-  if (!file_) {
-    std::string name = std::filesystem::temp_directory_path() / "barkonce-XXXXXX";
-    file_ = Descriptor(mkostemp(name.data(), O_CLOEXEC));
-    if (!file_) fail();
-    unlink(name.c_str());
+  if (size() <= most_in_memory || no_room_) return;
+  if (!file_) file_ = nameless_file();
+  if (file_ && write_all(file_.get(), memory_)) {
+    filed_ += std::exchange(memory_, {}).size();
+    return;
   }
-  if (!write_all(file_.get(), std::exchange(memory_, {}))) fail();
+  // A job must not die of a full /tmp.
+  if (filed_ > 0) memory_.insert(0, view());
+  no_room_ = true;
+  filed_ = 0;
+  mapping_.reset();
+  file_ = {};
 }
 
 std::string_view Spool::view() {
-  if (!file_) return memory_;
-  if (std::exchange(mapped_, size_) != size_) {
-    void* address = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file_.get(), 0);
-    if (address == MAP_FAILED) fail();  // NOLINT(performance-no-int-to-ptr): the system's own constant.
-    mapping_.reset(static_cast<char*>(address), [size = size_](char* start) { munmap(start, size); });
+  if (filed_ == 0) return memory_;
+  if (std::exchange(mapped_, filed_) != filed_) {
+    void* address = mmap(nullptr, filed_, PROT_READ, MAP_PRIVATE, file_.get(), 0);
+    if (address == MAP_FAILED)  // NOLINT(performance-no-int-to-ptr): the system's own constant.
+      throw std::system_error(errno, std::generic_category(), "cannot read the job's data back");
+    mapping_.reset(static_cast<char*>(address), [size = filed_](char* start) { munmap(start, size); });
   }
-  return {mapping_.get(), size_};
+  return {mapping_.get(), filed_};
 }
 
 }  // namespace barkonce

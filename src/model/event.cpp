@@ -16,6 +16,11 @@ std::string_view instance_of(std::string_view key) {
   return key.substr(std::min(key.size(), check_of(key).size() + 1));
 }
 
+bool is_news_of_failure(const Event& event) {
+  using enum EventType;
+  return event.type == firing || event.type == reminder || event.type == escalated;
+}
+
 Json public_json(const Event& event) {
   const Finding& finding = event.finding;
   const auto text_or_null = [](std::string_view text) { return text.empty() ? Json() : Json(text); };

@@ -30,8 +30,11 @@ Remembered& remembered() {
 // The last group of each that took part is the secret.
 constexpr std::array shape_patterns{
     R"(://[^/\s:@]*:([^/\s]+)@|\d{6,}:([\w-]{30,})|(?:hooks\.slack\.com/\w+|/api/webhooks|/bot/v2/hook)/([\w/-]{16,}))",
-    R"((?i)(?:\b(?:bearer|basic)|authorization\W{1,5}(?:token|bot|api-?key))\s+([\w.~+/=-]{8,}))",
-    R"((?i)(?:passw(?:or)?d|passphrase|\bpwd|[_.]pass|secret|token|(?:api|access|secret|private|auth)[ _-]?key|密码|密钥))"
+    R"((?i)(?:\bbearer|authorization\W{1,5}(?:basic|token|bot|api-?key))\s+([\w.~+/=-]{8,}))",
+    R"(\b(?i:basic) (\w[a-z]*[A-Z\d][\w+/=]{6,})|\bcurl\b.*? (?:-u|--user)[ =]?["']?[^\s:]+:([^\s"']+))",
+    R"((?i)\bcookie["']?: ?["']?([\w.-]+=[^\s;"']+(?:; ?[\w.-]+=[^\s;"']*)*))",
+    R"((?i)(?:passw(?:or)?d|passphrase|\bpwd|[_.]pass|secret|token|(?:api|access|secret|private|auth)[ _-]?key|密码|密钥)"
+    R"(|(?-i:[A-Z]_KEY)))"
     R"((?: provided)?\\?["']?\s*(?:=>?|:|：)\s*(?:\\"([^\\]+)\\"|"([^"]+)\x22|'([^']+)'|["']?([^\s"'&,;\\]+)))",
     R"((?i)(?:--(?:password|token|secret|api-key) |[?&](?:key|sig|signature|auth|x-amz-signature)=)([^\s"'&]+))",
     R"(\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|hf_|gsk_|xai-|xox[abprs]-|AKIA|AIza|whsec_|eyJ))"
@@ -56,9 +59,10 @@ bool is_prose(std::string_view value) {
       " field invalid incorrect expired revoked unauthorized unknown unexpected unbound parameter permission"
       " access authentication authorization credentials connection failed failure error file open read get "
       "post"
-      " dial status token yes true false ";
+      " dial status token yes true false environment variable ";
   value = value.substr(0, value.find_last_not_of(".:)") + 1);
-  return value == "***" || words.find(' ' + lower(value) + ' ') != std::string_view::npos;
+  const bool a_mark = value.size() <= 1;  // As in "Unexpected token: }".
+  return a_mark || value == "***" || words.find(' ' + lower(value) + ' ') != std::string_view::npos;
 }
 
 void hide(std::string& text, const RE2& shape) {

@@ -50,10 +50,11 @@ std::string valid_utf8(std::string_view bytes) {
 
 std::string printable(std::string_view bytes) {
   if (std::ranges::all_of(bytes, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(bytes);
-  // Terminal sequences, and the marks that reverse the direction of text.
-  static const RE2 hidden(R"(\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\))"
-                          R"(|[\x{202a}-\x{202e}\x{2066}-\x{2069}])");
-  static const RE2 controls(R"([\x00-\x1f\x7f-\x{9f}\x{2028}\x{2029}]+)");
+  // Terminal sequences, and the marks that reverse the direction of text. Never destroyed: an abandoned
+  // thread may be here.
+  static const RE2& hidden = *new RE2(R"(\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\))"
+                                      R"(|[\x{202a}-\x{202e}\x{2066}-\x{2069}])");
+  static const RE2& controls = *new RE2(R"([\x00-\x1f\x7f-\x{9f}\x{2028}\x{2029}]+)");
   std::string text = valid_utf8(bytes);
   RE2::GlobalReplace(&text, hidden, "");
   RE2::GlobalReplace(&text, controls, " ");
@@ -124,6 +125,14 @@ std::string shell_word(std::string_view word) {
            std::string_view("@%+=:,./_-").find(static_cast<char>(c)) != std::string::npos;
   });
   return plain ? std::string(word) : "'" + replace_all(std::string(word), "'", R"('\'')") + "'";
+}
+
+std::string html_escaped(std::string_view text) {
+  return replace_all(replace_all(replace_all(std::string(text), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
+}
+
+std::string xml_escaped(std::string_view text) {
+  return replace_all(replace_all(html_escaped(text), "\"", "&#34;"), "'", "&#39;");
 }
 
 bool glob_match(const std::string& glob, const std::string& text) {

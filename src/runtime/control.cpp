@@ -6,9 +6,6 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#include <csignal>
-#include <thread>
-
 #include "barkonce/model/json.hpp"
 
 namespace barkonce {
@@ -40,43 +37,6 @@ std::optional<std::string> receive_message(const Descriptor& socket) {
   if (count < 0 && errno == EAGAIN) return std::nullopt;
   text.resize(std::max<ssize_t>(count, 0));
   return text;
-}
-
-Json serve_one_order(const Settings& settings, const Json& order, Runtime::Mode mode) {
-  World world;
-  Runtime runtime(world, settings, mode);
-  // The checks of a `once` may themselves call `barkonce report`.
-  std::optional<ControlSocket> control;
-  Json result;
-  std::vector<Loop::Handle> signals;
-  if (mode == Runtime::Mode::once) {
-    control.emplace(runtime);
-    // Leaving by the door ends the commands that still run.
-    for (const int signal : {SIGTERM, SIGINT}) {
-      signals.push_back(world.loop().on_signal(signal, [&] {
-        result = {{"error", "interrupted"}};
-        world.loop().stop();
-      }));
-    }
-  }
-  obey(runtime, order, [&](Json reply) {
-    result = std::move(reply);
-    runtime.finish([&](bool stored) {
-      result.erase("warning");
-      for (const auto* port : runtime.core().outbox().ports()) {
-        if (port->destination.has_secrets || runtime.core().outbox().waiting() == 0 ||
-            mode == Runtime::Mode::clerk)
-          continue;
-        result["warning"] = fmt::format(
-            "channel {} lacks its secrets here, so its events wait in the outbox for `run` or `once`",
-            port->destination.name);
-      }
-      if (!stored) result["error"] = "the store is failing, so this was not remembered";
-      world.loop().stop();
-    });
-  });
-  world.loop().run();
-  return result;
 }
 
 }  // namespace
@@ -133,20 +93,6 @@ Json ask_owner(const std::string& database, const Json& order, Duration timeout)
   const auto reply = receive_message(socket);
   return reply ? parse_json(*reply)
                : Json{{"error", "the running barkonce did not answer within " + spoken(timeout)}};
-}
-
-Json give_order(const Settings& settings, const Json& order, Runtime::Mode mode) {
-  Duration patience = 2min;
-  for (const CheckSettings& check : settings.checks) patience = std::max(patience, 2 * check.timeout + 1min);
-  const Duration deadline = steady_time() + patience;
-  for (int tries = 0; steady_time() < deadline; ++tries) {
-    if (Json reply = ask_owner(settings.database, order, patience); !reply.is_null()) return reply;
-    if (Lock lock(settings.database, Lock::owner); lock.try_take())
-      return serve_one_order(settings, order, mode);
-    std::this_thread::sleep_for(doubled(1ms, tries, 50ms));
-  }
-  return {{"error", fmt::format("another barkonce has held {} for {}, and takes no orders", settings.database,
-                                spoken(patience))}};
 }
 
 }  // namespace barkonce

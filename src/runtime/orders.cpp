@@ -87,33 +87,50 @@ void unsilence(const Call& call) {
   if (found.size() != 1)
     throw Refusal(fmt::format("{} silence has the id \"{}\"; see `barkonce silence`",
                               found.empty() ? "no" : "more than one", id));
-  Silence& silence = found.front();
-  silence.starts = std::min(silence.starts, call.now);
-  silence.ends = call.now;
-  call.alerts.set_silence(silence, call.now);
-  call.done({{"id", silence.id}});
+  call.alerts.end_silence(found.front(), call.now);
+  call.done({{"id", found.front().id}});
 }
 
-// Dead letters are many and seldom wanted, so they are read from the disk.
-void settle_dead(const Call& call, bool retry) {
-  const std::string id = call.text("id");
-  Database database(call.runtime.settings().database, Database::Access::write);
-  int count = 0;
+struct DeadLetters {
+  std::vector<std::pair<Consignment, std::optional<Event>>> events;  // Each with its recovery.
+  std::size_t jobs = 0;
+  std::string error;
+};
+
+// Those of jobs are in the ledger alone, so they are settled here and now.
+DeadLetters collect_dead(const std::string& path, const std::string& id, bool retry) try {
+  Database database(path, Database::Access::write);
+  DeadLetters found;
   read_dead(database, [&](const Consignment& dead) {
-    if (!id.empty() && dead.event.id != id) return;
-    ++count;
-    if (retry) return call.runtime.core().retry(dead, recovery_of(database, dead.event), call.now);
-    call.runtime.core().outbox().drop(dead, call.now);
+    if (id.empty() || dead.event.id == id) found.events.emplace_back(dead, recovery_of(database, dead.event));
   });
   Ledger ledger(database);
   for (const JobLetter& letter : ledger.letters()) {
     if (!id.empty() && letter.id != id) continue;
-    ++count;
+    ++found.jobs;
     ledger.remove(letter, retry);
   }
-  if (count == 0 && !id.empty())
-    throw Refusal(fmt::format("there is no dead letter {}; see `barkonce dead`", id));
-  call.done({{"count", count}});
+  if (found.events.empty() && found.jobs == 0 && !id.empty())
+    found.error = fmt::format("there is no dead letter {}; see `barkonce dead`", id);
+  return found;
+} catch (const StoreError& error) {
+  return {.error = error.what()};
+}
+
+// Dead letters are many and seldom wanted, so they are read from the disk, off the loop.
+void settle_dead(const Call& call, bool retry) {
+  const auto found = std::make_shared<DeadLetters>();
+  call.runtime.world().loop().offload([found, path = call.runtime.settings().database, id = call.text("id"),
+                                       retry] { *found = collect_dead(path, id, retry); },
+                                      [found, retry, &runtime = call.runtime, done = call.done] {
+                                        if (!found->error.empty()) return done({{"error", found->error}});
+                                        const Time now = runtime.now();
+                                        Core& core = runtime.core();
+                                        for (const auto& [dead, recovery] : found->events)
+                                          retry ? core.retry(dead, recovery, now)
+                                                : core.outbox().drop(dead, now);
+                                        done({{"count", found->events.size() + found->jobs}});
+                                      });
 }
 
 // Of a job's whole output, the most telling line stands for the rest.
@@ -157,9 +174,8 @@ void report(const Call& call) {
                     quotable(observation.finding.summary)};
     return scheduler.ping(name, ping, [done = call.done] { done(Json::object()); });
   }
-  if (call.alerts.size() >= Runtime::most_alerts && call.alerts.find(name) == nullptr) {
-    throw Refusal(fmt::format("there are {} alerts already, which is the limit", Runtime::most_alerts));
-  }
+  if (const auto full = call.alerts.no_room(); full && call.alerts.find(name) == nullptr)
+    throw Refusal(*full);
   call.alerts.push({.key = name, .observation = std::move(observation)}, call.now);
   call.done(Json::object());
 }
@@ -226,7 +242,7 @@ Json tested_order(const Event& event, const Destination& destination, const Answ
 void obey(Runtime& runtime, const Json& order, const Replier& reply) {
   const Replier done = [&runtime, reply](Json result) {
     runtime.when_stored([reply, result = std::move(result)](bool stored) mutable {
-      if (!stored) result["warning"] = "the store is failing or slow, so this is not on disk yet";
+      if (!stored) result["warning"] = Recorder::not_stored;
       reply(std::move(result));
     });
   };

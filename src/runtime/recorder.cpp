@@ -6,6 +6,7 @@ namespace barkonce {
 namespace {
 
 constexpr Duration longest_stall = 2s;
+constexpr Duration hung_after = 30s;
 constexpr Duration retry_gap = 1s;
 constexpr std::size_t minor_changes_per_batch = 2000;  // So that news never waits long behind them.
 // In a storm, so many go to the disk at once, and the loop takes in the next meanwhile.
@@ -45,26 +46,38 @@ void Recorder::write() {
     memories_ = false;
     batch_ = std::make_shared<Batch>(core_.take_batch(minor, hooks_.now()));
     on_this_batch_ = std::exchange(on_next_batch_, {});
-    stall_ = loop_.after(longest_stall, [this] {
-      stalled_ = true;
-      release_all();
-    });
     attempt();
   } else if (cutoff_) {
     prune_step();
   }
 }
 
+void Recorder::watch_for_stall() {
+  stall_ = loop_.after(longest_stall, [this] {
+    stalled_ = true;
+    release_all();
+    stall_ = loop_.after(hung_after - longest_stall, [this] {
+      set_trouble("a write has not finished after " + spoken(hung_after));
+      hooks_.progress();
+    });
+  });
+}
+
+void Recorder::set_trouble(const std::string& error) {
+  stall_.reset();
+  stalled_ = false;
+  if (std::exchange(failing_, !error.empty()) || failing_) hooks_.trouble(error);
+}
+
 void Recorder::attempt() {
+  watch_for_stall();
   guarded(
       loop_, [database = database_, batch = batch_] { commit(*database, *batch); },
       [this](const std::string& error) { finished(error); });
 }
 
 void Recorder::finished(const std::string& error) {
-  stall_.reset();
-  stalled_ = false;
-  if (std::exchange(failing_, !error.empty()) || failing_) hooks_.trouble(error);
+  set_trouble(error);
   if (failing_) {
     retry_ = loop_.after(retry_gap, [this] { attempt(); });
     release_all();
@@ -77,6 +90,7 @@ void Recorder::finished(const std::string& error) {
 
 void Recorder::prune_step() {
   pruning_ = true;
+  watch_for_stall();
   const auto more = std::make_shared<bool>(false);
   guarded(
       loop_, [database = database_, cutoff = *cutoff_, more] { *more = barkonce::prune(*database, cutoff); },
@@ -84,6 +98,7 @@ void Recorder::prune_step() {
         if (!error.empty()) spdlog::warn("cannot prune the history: {}", error);
         if (!*more) cutoff_.reset();
         pruning_ = false;
+        set_trouble("");
         hooks_.progress();
       });
 }

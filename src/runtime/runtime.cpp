@@ -5,6 +5,7 @@
 #include "barkonce/model/text.hpp"
 #include "barkonce/runtime/courier.hpp"
 #include "chat_poller.hpp"
+#include "deadman.hpp"
 
 namespace barkonce {
 namespace {
@@ -105,7 +106,7 @@ void Runtime::apply_settings() {
   if (mode_ != Mode::daemon) return;
 
   ChatPoller::configure(pollers_, *this);
-  repeat_deadman(1s);
+  deadman_ = settings_.deadman ? keep_pinging_deadman(*this) : nullptr;
 }
 
 Time Runtime::now() {
@@ -136,7 +137,8 @@ void Runtime::when_stored(Recorder::Stored stored) {
 void Runtime::pump() {
   const Time time = now();
   pump_posted_ = false;
-  const bool ships = mode_ != Mode::clerk && !stopping_;
+  const bool ships = mode_ != Mode::clerk && !leaving_;
+  core_->outbox().expect_more(!scheduler_->idle());
   auto work = core_->advance(time, ships);
   // Other commands may lack the secrets that a check needs.
   if (!runs_checks(mode_)) work.checks_to_run.clear();
@@ -208,36 +210,10 @@ std::string Runtime::trouble() {
   return {};
 }
 
-void Runtime::ping_deadman(Task done) {
-  if (!settings_.deadman) return done();
-  if (const auto why = trouble(); !why.empty()) {
-    spdlog::warn("not pinging the deadman: {}", why);
-    return done();
-  }
-  world_.fetch(settings_.deadman->ping, [done = std::move(done)](const Reply& reply) {
-    Outcome outcome = classify_reply(reply);
-    // Healthchecks may refuse a ping inside a 200.
-    if (reply.body.starts_with("OK (")) outcome = {.result = Result::request, .error = reply.body};
-    if (outcome.result != Result::delivered)
-      spdlog::warn("the deadman did not take its ping: {}", outcome.error);
-    done();
-  });
-}
-
-void Runtime::repeat_deadman(Duration wait) {
-  deadman_.reset();
-  if (!settings_.deadman) return;
-  deadman_ = world_.loop().after(std::min(wait, settings_.deadman->every), [this] {
-    repeat_deadman(Duration::max());
-    ping_deadman([] {});
-  });
-}
-
 void Runtime::finish(std::function<void(bool)> done) {
   finished_ = std::move(done);
-  leaving_ = true;
   if (mode_ == Mode::daemon) {
-    stopping_ = true;
+    leaving_ = true;
     scheduler_->configure({});
     pollers_.clear();
     deadman_.reset();
@@ -251,15 +227,16 @@ void Runtime::finish(std::function<void(bool)> done) {
 
 void Runtime::try_to_finish() {
   const Outbox& outbox = core_->outbox();
-  const bool sending = stopping_ ? outbox.in_flight() : mode_ != Mode::clerk && outbox.busy(now());
+  const bool sending = leaving_ ? outbox.in_flight() : mode_ != Mode::clerk && outbox.busy(now());
   if (pump_posted_ || (!out_of_time_ && (sending || actions_ > 0 || !scheduler_->idle()))) return;
   if (!recorder_->failing()) {
     recorder_->write_minor_changes();
     recorder_->write();
     if (!recorder_->idle()) return;
   }
+  leaving_ = true;
   const Task end = [this, done = std::exchange(finished_, nullptr)] { done(!recorder_->failing()); };
-  mode_ == Mode::once ? ping_deadman(end) : end();
+  mode_ == Mode::once ? ping_deadman(*this, end) : end();
 }
 
 }  // namespace barkonce

@@ -202,12 +202,7 @@ std::set<pid_t> Child::family(const std::set<pid_t>& known) const {
     };
     if (process.group == pid_ || known.contains(process.pid) || marked()) members.insert(process.pid);
   }
-  for (std::size_t before = 0; before != members.size();) {
-    before = members.size();
-    for (const auto& process : younger) {
-      if (members.contains(process.parent)) members.insert(process.pid);
-    }
-  }
+  add_descendants(members, younger);
   return members;
 }
 

@@ -55,4 +55,13 @@ std::vector<Process> all_processes() {
   return processes;
 }
 
+void add_descendants(std::set<pid_t>& family, const std::vector<Process>& among) {
+  for (std::size_t before = 0; before != family.size();) {
+    before = family.size();
+    for (const Process& process : among) {
+      if (!process.zombie && family.contains(process.parent)) family.insert(process.pid);
+    }
+  }
+}
+
 }  // namespace barkonce

@@ -74,7 +74,8 @@ void Transfer::set_route() {
 
 void Transfer::set_http() {
   set(CURLOPT_PROTOCOLS_STR, "http,https");
-  set(CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_1_1);  // No request shares the fate of another's connection.
+  set(CURLOPT_HTTP_VERSION,
+      long{CURL_HTTP_VERSION_1_1});  // No request shares the fate of another's connection.
   set(CURLOPT_USERAGENT, "barkonce/" BARKONCE_VERSION);
   set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   // Reuse serves a burst. An older connection may be closing, and a request lost that way is in doubt.
@@ -97,7 +98,7 @@ void Transfer::set_http() {
 
 void Transfer::set_mail() {
   set(CURLOPT_PROTOCOLS_STR, "smtp,smtps");
-  set(CURLOPT_USE_SSL, request_.starttls ? CURLUSESSL_ALL : CURLUSESSL_NONE);
+  set(CURLOPT_USE_SSL, long{request_.starttls ? CURLUSESSL_ALL : CURLUSESSL_NONE});
   set(CURLOPT_MAIL_FROM, request_.mail_from.c_str());
   for (const auto& recipient : request_.mail_to) append(one_line(recipient));
   set(CURLOPT_MAIL_RCPT, list_.get());

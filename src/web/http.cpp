@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "barkonce/model/text.hpp"
+#include "barkonce/runtime/recorder.hpp"
 #include "barkonce/runtime/runtime.hpp"
 
 namespace barkonce::web {
@@ -26,7 +27,7 @@ HttpResponse json_response(int status, std::string json) {
 }
 
 HttpResponse not_stored() {
-  HttpResponse response = text_response(503, "the store is failing or slow, so this is not on disk yet\n");
+  HttpResponse response = text_response(503, std::string(Recorder::not_stored) + "\n");
   response.headers = {{"Retry-After", "1"}};
   return response;
 }

@@ -48,10 +48,9 @@ struct Intake::Post {
   Time end_of(const PostedAlert& posted) const { return posted.ends.value_or(now + usual_life); }
 
   bool has_room(const Alert* known) {
-    if (known != nullptr || alerts.size() < Runtime::most_alerts) return true;
-    refusal =
-        invalid(429, fmt::format("there are {} alerts already, which is the limit", Runtime::most_alerts));
-    return false;
+    const auto full = known == nullptr ? alerts.no_room() : std::nullopt;
+    if (full) refusal = invalid(429, *full);
+    return !full;
   }
 };
 

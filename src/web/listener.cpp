@@ -1,11 +1,11 @@
 // Who may ask, and which handler answers.
 #include "barkonce/web/listener.hpp"
 
-#include <openssl/evp.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 
+#include "barkonce/model/digest.hpp"
 #include "barkonce/model/text.hpp"
 #include "handlers.hpp"
 #include "intake.hpp"
@@ -15,6 +15,7 @@ namespace barkonce::web {
 namespace {
 
 constexpr std::size_t kept_without_token = 10'000;  // Of a ping's body, as Healthchecks does.
+constexpr Duration between_tries = 5s;
 
 struct Route {
   std::string_view method;
@@ -47,11 +48,7 @@ std::vector<Route> routes_with(Intake& intake) {
 }
 
 std::string basic_password(std::string_view encoded) {
-  std::string login(encoded.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(login.data()),
-                                   reinterpret_cast<const unsigned char*>(encoded.data()),
-                                   static_cast<int>(encoded.size()));
-  login.resize(std::max(0, size - (encoded.ends_with("==") ? 2 : encoded.ends_with('=') ? 1 : 0)));
+  const std::string login = from_base64(std::string(encoded)).value_or("");
   const auto colon = login.find(':');
   return colon == std::string::npos ? "" : login.substr(colon + 1);
 }
@@ -68,6 +65,11 @@ Refusal refusal(int status, std::string why, Pairs headers = {}) {
   Refusal made{text_response(status, std::move(why))};
   made.response.headers = std::move(headers);
   return made;
+}
+
+void judge(Runtime& runtime, std::optional<Finding> problem) {
+  runtime.core().judge_self(std::string(own::listener), std::move(problem), runtime.now());
+  runtime.changed();
 }
 
 }  // namespace
@@ -119,7 +121,7 @@ struct Listener::Parts {
     const Call call{runtime, request, std::string_view(request.path).substr(route.path.size() - 1),
                     std::move(respond)};
     try {
-      if (runtime.leaving()) throw refusal(503, "barkonce is stopping\n");
+      if (runtime.leaving() || !server) throw refusal(503, "barkonce is stopping\n");
       route.handler(call);
     } catch (Refusal& refused) {
       call.respond(std::move(refused.response));
@@ -135,25 +137,45 @@ struct Listener::Parts {
   std::string token;
   std::deque<std::pair<const HttpRequest*, Respond>> turns;  // A request lasts until it is answered.
   std::unique_ptr<Server> server;
+  Loop::Handle next_try;
 };
 
-Listener::Listener(Runtime& runtime) : parts_(std::make_unique<Parts>(runtime)) {
-  configure(runtime.settings().listen);
+Listener::Listener(Runtime& runtime) : parts_(std::make_unique<Parts>(runtime)) { insist(); }
+
+// A port that is taken, or an address that is not up yet, must not keep the checks from running.
+void Listener::insist() {
+  Runtime& runtime = parts_->runtime;
+  try {
+    configure(runtime.settings().listen);
+  } catch (const CannotListen& error) {
+    if (!parts_->next_try) spdlog::error("{}; trying again every {}", error.what(), spoken(between_tries));
+    parts_->next_try = runtime.world().loop().after(between_tries, [this] { insist(); });
+    judge(runtime,
+          Finding{.summary = error.what(),
+                  .headline = "barkonce cannot listen",
+                  .detail = "Pings and posted alerts cannot reach it. Its checks go on, and it keeps trying.",
+                  .cause = Cause{CauseClass::transient, error.what()}});
+  }
 }
 
 Listener::~Listener() = default;
 
 void Listener::configure(const std::optional<Listen>& listen) {
   Parts& parts = *parts_;
-  if (!listen) return parts.server.reset();
-  if (!parts.server) {
-    parts.server = std::make_unique<Server>(
-        parts.runtime.world().loop(),
-        Server::Hooks{std::bind_front(&Parts::admit, &parts), std::bind_front(&Parts::handle, &parts)});
+  if (listen) {
+    if (!parts.server) {
+      parts.server = std::make_unique<Server>(
+          parts.runtime.world().loop(),
+          Server::Hooks{std::bind_front(&Parts::admit, &parts), std::bind_front(&Parts::handle, &parts)});
+    }
+    parts.server->listen(*listen);
+    parts.token = listen->token;
+    spdlog::info("listening on {}://{}/", listen->certificate.empty() ? "http" : "https", listen->address());
+  } else {
+    parts.server.reset();
   }
-  parts.server->listen(*listen);
-  parts.token = listen->token;
-  spdlog::info("listening on {}://{}/", listen->certificate.empty() ? "http" : "https", listen->address());
+  parts.next_try.reset();
+  judge(parts.runtime, std::nullopt);
 }
 
 }  // namespace barkonce::web

@@ -122,4 +122,10 @@ void get_metrics(const Call& call) {
   call.respond({200, "text/plain; version=0.0.4; charset=utf-8", out.take()});
 }
 
+// Plainly it says that the loop runs. A restart would not mend a channel, so that takes `?strict`.
+void get_health(const Call& call) {
+  const bool troubled = Fields(call.request.query).find("strict") && !call.runtime.trouble().empty();
+  call.respond(troubled ? text_response(503, "cannot see, speak or remember\n") : text_response(200, "ok\n"));
+}
+
 }  // namespace barkonce::web

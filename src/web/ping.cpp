@@ -49,10 +49,4 @@ void take_ping(const Call& call) {
   });
 }
 
-// Plainly it says that the loop runs. A restart would not mend a channel, so that takes `?strict`.
-void get_health(const Call& call) {
-  const bool troubled = Fields(call.request.query).find("strict") && !call.runtime.trouble().empty();
-  call.respond(troubled ? text_response(503, "cannot see, speak or remember\n") : text_response(200, "ok\n"));
-}
-
 }  // namespace barkonce::web

@@ -314,6 +314,7 @@ Error Server::Hub::bind(const tcp::endpoint& endpoint) {
   if (!error) acceptor.set_option(tcp::acceptor::reuse_address(true), error);
   if (!error) acceptor.bind(endpoint, error);
   if (!error) acceptor.listen(tcp::acceptor::max_listen_connections, error);
+  if (Error ignored; error) acceptor.close(ignored);
   if (!error) accept();
   return error;
 }
@@ -365,7 +366,7 @@ void Server::listen(const Listen& settings) {
     // The old socket goes first, since the two addresses may overlap.
     if (const Error error = hub_->bind(wanted)) {
       if (!was_closed) hub_->bind(before);
-      throw std::runtime_error(fmt::format("cannot listen on {}: {}", settings.address(), error.message()));
+      throw CannotListen(fmt::format("cannot listen on {}: {}", settings.address(), error.message()));
     }
   }
   hub_->tls = std::move(tls);

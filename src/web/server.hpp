@@ -6,6 +6,10 @@
 
 namespace barkonce::web {
 
+struct CannotListen : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // HTTP/1.1 on the loop, with or without TLS. It knows limits and deadlines, but no paths.
 class Server {
  public:

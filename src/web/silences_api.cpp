@@ -117,13 +117,6 @@ const Silence* named_in_path(const Call& call) {
   return find_silence(call.runtime.core().alerts(), id);
 }
 
-void expire(Alerts& alerts, Silence silence, Time now) {
-  if (silence.ends <= now) return;
-  silence.starts = std::min(silence.starts, now);
-  silence.ends = now;
-  alerts.set_silence(std::move(silence), now);
-}
-
 // A silence keeps its id unless the change would rewrite what it has already done.
 bool can_update(const Silence& old, const Silence& wanted, Time now) {
   using std::chrono::floor;
@@ -166,7 +159,7 @@ void post_silence(const Call& call) {
     silence.starts = std::max(silence.starts, now);
   }
   alerts.set_silence(silence, now);
-  if (replaces && old != nullptr) expire(alerts, *old, now);
+  if (replaces && old != nullptr) alerts.end_silence(*old, now);
   call.respond_when_stored(json_response(200, dump({{"silenceID", silence.id}})));
 }
 
@@ -180,7 +173,7 @@ void delete_silence(const Call& call) {
   const Time now = call.runtime.now();
   const Silence* silence = named_in_path(call);
   if (silence == nullptr) throw invalid(500, "silence not found");  // As Alertmanager 0.25 has it.
-  expire(call.runtime.core().alerts(), *silence, now);
+  call.runtime.core().alerts().end_silence(*silence, now);
   call.respond_when_stored({});
 }
 

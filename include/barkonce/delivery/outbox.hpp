@@ -69,6 +69,7 @@ class Outbox {
   };
   void post(Event event, const Address& address, Time now);
 
+  void expect_more(bool more) { more_to_come_ = more; }  // Until then, even a hurried process folds.
   std::vector<Shipment> ship(const std::string& host, Time now);
   void settle(const std::string& channel, const Answer& answer, Time now);
   std::optional<Time> next_shipment(Time now) const;  // Or the next time that something expires.
@@ -200,6 +201,7 @@ class Outbox {
   boost::unordered_flat_map<std::int64_t, Incident> incidents_;
   std::size_t waiting_ = 0;
   int new_dead_letters_ = 0;
+  bool more_to_come_ = false;
   std::vector<Condition> conditions_;
   Changes changes_;
 };

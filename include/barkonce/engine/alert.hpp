@@ -62,6 +62,7 @@ constexpr std::string_view blind_check = "barkonce/check:";
 constexpr std::string_view mute_channel = "barkonce/channel:";
 constexpr std::string_view deaf_chat = "barkonce/buttons:";
 constexpr std::string_view silent_host = "barkonce/host:";
+constexpr std::string_view listener = "barkonce/listen";
 constexpr std::string_view store = "barkonce/store";
 }  // namespace own
 

@@ -93,6 +93,7 @@ class Alerts {
   std::vector<std::string> acknowledge(const std::string& glob, const std::string& who, Time now);
   std::vector<std::string> resolve(const std::string& glob, const std::string& who, Time now);
   void set_silence(Silence silence, Time now);  // Adds it, or replaces the one with its id.
+  void end_silence(Silence silence, Time now);
 
   void tick(Time now);
   std::optional<Time> next_tick() const;
@@ -105,6 +106,7 @@ class Alerts {
   // The next few that are pending or ON, by key, for a walk that must not hold up the loop.
   std::vector<const Alert*> open_after(std::string_view key, std::size_t most) const;
   std::vector<std::string> open_instances(std::string_view check) const;
+  std::optional<std::string> no_room() const;  // Why no new alert may be pushed, if that is so.
   std::size_t size() const { return alerts_.size(); }
   std::optional<Holding> holding(const Alert& alert, Time now) const;
   const std::map<std::string, Silence>& silences() const { return silences_; }

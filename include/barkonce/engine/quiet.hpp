@@ -40,6 +40,7 @@ struct Silence {
     return covers(alert.key, glob.empty() ? alert.labels() : Labels{});
   }
   bool covers(const std::string& key, const Labels& labels) const;
+  std::string subject() const;  // Its glob, or its matchers as Alertmanager writes them.
   bool active(Time now) const { return starts <= now && now < ends; }
 };
 

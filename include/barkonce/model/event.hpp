@@ -42,6 +42,8 @@ struct Event {
   std::string_view instance() const { return instance_of(alert); }
 };
 
+bool is_news_of_failure(const Event& event);  // A firing, a reminder or an escalation.
+
 // The public form: a webhook's body and a row of the history.
 nlohmann::ordered_json public_json(const Event& event);
 

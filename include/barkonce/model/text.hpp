@@ -24,6 +24,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 std::string counted(std::int64_t count, std::string_view noun);  // `1 restart`, `3 restarts`.
 std::string shell_word(std::string_view word);                   // Quoted if a shell would need that.
+std::string html_escaped(std::string_view text);                 // For between tags,
+std::string xml_escaped(std::string_view text);                  // and for an attribute too.
 
 // `*` also matches `/`. A text always matches itself, whatever characters it holds.
 bool glob_match(const std::string& glob, const std::string& text);

@@ -3,7 +3,7 @@
 #include "barkonce/runtime/orders.hpp"
 #include "barkonce/store/lock.hpp"
 
-// Who owns a database, and how other processes reach that owner.
+// How other processes reach the owner of a database.
 namespace barkonce {
 
 // Takes orders on a Unix socket beside the database.
@@ -26,9 +26,5 @@ class ControlSocket {
 // The running owner's reply; null if there is none, or if it left without one.
 nlohmann::ordered_json ask_owner(const std::string& database, const nlohmann::ordered_json& order,
                                  Duration timeout);
-
-// Has the running owner carry out the order, or else becomes the owner, in `mode`, for as long as it takes.
-nlohmann::ordered_json give_order(const Settings& settings, const nlohmann::ordered_json& order,
-                                  Runtime::Mode mode);
 
 }  // namespace barkonce

@@ -12,8 +12,9 @@ class Recorder {
   using Stored = std::function<void(bool)>;
   struct Hooks {
     std::function<Time()> now;
-    Task progress;                                    // A transaction has ended: call `write` again.
-    std::function<void(const std::string&)> trouble;  // Each failure, and an empty text when it is over.
+    Task progress;  // A transaction has ended: call `write` again.
+    std::function<void(const std::string&)>
+        trouble;  // Each failure or hang, and an empty text when it is over.
   };
   Recorder(Loop& loop, Core& core, Database database, Hooks hooks);
 
@@ -21,6 +22,7 @@ class Recorder {
 
   // Calls back once all changes so far are on disk; with false if the store fails, or stalls for 2 s.
   void when_stored(Stored stored);
+  static constexpr std::string_view not_stored = "the store is failing or slow, so this is not on disk yet";
 
   // These ask for what `write` then does.
   void write_minor_changes();  // Those that need no transaction of their own.
@@ -32,6 +34,8 @@ class Recorder {
 
  private:
   bool due() const;
+  void watch_for_stall();
+  void set_trouble(const std::string& error);
   void attempt();
   void finished(const std::string& error);
   void prune_step();

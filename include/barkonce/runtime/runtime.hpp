@@ -17,7 +17,6 @@ class Runtime {
     errand,  // Carries out one order, and delivers what it can.
     clerk,   // Carries out one order, and sends nothing.
   };
-  static constexpr std::size_t most_alerts = 500'000;
 
   Runtime(World& world, Settings settings, Mode mode);  // Throws StoreError.
   ~Runtime();
@@ -50,8 +49,6 @@ class Runtime {
   void send(Shipment shipment);
   void act(Action action);
   void keep_house();
-  void ping_deadman(Task done);
-  void repeat_deadman(Duration wait);
   void try_to_finish();
 
   World& world_;
@@ -73,7 +70,6 @@ class Runtime {
   Loop::Handle deadman_;
   Loop::Handle last_call_;
   std::function<void(bool)> finished_;
-  bool stopping_ = false;
   bool leaving_ = false;
   bool out_of_time_ = false;
 };

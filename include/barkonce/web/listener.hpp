@@ -7,7 +7,7 @@ namespace barkonce::web {
 // All that [listen] opens: the Alertmanager API, pings, metrics and the web page.
 class Listener {
  public:
-  explicit Listener(Runtime& runtime);  // Listens as its settings say.
+  explicit Listener(Runtime& runtime);  // Listens as its settings say, or alerts and keeps trying.
   ~Listener();
 
   // Throws if it cannot listen so, and then goes on as before.
@@ -15,6 +15,8 @@ class Listener {
 
  private:
   struct Parts;
+  void insist();
+
   std::unique_ptr<Parts> parts_;
 };
 

@@ -4,17 +4,7 @@
 
 namespace barkonce::web {
 
-std::string Html::escaped(std::string_view text) {
-  std::string safe;
-  for (const char c : printable(text)) {
-    if (std::string_view("&<>\"'").find(c) == std::string_view::npos) {
-      safe += c;
-    } else {
-      safe += fmt::format("&#{};", static_cast<int>(c));
-    }
-  }
-  return safe;
-}
+std::string Html::escaped(std::string_view text) { return xml_escaped(printable(text)); }
 
 std::string Html::fill(std::string_view pattern, std::initializer_list<std::string> values) {
   std::string text;

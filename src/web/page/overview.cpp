@@ -123,13 +123,9 @@ Html dead_letters(const Visit& visit, Database& database, std::size_t count) {
 Html silences(const Visit& visit, const Overview& seen) {
   Html rows;
   for (const Silence& silence : seen.silences) {
-    std::string what = silence.glob;
-    for (const Matcher& each : silence.matchers) {
-      what += fmt::format("{}{}\"{}\" ", each.name,
-                          each.regex ? (each.equal ? "=~" : "!~") : (each.equal ? "=" : "!="), each.value);
-    }
     rows += html(R"(<li><div class="line"><b>{}</b>{}</div><p>{} {}, by {}. {}</p></li>)",
-                 cut_bytes(what, 1000), visit.button("Lift", {{"order", "unsilence"}, {"id", silence.id}}),
+                 cut_bytes(silence.subject(), 1000),
+                 visit.button("Lift", {{"order", "unsilence"}, {"id", silence.id}}),
                  silence.active(visit.now) ? "Until" : "From " + local_time(silence.starts) + " until",
                  local_time(silence.ends), silence.who, silence.comment);
   }

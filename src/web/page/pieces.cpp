@@ -48,7 +48,7 @@ Html event_row(const Consignment& entry) {
     fates += html(R"(<span class="{}" title="{}">{}: {}</span>)", delivery.state, delivery.why,
                   delivery.channel, delivery.state);
   }
-  const bool news = event.type <= EventType::escalated;
+  const bool news = is_news_of_failure(event);
   const std::string text =
       news ? event.finding.summary + " " + event.note
       : event.type == EventType::recovered && event.ended
