@@ -25,7 +25,7 @@ barkonce_part(engine retry)
 barkonce_part(detect model PkgConfig::vectorscan)
 barkonce_part(channels config retry)
 barkonce_part(delivery channels)
-barkonce_part(system model CURL::libcurl Threads::Threads)
+barkonce_part(system model Threads::Threads ${CMAKE_DL_LIBS})
 barkonce_part(store engine delivery system SQLite::SQLite3)
 barkonce_part(logs detect system PkgConfig::systemd ZLIB::ZLIB)
 barkonce_part(checks config retry logs)
@@ -34,6 +34,7 @@ barkonce_part(runtime checks store spdlog::spdlog)
 barkonce_part(web runtime OpenSSL::SSL simdjson::simdjson)
 barkonce_part(cli jobs web CLI11::CLI11)
 
+target_include_directories(system SYSTEM PUBLIC ${CURL_INCLUDE_DIRS})  # It loads libcurl when needed.
 barkonce_embed(web src/web/page/files)
 
 add_executable(barkonce src/main.cpp)

@@ -5,6 +5,7 @@
 
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/text.hpp"
+#include "barkonce/system/curl.hpp"
 #include "commands.hpp"
 #include "daemon.hpp"
 #include "logging.hpp"
@@ -29,6 +30,7 @@ Settings prepare(const Call& call, const char* level = nullptr) {
 int run(const Call& call) {
   std::signal(SIGHUP, SIG_IGN);
   Settings settings = prepare(call);
+  load_curl();  // Now, and not in a year, when a page is due and an upgrade has replaced it.
   Lock only_daemon(settings.database, Lock::daemon);
   if (!only_daemon.try_take())
     throw std::runtime_error("another barkonce daemon is already running on " + settings.database);

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <curl/curl.h>
-
 #include <memory>
 #include <string>
 
 #include "barkonce/model/time.hpp"
+#include "barkonce/system/curl.hpp"
 #include "barkonce/system/descriptor.hpp"
 
 namespace barkonce::logs {

@@ -163,7 +163,7 @@ class HttpClient::Worker {
 };
 
 HttpClient::HttpClient(Loop& loop) : loop_(loop) {
-  curl_global_init(CURL_GLOBAL_DEFAULT);
+  load_curl();
   deliver_ = [post = loop.poster(), waiting = std::weak_ptr(waiting_)](std::uint64_t ticket, Reply reply) {
     post([waiting, ticket, reply = std::move(reply)]() mutable {
       if (const auto callbacks = waiting.lock()) callbacks->extract(ticket).mapped()(std::move(reply));

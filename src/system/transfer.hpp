@@ -1,10 +1,9 @@
 #pragma once
 
-#include <curl/curl.h>
-
 #include <memory>
 
 #include "barkonce/model/exchange.hpp"
+#include "barkonce/system/curl.hpp"
 
 namespace barkonce {
 
@@ -18,7 +17,7 @@ class Transfer {
   Reply finish(CURLcode code);
 
  private:
-  using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+  using List = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
 
   template <class Value>
   void set(CURLoption option, Value value) {
@@ -50,7 +49,7 @@ class Transfer {
   bool cut_ = false;
   bool starved_ = false;  // Of descriptors.
   char error_[CURL_ERROR_SIZE] = {};
-  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(), curl_easy_cleanup};
+  std::unique_ptr<CURL, void (*)(CURL*)> handle_{curl_easy_init(), curl_easy_cleanup};
 };
 
 }  // namespace barkonce

@@ -4,6 +4,8 @@ import contextlib
 import glob
 import json
 import os
+import random
+import re
 import signal
 import socket
 import subprocess
@@ -14,6 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("BARKONCE", str(ROOT / "build" / "barkonce"))
 DATA = ROOT / "tests" / "data"
+INHERITED = {name: value for name, value in os.environ.items() if re.fullmatch("PATH|.*SAN_OPTIONS", name)}
 
 
 def eventually(condition, timeout=40):
@@ -25,10 +28,20 @@ def eventually(condition, timeout=40):
     return value
 
 
+_claims = []
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """One that stays ours: the kernel hands out none so low, and a name claims it from other tests."""
+    while True:
+        port = random.SystemRandom().randrange(20000, 32000)
+        claim = socket.socket(socket.AF_UNIX)
+        with contextlib.suppress(OSError), socket.socket() as probe:
+            claim.bind(f"\0barkonce-tests-{port}")
+            probe.bind(("127.0.0.1", port))
+            _claims.append(claim)
+            return port
+        claim.close()
 
 
 class Daemon:
@@ -65,9 +78,7 @@ class Box:
         self.path = path
         self.config = str(path / "barkonce.toml")
         self.started = 0
-        self.env = {name: value for name, value in os.environ.items()
-                    if name == "PATH" or name.endswith("SAN_OPTIONS")}
-        self.env |= {"HOME": str(path), "TZ": "UTC", "LANG": "C.UTF-8"}
+        self.env = INHERITED | {"HOME": str(path), "TZ": "UTC", "LANG": "C.UTF-8"}
         self._cleanup = contextlib.ExitStack()
 
     def write(self, name, text):

@@ -72,7 +72,12 @@ class Listening:
         return reply
 
     def post(self, *alerts, status=200, headers=None):
-        reply = self.ask("POST", "/api/v2/alerts", list(alerts), headers)
+        """As Prometheus does, it posts again when told that the store is slow."""
+        for _ in range(10):
+            reply = self.ask("POST", "/api/v2/alerts", list(alerts), headers)
+            if reply.status != 503 or status == 503:
+                break
+            time.sleep(int(reply.headers["Retry-After"]))
         assert reply.status == status, reply.text
         return reply
 

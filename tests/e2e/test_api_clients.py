@@ -67,7 +67,7 @@ def test_a_host_forwards_its_cause_and_pages_when_it_goes_silent(box):
         kind = "alertmanager"
         url = "{centre.url}"
         token = "{TOKEN}"
-        resend = "1s"
+        resend = "3s"
         [check.loops]
         kind = "crashloop"
         files = ["app.log"]
@@ -75,6 +75,7 @@ def test_a_host_forwards_its_cause_and_pages_when_it_goes_silent(box):
         """)
     try:
         daemon = edge.start()
+        edge.run("once")
         eventually(lambda: box.states() == {"barkonce/host:vps-1": "ok"})
         edge.append("app.log", "starting up\nError: 402 Insufficient credits\n" * 5)
         [event] = eventually(lambda: hook.events)

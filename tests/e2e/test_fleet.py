@@ -123,7 +123,7 @@ def is_one_of_three(url):
 
 def test_a_real_cluster_loses_nothing_with_a_member_and_pages_for_a_silent_host(box):
     cluster = Cluster(box)
-    box.configure(toml_section("channel.fleet", kind="alertmanager", url=cluster.urls, resend="1s",
+    box.configure(toml_section("channel.fleet", kind="alertmanager", url=cluster.urls, resend="3s",
                                watchdog=True))
     daemon = box.start()
     jobs = [f"job{number}" for number in range(10)]

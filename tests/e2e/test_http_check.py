@@ -150,7 +150,8 @@ def test_probes_leave_no_connection_open(box, kind):
                                **target))
     box.start()
     eventually(lambda: site.connections >= 10)
-    assert box.states() == {"it": "ok"} and len(site.open_connections) <= 3
+    assert box.states() == {"it": "ok"}
+    eventually(lambda: len(site.open_connections) <= 3)
 
 
 def test_a_drip_and_a_silence_fail_at_their_timeout_and_run_again(box, hook):

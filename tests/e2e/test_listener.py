@@ -11,6 +11,7 @@ import pytest
 
 from harness import eventually, free_port
 from listening import TOKEN, Listening, alert
+from scenes import Switch, told, with_hook
 
 POST = f"POST /api/v2/alerts HTTP/1.1\r\nAuthorization: Bearer {TOKEN}\r\nContent-Type: application/json\r\n"
 HEARTBEAT = """
@@ -168,3 +169,15 @@ def test_pings(box):
     assert ping("/fail", "GET") == (200, "OK") and box.states() == {"nightly": "firing"}
     assert ping("/256") == ping("/soon") == (400, "invalid url format")
     assert ping("x") == (404, "not found") and api.ask("GET", "/ping/", token=None).status == 404
+
+
+def test_a_port_that_is_taken_pages_and_stops_no_check(box):
+    port = free_port()
+    hook = with_hook(box, Switch(box, failing=True).config(),
+                     f"[listen]\naddress = '127.0.0.1:{port}'\ntoken = '{TOKEN}'")
+    with socket.create_server(("127.0.0.1", port)):
+        daemon = box.start()
+        eventually(lambda: sorted(told(hook, own=True)) == [("firing", "api"), ("firing", "barkonce/listen")])
+    assert any("Address already in use" in event["summary"] for event in hook.events)
+    eventually(lambda: "listening on" in daemon.log)
+    socket.create_connection(("127.0.0.1", port)).close()

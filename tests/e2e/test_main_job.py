@@ -166,7 +166,7 @@ def test_a_second_daemon_is_refused_and_once_goes_through_the_first(box):
     api = Switch(box)
     hook = with_hook(box, api.config(every="1h"))
     box.start()
-    api.pass_runs(1 - api.runs)
+    eventually(lambda: api.runs)
     assert "already running" in box.run("run", status=1).stderr
     api.fail()
     box.run("once")

@@ -17,7 +17,9 @@ def test_the_figures_follow_what_happens_and_pass_promtool(box):
     good, down = box.keep(Webhook()), box.keep(Webhook())
     down.status = 503
     api = Listening(box, good.config("good"), down.config("down", retry={"base": "10ms"}),
-                    "[check.'a \"b\" \\c']\nkind = 'command'\ncommand = ['true']")
+                    "[check.'a \"b\" \\c']\nkind = 'command'\ncommand = ['true']\nevery = '1h'")
+    runs = r'barkonce_check_runs_total{check="a \"b\" \\c",kind="command"}'
+    eventually(lambda: samples(api)[runs])
     for _ in range(10):
         api.post(alert())
     eventually(lambda: samples(api)['barkonce_messages_sent_total{channel="good"}'] == 2)
@@ -27,7 +29,7 @@ def test_the_figures_follow_what_happens_and_pass_promtool(box):
     assert seen['barkonce_breaker_open{channel="down"}'] == 1
     assert seen['barkonce_breaker_open{channel="good"}'] == 0
     assert seen['barkonce_delivery_attempts_total{channel="down",class="transient"}'] == 4
-    assert seen[r'barkonce_check_runs_total{check="a \"b\" \\c",kind="command"}'] == 1
+    assert seen[runs] == 1
     assert seen["barkonce_messages_saved"] >= 9
     assert seen["barkonce_outbox_waiting"] == 1 and seen["barkonce_outbox_oldest_age_seconds"] > 0
     done = subprocess.run(["promtool", "check", "metrics"], input=api.get("/metrics").text,

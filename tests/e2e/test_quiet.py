@@ -210,3 +210,20 @@ def test_resolve_also_forgets_the_lines_that_it_closed(box):
     box.append("app.log", "BAD\n")
     box.run("once")
     assert told(hook) == [("firing", "errors")] and box.states() == {"errors": "ok"}
+
+
+def test_once_folds_checks_that_end_one_after_another(box):
+    telegram = box.keep(Telegram())
+    box.configure(telegram.config(digest="1m"), *(
+        toml_section(f"check.c{n}", kind="command", command=f"sleep {n / 2}; false", timeout="1m")
+        for n in range(7)))
+    box.run("once")
+    assert 1 <= len(telegram.messages) <= 2
+    assert all(any(f"c{n}" in message.text for message in telegram.messages) for n in range(7))
+
+
+def test_why_takes_a_key_for_a_key_and_not_for_a_glob(box):
+    with_hook(box)
+    for name in ("j/a*", "j/ab", "j/ac"):
+        box.run("report", name, "--fail")
+    assert box.run("why", "j/a*").stdout.count("The firing event") == 1

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from harness import BINARY, DATA
+from harness import BINARY, DATA, INHERITED
 from loglines import journal_file, systemd_turn, syslog
 
 CORPUS = DATA / "corpus"
@@ -22,7 +22,7 @@ def run(*arguments, status=0, zone="UTC", **options):
         [BINARY, "replay", *map(str, arguments)],
         capture_output=True,
         timeout=120,
-        env={"TZ": zone, "LANG": "C.UTF-8"},
+        env=INHERITED | {"TZ": zone, "LANG": "C.UTF-8"},
         **options,
     )
     assert done.returncode == status, done.stderr

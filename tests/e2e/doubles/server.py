@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import parse_qsl, urlsplit
 
+from harness import free_port
+
 
 def toml_value(value):
     if isinstance(value, dict):
@@ -109,7 +111,7 @@ class Double:
         self.status = None
         self.retry_after = None
         self.hang = False
-        self.port = 0
+        self.port = free_port()
         self.connections = 0
         self._tls = tls
         self._script = deque()
@@ -145,7 +147,6 @@ class Double:
 
     def start(self):
         self._listener = socket.create_server(("127.0.0.1", self.port), backlog=4096)
-        self.port = self._listener.getsockname()[1]
         self._acceptor = threading.Thread(target=self._listen, args=(self._listener,), daemon=True)
         self._acceptor.start()
         return self
