@@ -5,7 +5,7 @@
 pm2_version=7.0.4
 
 # The tests start these themselves, on loopback; none of them should run as a service of the machine.
-services=(monit prometheus prometheus-alertmanager sec supervisor)
+services=(monit nginx prometheus prometheus-alertmanager sec supervisor)
 
 die() {
   echo "${0##*/}: $*" >&2

@@ -94,7 +94,9 @@ class Alertmanager final : public Channel {
     }
   }
 
-  Traits traits() const override { return {.tracks_state = true, .idempotent = true, .refresh = resend_}; }
+  Traits traits() const override {
+    return {.batches = true, .tracks_state = true, .idempotent = true, .refresh = resend_};
+  }
 
   std::string credential() const override {
     std::string all = credential_of(route_);
@@ -106,9 +108,11 @@ class Alertmanager final : public Channel {
 
   std::vector<Transmission> render(const Notice& notice) const override {
     Json alerts = alerts_of(notice);
-    if (watchdog_) add_watchdog(notice, alerts);
+    // A test is no promise to keep posting, so it must not make the other side expect this host.
+    const bool test = !notice.events.empty() && notice.events.front()->type == EventType::test;
+    if (watchdog_ && !test) add_watchdog(notice, alerts);
     Request request = json_request(route_, members_[0], alerts);
-    set_header(request, "Barkonce-Host", notice.host);
+    if (!test) set_header(request, "Barkonce-Host", notice.host);
     set_header(request, "Barkonce-Refresh",
                std::to_string(std::chrono::ceil<std::chrono::seconds>(resend_).count()));
     std::vector<Transmission> posts;

@@ -91,7 +91,7 @@ bool Outbox::clear_to_leave(Item& item, const Dock& dock, Time now) {
 }
 
 std::vector<Outbox::Item*> Outbox::gather(const Dock& dock, Time now) {
-  const bool folds = dock.traits.folds && dock.destination.policy.digest > 0ms;
+  const bool folds = dock.traits.batches || (dock.traits.folds && dock.destination.policy.digest > 0ms);
   std::vector<Item*> items;
   while (items.empty() || (folds && !items.front()->edit && items.size() < largest_digest)) {
     restock(now);

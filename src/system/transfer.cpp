@@ -91,6 +91,11 @@ void Transfer::set_http() {
   }
   append("Expect:");
   for (const auto& [name, value] : request_.headers) {
+    // Looking for a connection to reuse costs time for each that is open, and there may be thousands.
+    if (name == "Connection" && value == "close") {
+      set(CURLOPT_FRESH_CONNECT, 1L);
+      set(CURLOPT_FORBID_REUSE, 1L);
+    }
     append(one_line(value.empty() ? name + ";" : fmt::format("{}: {}", name, value)));
   }
   set(CURLOPT_HTTPHEADER, list_.get());

@@ -5,14 +5,14 @@ import json
 import re
 import statistics
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import peers
 from common import Row
-from timing import pss_mebibytes
+from timing import fresh_box, pss_mebibytes
 
 from harness import Box, eventually, free_port
 from listening import TOKEN, Listening, stamp
@@ -41,20 +41,15 @@ def barkonce(box: Box, hook: str | None) -> Server:
 
 
 def alertmanager(box: Box, hook: str | None) -> Server:
-    receiver = {"name": "hook", "webhook_configs": [{"url": hook}] if hook else []}
-    route = {"receiver": "hook", "group_by": ["alertname"]}
-    box.write("am.yml", json.dumps({"route": route, "receivers": [receiver]}))
-    address = f"127.0.0.1:{free_port()}"
-    process = box.spawn("prometheus-alertmanager", "--config.file=am.yml", "--storage.path=data",
-                        f"--web.listen-address={address}", "--cluster.listen-address=")
-    ready = ["curl", "-fso/dev/null", f"{address}/-/ready"]
-    eventually(lambda: subprocess.run(ready, env=box.env).returncode == 0)
-    return Server(box, f"http://{address}", process.pid)
+    port = free_port()
+    process = box.spawn(*peers.alertmanager(box, port, hook))
+    eventually(lambda: peers.listens(port))
+    return Server(box, f"http://127.0.0.1:{port}", process.pid)
 
 
 @contextlib.contextmanager
 def running(start: Start, outage: bool) -> Iterator[Server]:
-    with tempfile.TemporaryDirectory() as folder, contextlib.closing(Box(Path(folder))) as box:
+    with fresh_box() as box:
         yield start(box, f"http://127.0.0.1:{free_port()}/" if outage else None)
 
 
@@ -94,8 +89,11 @@ def repeats(start: Start, batch: int) -> float:
 
 
 def news(start: Start, outage: bool) -> float:
-    with running(start, outage) as server:
-        return wrk(server, bodies(64, 64, "@-")) * 64
+    rates = []
+    for _ in range(ROUNDS):
+        with running(start, outage) as server:
+            rates.append(wrk(server, bodies(64, 64, "@-")) * 64)
+    return statistics.median(rates)
 
 
 def memory(start: Start, outage: bool) -> float:

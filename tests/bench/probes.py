@@ -3,14 +3,13 @@
 import contextlib
 import itertools
 import statistics
-import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
+import peers
 from common import Row
-from timing import cpu_milliseconds
+from peers import Site
+from timing import cpu_milliseconds, fresh_box
 
 from doubles import Double, toml_section
 from harness import Box
@@ -21,20 +20,17 @@ PATIENCE = 60
 
 
 @contextlib.contextmanager
-def scene(count: int) -> Iterator[tuple[Box, Double, list[tuple[int, int]]]]:
+def scene(count: int) -> Iterator[tuple[Box, Site, list[tuple[int, int]]]]:
     """A box, the site that answers, and each check's number and port."""
-    with tempfile.TemporaryDirectory() as folder, contextlib.closing(Box(Path(folder))) as box:
-        site, stuck = box.keep(Double()), box.keep(Double())
+    with fresh_box() as box:
+        site, stuck = Site(box), box.keep(Double())
         stuck.hang = True
         yield box, site, [(n, (site if n % 10 else stuck).port) for n in range(count)]
 
 
-def gaps(site: Double) -> list[float]:
+def gaps(site: Site) -> list[float]:
     """Every wait between two runs of the same check."""
-    times: dict[str, list[float]] = defaultdict(list)
-    for request in list(site.requests):
-        times[request.target].append(request.at)
-    return [later - earlier for run in times.values() for earlier, later in itertools.pairwise(run)]
+    return [later - earlier for run in site.visits().values() for earlier, later in itertools.pairwise(run)]
 
 
 def ours(count: int, every: int) -> tuple[list[float], float]:
@@ -45,18 +41,14 @@ def ours(count: int, every: int) -> tuple[list[float], float]:
             port in targets))
         daemon = box.start()
         time.sleep(WATCH + 2 * every)
-        return gaps(site), cpu_milliseconds(daemon.process.pid) / len(site.requests) * 1000
+        return gaps(site), cpu_milliseconds(daemon.process.pid) / site.requests() * 1000
 
 
 def monit(count: int) -> list[float]:
     with scene(count) as (box, site, targets):
-        lines = ["set daemon 1",
-                 *(f"set {name}file {box.path}/{name}" for name in ("pid", "id", "state"))]
-        lines += [f'check host c{n} address 127.0.0.1 if failed port {port} protocol http request "/{n}" '
+        checks = [f'check host c{n} address 127.0.0.1 if failed port {port} protocol http request "/{n}" '
                   f"timeout {TIMEOUT} seconds then alert" for n, port in targets]
-        settings = box.write("monitrc", "\n".join(lines) + "\n")
-        settings.chmod(0o600)
-        box.spawn("monit", "-I", "-c", settings)
+        box.spawn(*peers.monit(box, 1, checks), "-I")
         deadline = time.monotonic() + PATIENCE
         while not gaps(site) and time.monotonic() < deadline:
             time.sleep(0.5)
@@ -65,7 +57,7 @@ def monit(count: int) -> list[float]:
 
 def measure() -> list[Row]:
     rows = []
-    for count, every in ((200, 1), (2000, 5), (2000, 1)):
+    for count, every in ((200, 1), (2000, 1)):
         waits, cost = ours(count, every)
         what = f"{count} HTTP checks every {every} s, a tenth hanging"
         # With 2,000 a round of monit's would take seven minutes.

@@ -1,27 +1,24 @@
 """The cost of being there: at rest, starting, one round, and 10,000 checks."""
 
-import socket
 import statistics
 import time
 from collections.abc import Callable
 
 from common import BINARY, Row
+from peers import Site, alertmanager, listens, monit
 from timing import cpu_milliseconds, fresh_box, median_times, pss_mebibytes
 
-from doubles import Double, toml_section
+from doubles import toml_section
 from harness import Box, free_port
 
 EVERY = 5
 WATCH = 60
 
 
-def configure(box: Box, site: Double, count: int, every: int) -> list[str]:
+def configure(box: Box, site: Site, count: int, every: int) -> list[str]:
     """Gives barkonce and monit the same checks, half HTTP and half files. Returns monit's command."""
     ours = [toml_section("defaults", every=f"{every}s")]
-    theirs = [
-        f"set daemon {every}",
-        *(f"set {name}file {box.path}/monit.{name}" for name in ("pid", "id", "state")),
-    ]
+    theirs = []
     for number in range(count // 2):
         file = box.write(f"files/{number}", "")
         ours += [
@@ -34,31 +31,18 @@ def configure(box: Box, site: Double, count: int, every: int) -> list[str]:
             f"check file file{number} with path {file}",
         ]
     box.configure(*ours)
-    control = box.write("monitrc", "\n".join(theirs) + "\n")
-    control.chmod(0o600)
-    return ["monit", "-c", str(control)]
-
-
-def alertmanager(box: Box, port: int) -> list[str]:
-    file = box.write("alertmanager.yml", "route: {receiver: none}\nreceivers: [{name: none}]\n")
-    return [
-        "prometheus-alertmanager",
-        f"--config.file={file}",
-        f"--storage.path={box.path}/alertmanager",
-        f"--web.listen-address=127.0.0.1:{port}",
-        "--cluster.listen-address=",
-    ]
+    return monit(box, every, theirs)
 
 
 def at_rest() -> list[Row]:
     with fresh_box() as box:
-        monit = box.spawn(*configure(box, box.keep(Double()), 20, EVERY), "-I").pid
+        theirs = box.spawn(*configure(box, Site(box), 20, EVERY), "-I").pid
         empty = box.spawn(*alertmanager(box, free_port())).pid
         ours = box.start().process.pid
         time.sleep(EVERY * 1.5)
-        before = [cpu_milliseconds(pid) for pid in (ours, monit)]
+        before = [cpu_milliseconds(pid) for pid in (ours, theirs)]
         time.sleep(WATCH)
-        used = [cpu_milliseconds(pid) - start for pid, start in zip((ours, monit), before)]
+        used = [cpu_milliseconds(pid) - start for pid, start in zip((ours, theirs), before)]
         memory = pss_mebibytes(ours)
         return [
             Row(
@@ -69,7 +53,7 @@ def at_rest() -> list[Row]:
                 pss_mebibytes(empty),
                 2,
             ),
-            Row("Memory (PSS) at rest, 20 checks", "MiB", memory, "monit", pss_mebibytes(monit)),
+            Row("Memory (PSS) at rest, 20 checks", "MiB", memory, "monit", pss_mebibytes(theirs)),
             Row(f"CPU a minute at rest, 20 checks every {EVERY} s", "ms", used[0], "monit", used[1], 1),
         ]
 
@@ -82,10 +66,7 @@ def until_listening(command: Callable[[Box, int], list[str]]) -> float:
             words = command(box, port)
             began = time.perf_counter()
             box.spawn(*words)
-            while True:
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
+            while not listens(port):
                 time.sleep(0.0005)
             times.append((time.perf_counter() - began) * 1000)
     return statistics.median(times)
@@ -98,11 +79,11 @@ def listener(box: Box, port: int) -> list[str]:
 
 def one_round(count: int, runs: int) -> Row:
     with fresh_box() as box:
-        site = box.keep(Double())
-        monit = configure(box, site, count, 30)
+        site = Site(box)
+        peer = configure(box, site, count, 30)
         # monit exits 1 whatever it finds, so the requests show that both did the work.
-        ours, theirs = median_times([[BINARY, "once", "-c", box.config], [*monit, "validate"]], runs, False)
-        assert set(box.states().values()) == {"ok"} and len(site.requests) == count * runs
+        ours, theirs = median_times([[BINARY, "once", "-c", box.config], [*peer, "validate"]], runs, False)
+        assert set(box.states().values()) == {"ok"} and site.requests() == count * runs
         return Row(f"`once` with {count:,} checks", "ms", ours, "`monit validate`", theirs, 2)
 
 

@@ -139,3 +139,23 @@ def test_a_real_cluster_loses_nothing_with_a_member_and_pages_for_a_silent_host(
     daemon.kill()
     eventually(lambda: "BarkonceHostSilent" in cluster.told("firing"), timeout=40)
     assert cluster.told("resolved") == {"job0"}
+
+
+def test_a_storm_is_forwarded_in_a_few_posts(box):
+    member = box.keep(Alertmanager())
+    box.write("feed.log", "")
+    box.configure(member.config(), toml_section("check.feed", kind="log", files=["feed.log"],
+                                                patterns=["down: (?P<instance>[0-9]+)"]))
+    box.run("once")
+    box.append("feed.log", "".join(f"down: {number}\n" for number in range(900)))
+    box.run("once")
+    assert len(member.firing) == 900 and len(member.requests) <= 5
+
+
+def test_a_test_message_does_not_make_the_other_side_expect_the_host(box):
+    member = box.keep(Alertmanager())
+    box.configure(member.config(watchdog=True))
+    box.run("test")
+    [post] = member.requests
+    assert "Barkonce-Host" not in post.headers
+    assert [alert["labels"]["alertname"] for alert in post.json] == ["barkonce"]

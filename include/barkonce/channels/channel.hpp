@@ -38,6 +38,7 @@ struct Answer {
 
 struct Traits {
   bool folds = false;               // A chat: what follows a message within `digest` becomes one digest.
+  bool batches = false;             // One message takes all that wait, and none waits for others.
   bool tracks_state = false;        // It always gets recoveries.
   bool edits = false;               // It can show a recovery without a sound, given a receipt.
   bool idempotent = false;          // The service drops a second copy, so `at_most_once` may resend.
