@@ -21,8 +21,8 @@ constexpr std::size_t lines_read = 400;
 constexpr std::size_t bytes_read = 4000;  // Of one line.
 constexpr int reach = 15;                 // How many lines, frames aside, one failure may spread over.
 
-constexpr int most_ordinary =
-    12;  // Lines after an error that show the program to have gone on; one at a level counts thrice.
+// Lines after an error that show the program to have gone on; one at a level counts thrice.
+constexpr int most_ordinary = 12;
 
 struct Said {
   std::string text;

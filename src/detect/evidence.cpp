@@ -13,8 +13,8 @@ constexpr std::size_t chunks_kept = 4096;
 constexpr std::size_t marks_kept = 1024;
 constexpr std::size_t most_lines = 3000;
 constexpr std::size_t least_lines = 12;
-constexpr std::uint64_t margin =
-    4096;  // Bytes before the last run's end, where the neighbours show themselves.
+// Bytes before the last run's end, where the neighbours show themselves.
+constexpr std::uint64_t margin = 4096;
 
 }  // namespace
 
@@ -55,11 +55,9 @@ std::vector<Evidence::Heard> Evidence::lines_before(std::uint64_t place, const S
     const Block block{chunk->text, chunk->entries, chunk->source, calendar};
     auto text = block.text.substr(0, place - chunk->place);
     while (!text.empty() && lines.size() < limit && chunk->place + text.size() > floor) {
-      text.remove_suffix(1);
-      const auto start = text.rfind('\n') + 1;
-      lines.push_back({parse_line(block, text.substr(start)), chunk->place + start, block.source});
+      const auto line = take_last_line(text);
+      lines.push_back({parse_line(block, line), chunk->place + text.size(), block.source});
       if (calendar.since_boot()) calendar = chunk->calendar;  // Going backwards would look like a reboot.
-      text = text.substr(0, start);
     }
     if (!text.empty()) break;
   }

@@ -9,8 +9,8 @@ namespace barkonce::detect {
 namespace {
 
 constexpr std::size_t most_workers = 256;
-constexpr Duration slowest_stop =
-    3min;  // An exit any later after a request to stop, or a remark, is unrelated.
+// An exit any later after a request to stop, or a remark, is unrelated.
+constexpr Duration slowest_stop = 3min;
 
 // The same for app.log, app.log.1 and app.log-20270102.gz.
 std::string family_of(std::string_view path) {

@@ -51,14 +51,7 @@ class Loops : public Detector {
 
   std::vector<Observation> take() override { return lifecycle_.take(); }
 
-  std::optional<Time> next_change() const override {
-    std::optional<Time> soonest;
-    for (const auto& [instance, service] : roster_.all()) {
-      const auto& until = service.stretch.until;
-      if (service.stretch.failing && until) soonest = std::min(soonest.value_or(*until), *until);
-    }
-    return soonest;
-  }
+  std::optional<Time> next_change() const override { return soonest_end(roster_.all()); }
 
   Duration horizon() const override { return std::max(settings_.window, settings_.slow_window); }
   bool changed() const override { return changed_; }
@@ -101,9 +94,8 @@ class Loops : public Detector {
  private:
   bool watched(const Service& service) const {
     return settings_.services.empty() ||
-           std::ranges::any_of(settings_.services, [&](const std::string& glob) {
-             return glob_match(glob, service.name) || glob_match(glob + ".service", service.name);
-           });
+           std::ranges::any_of(settings_.services,
+                               [&](const std::string& glob) { return names_service(glob, service.name); });
   }
 
   // For a start that `restart_pattern` found and did not name.
@@ -163,6 +155,10 @@ class Loops : public Detector {
 
 std::unique_ptr<Detector> detect_loops(LoopSettings settings) {
   return std::make_unique<detect::Loops>(std::move(settings));
+}
+
+bool names_service(const std::string& glob, const std::string& service) {
+  return glob_match(glob, service) || glob_match(glob + ".service", service);
 }
 
 }  // namespace barkonce

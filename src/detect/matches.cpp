@@ -120,14 +120,7 @@ class Matches : public Detector {
 
   std::vector<Observation> take() override { return std::exchange(observations_, {}); }
 
-  std::optional<Time> next_change() const override {
-    std::optional<Time> soonest;
-    for (const auto& [instance, subject] : subjects_) {
-      const auto& until = subject.stretch.until;
-      if (subject.stretch.failing && until) soonest = std::min(soonest.value_or(*until), *until);
-    }
-    return soonest;
-  }
+  std::optional<Time> next_change() const override { return soonest_end(subjects_); }
 
   Duration horizon() const override { return settings_.window; }
   bool changed() const override { return changed_; }
@@ -166,6 +159,8 @@ class Matches : public Detector {
     return captured_.empty() ? std::string_view() : std::string_view(captured_.back());
   }
 
+  std::string captured_instance() const { return quotable(capture(), 200); }
+
   bool idle(const Subject& subject, Time now) const {
     return !subject.stretch.failing &&
            (subject.times.empty() || subject.times.back() + settings_.window <= now);
@@ -176,8 +171,7 @@ class Matches : public Detector {
     auto found = subjects_.find(capture());
     if (found == subjects_.end()) {
       if (subjects_.size() >= most_instances) make_room(at, live);
-      found = subjects_
-                  .try_emplace(subjects_.size() < most_instances ? quotable(capture(), 200) : other_instances)
+      found = subjects_.try_emplace(subjects_.size() < most_instances ? captured_instance() : other_instances)
                   .first;
     }
     return *(latest_ = &*found);
@@ -204,8 +198,8 @@ class Matches : public Detector {
     if (!subject.stretch.failing && !times.empty() && at + settings_.window < times.front()) times.clear();
     times.insert(times.empty() || times.back() <= at ? times.end() : std::ranges::upper_bound(times, at), at);
     if (times.size() > settings_.count) times.pop_front();
-    subject.tally.first = subject.tally.count++ == 0 ? at : std::min(subject.tally.first, at);
-    subject.tally.last = std::max(subject.tally.last, at);
+    subject.tally.include(at);
+    ++subject.tally.count;
     subject.line = text;
     subject.pattern = pattern;
     subject.heard = true;
@@ -231,7 +225,7 @@ class Matches : public Detector {
     };
     if (groups_[pattern] == 0 || !split_) {
       for (auto& [instance, subject] : subjects_) one(instance, subject);
-    } else if (const auto found = subjects_.find(quotable(capture(), 200)); found != subjects_.end()) {
+    } else if (const auto found = subjects_.find(captured_instance()); found != subjects_.end()) {
       one(found->first, found->second);
     }
   }

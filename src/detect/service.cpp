@@ -45,7 +45,7 @@ std::string how_it_ended(const Crash& crash) {
 }
 
 std::string advice_for(const Crash& crash) {
-  if (!crash.reason.advice.empty() || crash.reason.kind != CauseClass::unknown) return crash.reason.advice;
+  if (!crash.reason.advice.empty() || crash.reason.classed()) return crash.reason.advice;
   if (crash.status == 128 + SIGKILL)
     return "The cause is unknown: look for a memory limit, or whatever else killed it.";
   if (crash.status == 128 + SIGSEGV)
@@ -91,8 +91,8 @@ bool Service::count_restart(Restart restart, const LoopSettings& settings) {
   }
   if (restarts.size() > std::max(settings.restarts, settings.slow_restarts)) restarts.erase(restarts.begin());
   if (count++ == 0) began = restart.at;
-  tally.first = tally.count++ == 0 ? restart.at : std::min(tally.first, restart.at);
-  tally.last = std::max(tally.last, restart.at);
+  tally.include(restart.at);
+  ++tally.count;
   return fast || slow || stretch.failing;
 }
 
@@ -104,8 +104,7 @@ void Service::count_surrender(Time at, const LoopSettings& settings) {
     count = restarts.end() - recent;
     began = count > 0 ? recent->at : at;
   }
-  if (tally.count == 0 && !tally.gave_up) tally.first = at;
-  tally.last = std::max(tally.last, at);
+  tally.include(at);
   tally.gave_up = true;
 }
 
@@ -140,7 +139,7 @@ const Crash* Service::likeliest_crash() const {
   };
   for (const bool classed : {true, false}) {
     for (auto crash = crashes.rbegin(); crash != crashes.rend(); ++crash) {
-      const bool says = classed ? crash->reason.kind != CauseClass::unknown : !crash->reason.line.empty();
+      const bool says = classed ? crash->reason.classed() : !crash->reason.line.empty();
       if (says && believable(*crash)) return &*crash;
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "barkonce/detect/block.hpp"
 #include "stamp_forms.hpp"
 
 namespace barkonce {
@@ -38,10 +39,7 @@ Time Calendar::assume(std::string_view before) {
   if (live_) return now_;
   // A log with no stamps at all must not pay for this search on every line.
   for (int lines = previous_ ? 50 : 3; lines > 0 && !before.empty(); --lines) {
-    before.remove_suffix(1);
-    const auto start = before.rfind('\n') + 1;
-    if (read(before.substr(start))) break;
-    before = before.substr(0, start);
+    if (read(take_last_line(before))) break;
   }
   return previous_.value_or(now_);
 }

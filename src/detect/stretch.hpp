@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include "barkonce/detect/causes.hpp"
@@ -42,6 +43,17 @@ struct Stretch {
   void tell(Verdict verdict, Time at, const Say& say);
 };
 BARKONCE_STORED(Stretch, failing, unsaid, since, until, said)
+
+// When the first of a map of subjects is ok, if nothing more is written.
+template <class Subjects>
+std::optional<Time> soonest_end(const Subjects& subjects) {
+  std::optional<Time> soonest;
+  for (const auto& [instance, subject] : subjects) {
+    const auto& until = subject.stretch.until;
+    if (subject.stretch.failing && until) soonest = std::min(soonest.value_or(*until), *until);
+  }
+  return soonest;
+}
 
 // The span of a burst, for a summary: whole seconds, and at least one.
 Duration span_of(Time first, Time last);

@@ -84,8 +84,8 @@ class Docker : public Source {
     Container container;
     std::unique_ptr<DockerApi::Reply> reply;
     DockerOutput output;
-    Cursor seen;  // The two streams of one reply are not quite in order, so only what came before it is a
-                  // repeat.
+    // The two streams of one reply are not quite in order, so only what came before the reply is a repeat.
+    Cursor seen;
   };
 
   void read(Time now) {
@@ -144,8 +144,7 @@ class Docker : public Source {
 
   void follow(const Container& container) {
     if (!settings_.output || !wanted(container)) return;
-    if (const auto known = followed_.find(container.id); known != followed_.end())
-      return void(again_.insert(container.id));
+    if (followed_.contains(container.id)) return void(again_.insert(container.id));
     if (followed_.size() >= most_followed)
       throw std::runtime_error(fmt::format("more than {} containers; narrow `containers`", most_followed));
     const Cursor cursor =

@@ -37,8 +37,8 @@ std::optional<FileState> state_of(const std::string& path);  // Sets errno on fa
 // An open file, read by offset. The offsets of a `.gz` file count its uncompressed bytes.
 class File {
  public:
-  static std::optional<File> open(
-      const std::string& path);  // Sets errno on failure. It never waits for a writer.
+  // Sets errno on failure. It never waits for a writer.
+  static std::optional<File> open(const std::string& path);
 
   FileState state() const;
   bool compressed() const { return gzip_ != nullptr; }

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "barkonce/detect/block.hpp"
+#include "barkonce/detect/journal_fields.hpp"
 
 namespace barkonce::logs {
 

@@ -14,7 +14,7 @@ std::optional<std::string> Outputs::glob_for(const OutputQuery& query) const {
   // The name comes from a log line, and must not lead to some other file.
   const bool harmless = service.find_first_of("/*?[{\\") == std::string::npos && !service.starts_with('.');
   for (const auto& [name, path] : configured_) {
-    if (!glob_match(name, service) && !glob_match(name + ".service", service)) continue;
+    if (!names_service(name, service)) continue;
     if (!harmless && path.find("{service}") != std::string::npos) return std::nullopt;
     return replace_all(path, "{service}", service);
   }

@@ -16,10 +16,7 @@ std::optional<Time> last_stamp(const Block& block) {
   const Block copy{block.text, block.entries, block.source, calendar};
   auto text = block.text;
   for (int lines = 0; lines < lines_searched && !text.empty(); ++lines) {
-    text.remove_suffix(1);
-    const auto start = text.rfind('\n') + 1;
-    if (const auto at = stamp_of(copy, text.substr(start))) return at;
-    text = text.substr(0, start);
+    if (const auto at = stamp_of(copy, take_last_line(text))) return at;
   }
   return std::nullopt;
 }

@@ -41,17 +41,8 @@ struct Messages {
   void clear();
 };
 
-// The fields of one journal entry, in whichever form they come.
-class JournalFields {
- public:
-  void set(std::string_view name, std::string_view value);
-  void finish(Messages& messages);  // Adds the entry, if it has a message, and starts the next.
-
- private:
-  std::vector<std::string> values_;
-};
-
 std::size_t count_lines(std::string_view text);
+std::string_view take_last_line(std::string_view& lines);  // Of at least one whole line; without its newline.
 
 // `line` lies within `block.text`, without its newline.
 std::optional<Time> stamp_of(const Block& block, std::string_view line);

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "barkonce/detect/block.hpp"
+#include "barkonce/detect/journal_fields.hpp"
 
 namespace barkonce {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 
@@ -16,6 +17,11 @@ struct Tally {
   bool gave_up = false;
   Time first;
   Time last;
+
+  void include(Time at) {
+    first = count == 0 && !gave_up ? at : std::min(first, at);
+    last = std::max(last, at);
+  }
 };
 
 // Turns lines into observations, in the lines' own time. The daemon, `once` and `replay` all use these.
@@ -80,5 +86,6 @@ struct LoopSettings {
 };
 
 std::unique_ptr<Detector> detect_loops(LoopSettings settings);
+bool names_service(const std::string& glob, const std::string& service);  // `.service` may be left out.
 
 }  // namespace barkonce

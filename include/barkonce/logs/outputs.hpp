@@ -10,8 +10,8 @@ namespace barkonce::logs {
 // Reads the end of the file to which a service writes its own output.
 class Outputs {
  public:
-  explicit Outputs(Pairs configured)
-      : configured_(std::move(configured)) {}  // Globs, of services and of paths.
+  // The pairs are globs, of services and of paths.
+  explicit Outputs(Pairs configured) : configured_(std::move(configured)) {}
 
   OwnOutput operator()(const OutputQuery& query);
 
