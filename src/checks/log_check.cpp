@@ -25,6 +25,7 @@ class LogCheck::Reader {
  public:
   Reader(std::string memory, bool daemon) : memory_(std::move(memory)), daemon_(daemon) {}
 
+  std::vector<std::string> closed;  // Kept until the forgetting of them is saved.
   Report report;
   std::vector<int> descriptors;
   std::optional<Duration> again;
@@ -35,7 +36,9 @@ class LogCheck::Reader {
     again.reset();
     try {
       if (!detector_) open(check);
+      for (const auto& instance : closed) detector_->forget(instance);
       poll(check, run);
+      closed.clear();
     } catch (const std::exception& error) {
       // What was read but not stored is read again.
       report = {.blind = error.what()};
@@ -122,12 +125,18 @@ void LogCheck::stop() {
 void LogCheck::run(World& world, const Run& run, Done done) {
   waits_.clear();
   if (!reader_) reader_ = std::make_shared<Reader>("", false);
+  std::ranges::move(std::exchange(closed_, {}), std::back_inserter(reader_->closed));
   const auto self = std::static_pointer_cast<LogCheck>(shared_from_this());
   world.loop().offload([self, reader = reader_, run] { reader->read(*self, run); },
                        [self, reader = reader_, &loop = world.loop(), done = std::move(done)] {
                          if (self->wake_ && !reader->report.more) self->listen(loop);
                          done(std::move(reader->report));
                        });
+}
+
+bool LogCheck::forget(const std::string& instance) {
+  closed_.push_back(instance);
+  return true;
 }
 
 void LogCheck::listen(Loop& loop) {

@@ -29,13 +29,9 @@ class Loops : public Detector {
     for (const auto& instance : wanted) roster_.all().try_emplace(instance, Service{.name = instance});
     for (auto& member : roster_.all()) {
       Service& service = member.second;
-      const bool asked = std::ranges::binary_search(wanted, member.first);
+      const bool asked =
+          std::ranges::binary_search(wanted, member.first) || (open && service.stretch.failing);
       const bool heard = std::exchange(service.heard, false) || service.stretch.unsaid;
-      // It was closed by hand: only another crash opens it again.
-      if (open && !heard && !asked && service.stretch.failing) {
-        service.forget_loop();
-        changed_ = true;
-      }
       if (heard || asked) changed_ |= lifecycle_.advance(member, now) || service.stretch.unsaid;
       if (asked || (heard && (service.stretch.failing || service.stretch.said)))
         lifecycle_.repeat(member, now);
@@ -47,6 +43,13 @@ class Loops : public Detector {
       });
     }
     concluded_ = true;
+  }
+
+  void forget(const std::string& instance) override {
+    const auto found = roster_.all().find(instance);
+    if (found == roster_.all().end()) return;
+    found->second.forget_loop();
+    changed_ = true;
   }
 
   std::vector<Observation> take() override { return lifecycle_.take(); }

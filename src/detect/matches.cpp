@@ -101,14 +101,8 @@ class Matches : public Detector {
     for (const auto& instance : wanted) subjects_.try_emplace(instance);
     for (auto next = subjects_.begin(); next != subjects_.end();) {
       auto& [instance, subject] = *next;
-      const bool asked = std::ranges::binary_search(wanted, instance);
+      const bool asked = std::ranges::binary_search(wanted, instance) || (open && subject.stretch.failing);
       const bool heard = std::exchange(subject.heard, false) || subject.stretch.unsaid;
-      // It was closed by hand: only a new match opens it again.
-      if (open && !heard && subject.stretch.failing && !std::ranges::count(*open, instance)) {
-        subject.times.clear();
-        subject.stretch.forget();
-        changed_ = true;
-      }
       if (heard || asked) advance(instance, subject, now);
       if (asked || (heard && (subject.stretch.failing || subject.stretch.said))) {
         subject.stretch.repeat(now, sayer(instance, subject));
@@ -116,6 +110,14 @@ class Matches : public Detector {
       next = !heard && !asked && idle(subject, now) ? subjects_.erase(next) : std::next(next);
     }
     latest_ = nullptr;
+  }
+
+  void forget(const std::string& instance) override {
+    const auto found = subjects_.find(instance);
+    if (found == subjects_.end()) return;
+    found->second.times.clear();
+    found->second.stretch.forget();
+    changed_ = true;
   }
 
   std::vector<Observation> take() override { return std::exchange(observations_, {}); }

@@ -144,6 +144,20 @@ def test_resolving_by_hand_holds_until_the_next_crash(box):
     assert box.states() == {"loops/bot.service": "ok"}
 
 
+def test_a_restart_right_after_resolving_does_not_add_to_the_old_ones(box):
+    watch(box, "syslog")
+    now = time.time()
+    box.write("syslog", "".join(systemd_turn("bot", now - 9 + n, n) for n in range(3)))
+    box.run("once")
+    box.run("resolve", "loops/*")
+    box.append("syslog", systemd_turn("bot", now - 5, 3))
+    box.run("once")
+    assert box.states() == {"loops/bot.service": "ok"}
+    box.append("syslog", systemd_turn("bot", now - 4, 4) + systemd_turn("bot", now - 3, 5))
+    box.run("once")
+    assert box.states() == {"loops/bot.service": "firing"}
+
+
 def test_only_the_listed_services_are_watched(box):
     watch(box, "syslog", "services = ['open*', 'db']")
     now = time.time()

@@ -30,6 +30,7 @@ class LogCheck : public Check {
   void start(const Start& start) override;
   void stop() override;
   void run(World& world, const Run& run, Done done) override;
+  bool forget(const std::string& instance) override;
   std::vector<Ailment> diagnose() const override;
 
  protected:
@@ -44,6 +45,7 @@ class LogCheck : public Check {
   LogSources sources_;
   Causes causes_;
   std::shared_ptr<Reader> reader_;
+  std::vector<std::string> closed_;  // By hand; the next run tells the reader, which may be busy now.
   Task wake_;
   std::vector<Loop::Handle> waits_;
   Duration rested_{};  // By steady time: when the runs so far will have been paid for.

@@ -32,8 +32,9 @@ class Detector {
   virtual void read(const Block& block) = 0;
 
   // Call when all has been read. Adds the state at `now` of the subjects that were heard of since the
-  // last call and, unless `open` is unset because some log cannot be read, of those in it.
+  // last call and, unless `open` is unset because some log cannot be read, of those in it or failing.
   virtual void conclude(Time now, const std::optional<std::vector<std::string>>& open) = 0;
+  virtual void forget(const std::string& instance) = 0;  // What has been read of it no longer counts.
   virtual std::vector<Observation> take() = 0;
   virtual std::optional<Time> next_change() const = 0;  // When a failing subject is ok if nothing is written.
 
