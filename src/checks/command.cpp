@@ -1,11 +1,10 @@
 // The `command` and `nagios` checks, which differ in how they read an exit.
 #include <fmt/format.h>
 
-#include "barkonce/detect/causes.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "kinds.hpp"
-#include "threshold.hpp"
+#include "probe.hpp"
 
 namespace barkonce {
 namespace {
@@ -51,7 +50,7 @@ Report judge_plugin(const Command& command, const Exit& exit, const Causes& caus
       .observations = {observed(levels[exit.status], {.summary = summary, .cause = Cause{.line = summary}})}};
 }
 
-class CommandCheck final : public Check {
+class CommandCheck final : public Probe {
  public:
   using Judge = Report (*)(const Command&, const Exit&, const Causes&);
 
@@ -60,9 +59,7 @@ class CommandCheck final : public Check {
     section.require("command");
   }
 
-  void explain_with(const Causes& causes) override { causes_ = causes; }
-
-  void run(World& world, const Run& run, Done done) override {
+  void probe(World& world, const Run& run, Done done) override {
     command_.timeout = run.timeout;
     world.execute(command_, [this, alive = shared_from_this(), done = std::move(done)](const Exit& exit) {
       const auto problem = why_it_never_ran(command_, exit);
@@ -73,7 +70,6 @@ class CommandCheck final : public Check {
  private:
   Command command_;
   Judge judge_;
-  Causes causes_;
 };
 
 }  // namespace

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "barkonce/model/text.hpp"
-#include "blocking_check.hpp"
 #include "kinds.hpp"
+#include "probe.hpp"
 
 namespace barkonce {
 namespace {
@@ -39,7 +39,7 @@ double percent_used(double total, double free, double available) {
   return total > 0 && used + available > 0 ? 100 * used / (used + available) : 0;
 }
 
-class DiskCheck final : public BlockingCheck {
+class DiskCheck final : public BlockingProbe {
  public:
   explicit DiskCheck(const config::Section& section)
       : paths_(section.paths("path")),

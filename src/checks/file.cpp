@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "barkonce/model/text.hpp"
-#include "blocking_check.hpp"
 #include "kinds.hpp"
+#include "probe.hpp"
 
 namespace barkonce {
 namespace {
@@ -46,7 +46,7 @@ std::optional<Found> newest_of(const std::string& pattern, int& error) {
   return newest;
 }
 
-class FileCheck final : public BlockingCheck {
+class FileCheck final : public BlockingProbe {
  public:
   explicit FileCheck(const config::Section& section)
       : path_(section.path("path").value_or("")),

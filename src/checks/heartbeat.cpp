@@ -1,13 +1,12 @@
 #include <fmt/format.h>
 
-#include "barkonce/detect/causes.hpp"
 #include "barkonce/model/digest.hpp"
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/url.hpp"
 #include "cron.hpp"
 #include "kinds.hpp"
-#include "threshold.hpp"
+#include "probe.hpp"
 
 namespace barkonce {
 namespace {
@@ -40,7 +39,7 @@ Pulse recall(const std::string& memory) {
   }
 }
 
-class HeartbeatCheck final : public Check {
+class HeartbeatCheck final : public Probe {
  public:
   explicit HeartbeatCheck(const config::Section& section)
       : name_(section.name()),
@@ -56,8 +55,6 @@ class HeartbeatCheck final : public Check {
 
   bool takes_pings() const override { return true; }
   std::string ping_id() const override { return ping_id_; }
-
-  void explain_with(const Causes& causes) override { causes_ = causes; }
 
   void start(const Start& start) override {
     stored_ = pulse_ = recall(start.memory);
@@ -97,7 +94,7 @@ class HeartbeatCheck final : public Check {
     }
   }
 
-  void run(World& world, const Run& run, Done done) override {
+  void probe(World& world, const Run& run, Done done) override {
     pulse_.first_watched = pulse_.first_watched.value_or(run.now);
     for (auto* stamp : {&pulse_.first_watched, &pulse_.succeeded, &pulse_.excused, &pulse_.started}) {
       // A stamp from the future would mute it until then.
@@ -169,7 +166,6 @@ class HeartbeatCheck final : public Check {
   std::optional<Cron> cron_;
   std::optional<Duration> grace_;
   std::string ping_id_;
-  Causes causes_;
 
   Pulse pulse_;
   Pulse stored_;

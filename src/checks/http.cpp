@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "barkonce/config/endpoint.hpp"
-#include "barkonce/detect/causes.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/retry/backoff.hpp"
@@ -11,6 +10,7 @@
 #include "expectation.hpp"
 #include "kinds.hpp"
 #include "no_reply.hpp"
+#include "probe.hpp"
 
 namespace barkonce {
 namespace {
@@ -48,7 +48,7 @@ Cause cause_of(const Reply& reply, const Causes& causes) {
   return {result == Result::transient ? CauseClass::transient : CauseClass::unknown, line};
 }
 
-class HttpCheck final : public Check {
+class HttpCheck final : public Probe {
  public:
   explicit HttpCheck(const config::Section& section)
       : request_(config::read_route(section)),
@@ -69,10 +69,7 @@ class HttpCheck final : public Check {
       section.error("method", "HEAD gets no body to look at");
   }
 
-  void explain_with(const Causes& causes) override { causes_ = causes; }
-  void start(const Start& start) override { levels_.restore(start.memory); }
-
-  void run(World& world, const Run& run, Done done) override {
+  void probe(World& world, const Run& run, Done done) override {
     done_ = std::move(done);
     deadline_ = steady_time() + run.timeout;
     attempt(world, 0);
@@ -103,10 +100,8 @@ class HttpCheck final : public Check {
     if (!expected_.reads_body() || reply.body.size() <= quick_to_judge) {
       return std::exchange(done_, nullptr)(judge(reply));
     }
-    auto report = std::make_shared<Report>();
-    world.loop().offload(
-        [this, alive = shared_from_this(), report, reply = std::move(reply)] { *report = judge(reply); },
-        [report, done = std::exchange(done_, nullptr)] { done(std::move(*report)); });
+    offload(
+        world, [this, reply = std::move(reply)] { return judge(reply); }, std::exchange(done_, nullptr));
   }
 
   Report judge(const Reply& reply) {
@@ -120,8 +115,7 @@ class HttpCheck final : public Check {
     }
     const auto summary = fmt::format("{}: {}", *shown_, found.words);
     if (found.blind) return {.blind = summary};
-    return levels_.remembered_in(
-        {.observations = {observed(found.level, {.summary = summary, .cause = found.cause})}});
+    return {.observations = {observed(found.level, {.summary = summary, .cause = found.cause})}};
   }
 
   Request request_;
@@ -129,8 +123,6 @@ class HttpCheck final : public Check {
   std::optional<std::string> shown_;
   Expectation expected_;
   std::int64_t retries_;
-  Levels levels_;
-  Causes causes_;
 
   Done done_;
   Duration deadline_{};

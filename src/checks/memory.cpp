@@ -4,8 +4,8 @@
 
 #include "barkonce/model/text.hpp"
 #include "barkonce/system/processes.hpp"
-#include "blocking_check.hpp"
 #include "kinds.hpp"
+#include "probe.hpp"
 
 namespace barkonce {
 namespace {
@@ -24,7 +24,7 @@ std::string largest_process() {
                      spell_size(static_cast<double>(largest->resident)));
 }
 
-class MemoryCheck final : public BlockingCheck {
+class MemoryCheck final : public BlockingProbe {
  public:
   explicit MemoryCheck(const config::Section& section)
       : threshold_(read_percentages(section, {.warning = 90, .critical = 95, .hysteresis = 5})) {}

@@ -4,12 +4,12 @@
 #include "barkonce/model/url.hpp"
 #include "kinds.hpp"
 #include "no_reply.hpp"
-#include "threshold.hpp"
+#include "probe.hpp"
 
 namespace barkonce {
 namespace {
 
-class PortCheck final : public Check {
+class PortCheck final : public Probe {
  public:
   PortCheck(const config::Section& section, bool tls)
       : request_{.method = "GET", .proxy = "", .connect_only = true}, tls_(tls) {
@@ -21,7 +21,7 @@ class PortCheck final : public Check {
     check_order(section, "warning", expiry_);
   }
 
-  void run(World& world, const Run& run, Done done) override {
+  void probe(World& world, const Run& run, Done done) override {
     request_.timeout = run.timeout;
     world.fetch(request_, [this, alive = shared_from_this(), now = run.now,
                            done = std::move(done)](const Reply& reply) { done(judge(reply, now)); });

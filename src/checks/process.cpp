@@ -7,9 +7,9 @@
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/system/processes.hpp"
-#include "blocking_check.hpp"
 #include "kinds.hpp"
 #include "pattern.hpp"
+#include "probe.hpp"
 
 namespace barkonce {
 namespace {
@@ -25,7 +25,7 @@ std::string command_line_of(const Process& process) {
 // With the mount option `hidepid`, other users' processes look absent.
 bool sees_everyone() { return find_process(1).has_value(); }
 
-class ProcessCheck final : public BlockingCheck {
+class ProcessCheck final : public BlockingProbe {
  public:
   explicit ProcessCheck(const config::Section& section)
       : name_(section.text("name")),

@@ -5,10 +5,9 @@
 #include <csignal>
 #include <set>
 
-#include "barkonce/detect/causes.hpp"
 #include "barkonce/model/text.hpp"
-#include "blocking_check.hpp"
 #include "kinds.hpp"
+#include "probe.hpp"
 #include "unit_manager.hpp"
 
 namespace barkonce {
@@ -24,7 +23,7 @@ std::string with_type(const std::string& name) {
   return RE2::PartialMatch(name, type) ? name : name + ".service";
 }
 
-void explain(const UnitEnd& end, Finding& finding) {
+void explain(const UnitEnd& end, const Causes& causes, Finding& finding) {
   if (end.result.empty()) return;
   const bool killed = end.code == CLD_KILLED || end.code == CLD_DUMPED;
   const Exit exit{.status = killed ? 128 + end.status : end.status, .signal = killed ? end.status : 0};
@@ -33,12 +32,12 @@ void explain(const UnitEnd& end, Finding& finding) {
   if (end.restarts > 0) line += ", after " + counted(end.restarts, "restart");
   finding.summary += ": " + line;
   const bool out_of_memory = end.result == "oom-kill";
-  const auto diagnosis = end.result == "exit-code" ? Causes().diagnose("", exit.status) : Diagnosis{};
+  const auto diagnosis = end.result == "exit-code" ? causes.diagnose("", exit.status) : Diagnosis{};
   finding.cause = Cause{out_of_memory ? CauseClass::resource : diagnosis.cause.kind, line};
   if (!diagnosis.advice.empty()) finding.detail = fmt::format("{}. {}", finding.summary, diagnosis.advice);
 }
 
-class SystemdCheck final : public BlockingCheck {
+class SystemdCheck final : public BlockingProbe {
  public:
   explicit SystemdCheck(const config::Section& section)
       : ignored_(section.texts("ignore")),
@@ -104,7 +103,7 @@ class SystemdCheck final : public BlockingCheck {
     bool failing = true;
     if (unit.active == "failed") {
       finding.headline = finding.summary = unit.name + " has failed";
-      explain(manager.end_of(unit), finding);
+      explain(manager.end_of(unit), causes_, finding);
     } else if (unit.active == "inactive" && unit.load == "not-found") {
       failing = by_name;
       finding.headline = finding.summary = unit.name + " does not exist";

@@ -44,17 +44,20 @@ std::string plain_text(std::string_view line) {
   return text;
 }
 
+std::optional<Meaning> own_meaning(std::string_view line, const std::vector<Causes::Own>& own) {
+  for (const auto& [pattern, rule] : own) {
+    if (!RE2::PartialMatch(valid_utf8(line), *pattern)) continue;
+    const auto retry = rule.kind == CauseClass::transient ? Retry::transient : Retry::none;
+    return Meaning{rule.kind, retry, Firmness::decisive, rule.advice};
+  }
+  return std::nullopt;
+}
+
 Said read(std::string_view line, const std::vector<Causes::Own>& own) {
   Said said{plain_text(line)};
-  for (const auto& [pattern, rule] : own) {
-    if (!RE2::PartialMatch(valid_utf8(said.text), *pattern)) continue;
-    const auto retry = rule.kind == CauseClass::transient ? Retry::transient : Retry::none;
-    said.reading = {.meaning = Meaning{rule.kind, retry, Firmness::decisive, rule.advice},
-                    .users_own = true,
-                    .failure = true};
-    return said;
-  }
-  said.reading = detect::read_output(said.text);
+  const auto meaning = own_meaning(said.text, own);
+  said.reading = meaning ? Reading{.meaning = meaning, .users_own = true, .failure = true}
+                         : detect::read_output(said.text);
   return said;
 }
 
@@ -182,6 +185,11 @@ Diagnosis Causes::diagnose(std::span<const std::string_view> lines, std::optiona
 Diagnosis Causes::explain(std::string_view line) const {
   const auto said = read(line, own_);
   return told(said.text, said.reading.meaning);
+}
+
+std::optional<Diagnosis> Causes::by_own_rule(std::string_view line) const {
+  const auto meaning = own_meaning(line, own_);
+  return meaning ? std::optional(told(line, meaning)) : std::nullopt;
 }
 
 std::optional<std::string> pattern_problem(const std::string& pattern) {

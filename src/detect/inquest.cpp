@@ -63,6 +63,13 @@ void Inquest::examine(Crash& crash, const Service& service, const Notice& notice
       found.line = remark.line;
     }
   }
+  // With nothing better, the supervisor's line is quoted.
+  if (found.line.empty()) {
+    if (auto own = causes.by_own_rule(crash.exit_line.empty() ? notice.text : crash.exit_line)) {
+      found = Reason(std::move(*own));
+      sure = true;
+    }
+  }
   // A second look sees more of a shared log, but less of a file that was read at the first.
   const bool firm = sure && found.classed() && !found.line.empty();
   if (crash.sure && !crash.reason.line.empty() && !firm) return;

@@ -43,6 +43,9 @@ class Causes {
   // One line that is known to matter, whatever its level. It is always quoted.
   Diagnosis explain(std::string_view line) const;
 
+  // The same by the user's rules alone; unset if none matches.
+  std::optional<Diagnosis> by_own_rule(std::string_view line) const;
+
   struct Own {
     std::shared_ptr<const re2::RE2> pattern;
     CauseRule rule;
