@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "barkonce/checks/log_check.hpp"
 #include "barkonce/logs/outputs.hpp"
 #include "kinds.hpp"
@@ -39,6 +41,9 @@ checks::Made checks::crashloop(const config::Section& section) {
   settings.slow_restarts = section.integer("slow_restarts", 1, most_restarts)
                                .value_or(std::max(settings.slow_restarts, settings.restarts));
   settings.slow_window = section.duration("slow_window", 1ms).value_or(settings.slow_window);
+  settings.fatal_exits = section.integers("fatal_exits");
+  if (std::ranges::any_of(settings.fatal_exits, [](auto status) { return status < 1 || status > 255; }))
+    section.error("fatal_exits", "must be exit statuses, from 1 to 255");
   for (const auto& pattern : read_patterns(section, "restart_pattern")) {
     if (!settings.restart_pattern.empty())
       section.error("restart_pattern", "takes one pattern; join several with |");

@@ -126,7 +126,9 @@ void Lifecycle::exit(Member& member, const Notice& notice) {
   if (notice.status == 0 && supervisor.logs_stops && service.restarts.empty()) return;
   crash.exit_line = quotable(notice.text);
   service.last_crash = notice.at;
-  if (notice.act != Act::respawned) inquest_.examine(crash, service, notice);
+  if (notice.act == Act::respawned) return;
+  inquest_.examine(crash, service, notice);
+  if (notice.status && std::ranges::count(settings_.fatal_exits, *notice.status) > 0) give_up(member, notice);
 }
 
 void Lifecycle::start(Member& member, const Notice& notice) {

@@ -158,8 +158,8 @@ Finding Service::finding() const {
 
   const Duration span = span_of(began, restarts.empty() ? began : restarts.back().at);
   Finding found{.command = command(*this, supervisor_named(supervisor).look), .cause = crash.reason.cause()};
-  found.headline =
-      fmt::format("{} {}", short_name(name), gave_up ? "keeps crashing and is down" : "is crash-looping");
+  const auto* const down = count > 0 ? "keeps crashing and is down" : "has crashed and is down";
+  found.headline = fmt::format("{} {}", short_name(name), gave_up ? down : "is crash-looping");
   found.summary = fmt::format("{} restarted {} in {}", name, counted(count, "time"), format_duration(span));
   auto story = fmt::format("{} in {}", counted(count, "restart"), spoken(span));
   if (gave_up || backing_off) {

@@ -81,6 +81,7 @@ struct LoopSettings {
   Duration window = 10min;
   std::size_t slow_restarts = 10;
   Duration slow_window = 6h;
+  std::vector<std::int64_t> fatal_exits;  // Statuses after which the supervisor leaves a service down.
   std::string restart_pattern;
   std::function<OwnOutput(const OutputQuery&)> output;
   Causes causes;
