@@ -32,6 +32,8 @@ LogSources read_log_sources(const config::Section& section) {
 
 std::vector<std::string> read_patterns(const config::Section& section, std::string_view key) {
   auto patterns = section.texts(key);
+  // The lines that they are tried on have no other spaces.
+  for (std::string room; auto& pattern : patterns) pattern = with_plain_spaces(pattern, room);
   std::erase_if(patterns, [&](const std::string& pattern) {
     const auto problem = pattern.empty() ? "it is empty" : pattern_problem(pattern);
     if (problem) section.error(key, "has a pattern that is not valid: " + *problem);

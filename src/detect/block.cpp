@@ -3,18 +3,28 @@
 #include <algorithm>
 #include <cstring>
 
+#include "barkonce/model/text.hpp"
+
 namespace barkonce {
 
 void Messages::add(Entry entry, std::string_view message) {
   entry.offset = text.size();
   entries.push_back(std::move(entry));
-  text += message;
+  std::string room;
+  text += with_plain_spaces(message, room);
   if (!message.ends_with('\n')) text += '\n';
 }
 
 void Messages::clear() {
   text.clear();
   entries.clear();
+}
+
+std::string_view with_plain_spaces(std::string_view text, std::string& room) {
+  for (const std::string_view space : {"\u00A0", "\u202F"}) {
+    if (text.find(space) != std::string_view::npos) text = room = replace_all(std::string(text), space, " ");
+  }
+  return text;
 }
 
 std::string_view take_last_line(std::string_view& lines) {

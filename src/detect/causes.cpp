@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "barkonce/detect/block.hpp"
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
@@ -32,7 +33,8 @@ struct Said {
 // Undoes rsyslog's and JSON's escapes, and drops colours.
 std::string plain_text(std::string_view line) {
   static const RE2 colour(R"((\x1b|#033|\\u001b|\\x1b)\[[0-9;]*[A-Za-z])", RE2::Latin1);
-  std::string text(line.substr(0, bytes_read));
+  std::string room;
+  std::string text(with_plain_spaces(line.substr(0, bytes_read), room));
   if (text.ends_with('\r')) text.pop_back();
   if (text.find('[') != std::string::npos) RE2::GlobalReplace(&text, colour, "");
   if (text.find("#01") != std::string::npos) {

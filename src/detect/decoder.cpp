@@ -106,12 +106,13 @@ Decoder::Form Decoder::form_of(std::string_view lines) {
 }
 
 void Decoder::recognise(std::string_view first_lines) {
-  form_ = form_of(first_lines);
+  form_ = form_of(with_plain_spaces(first_lines, respaced_));
   if (form_ == Form::json_file || form_ == Form::cri) container_ = container_of(source_);
 }
 
 Block Decoder::decode(std::string_view lines) {
   if (form_ == Form::undecided) recognise(lines);
+  if (form_ != Form::exported) lines = with_plain_spaces(lines, respaced_);  // That form counts its bytes.
   if (form_ == Form::plain || form_ == Form::undecided) return {lines, {}, source_, calendar_};
   messages_.clear();
   for (auto end = lines.find('\n'); end != npos; lines.remove_prefix(end + 1), end = lines.find('\n')) {

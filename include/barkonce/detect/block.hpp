@@ -41,6 +41,9 @@ struct Messages {
   void clear();
 };
 
+// A log that was pasted from a web page has non-breaking spaces. The result lies in `room` if it had any.
+std::string_view with_plain_spaces(std::string_view text, std::string& room);
+
 std::size_t count_lines(std::string_view text);
 std::string_view take_last_line(std::string_view& lines);  // Of at least one whole line; without its newline.
 

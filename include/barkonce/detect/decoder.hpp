@@ -8,7 +8,7 @@ namespace barkonce {
 
 constexpr std::size_t longest_line = 1 << 20;  // The rest of a line is dropped.
 
-// Turns one log's text into blocks. Plain text passes untouched; journalctl's JSON, export and verbose
+// Turns one log's text into blocks. Plain text passes as it is; journalctl's JSON, export and verbose
 // forms and the files of container runtimes are recognised by their first line and unwrapped.
 class Decoder {
  public:
@@ -38,6 +38,7 @@ class Decoder {
   std::string source_;
   Calendar calendar_;
   Form form_ = Form::undecided;
+  std::string respaced_;
   Messages messages_;
   JournalFields fields_;
   std::string field_;  // A field whose value goes on over several lines,
