@@ -1,9 +1,9 @@
 #include "barkonce/detect/block.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "barkonce/model/text.hpp"
+#include "bytes.hpp"
 
 namespace barkonce {
 
@@ -21,6 +21,7 @@ void Messages::clear() {
 }
 
 std::string_view with_plain_spaces(std::string_view text, std::string& room) {
+  if (detect::ascii_length(text) == text.size()) return text;
   for (const std::string_view space : {"\u00A0", "\u202F"}) {
     if (text.find(space) != std::string_view::npos) text = room = replace_all(std::string(text), space, " ");
   }
@@ -34,19 +35,15 @@ std::string_view take_last_line(std::string_view& lines) {
   return line;
 }
 
-// `replay` counts the lines of every byte that it reads, and std::count would take longer than the search.
 std::size_t count_lines(std::string_view text) {
-  using Lanes = signed char __attribute__((vector_size(16)));
-  constexpr std::size_t stride = 4 * sizeof(Lanes);
+  using detect::stride;
   std::size_t count = 0;
   while (text.size() >= stride) {
-    Lanes sums{};
+    detect::Lanes sums{};
     const auto rounds = std::min<std::size_t>(text.size() / stride, 31);  // More would overflow a lane.
     for (std::size_t round = 0; round < rounds; ++round) {
       const auto newlines = [&](std::size_t part) {
-        Lanes bytes;
-        std::memcpy(&bytes, text.data() + round * stride + part * sizeof bytes, sizeof bytes);
-        return bytes == '\n';
+        return detect::lanes_at(text.data() + round * stride, part) == '\n';
       };
       sums -= (newlines(0) + newlines(1)) + (newlines(2) + newlines(3));
     }

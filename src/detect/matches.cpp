@@ -7,9 +7,11 @@
 #include "barkonce/detect/detector.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
+#include "bytes.hpp"
 #include "line.hpp"
 #include "scanner.hpp"
 #include "stretch.hpp"
+#include "words.hpp"
 
 namespace barkonce {
 namespace detect {
@@ -38,16 +40,6 @@ int instance_group(const RE2& pattern) {
   return found == pattern.NamedCapturingGroups().end() ? 0 : found->second;
 }
 
-bool is_ascii(std::string_view text) {
-  std::uint64_t all = 0;
-  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
-    std::memcpy(&word, text.data(), sizeof word);
-    all |= word;
-  }
-  for (const unsigned char byte : text) all |= byte;
-  return (all & 0x8080808080808080U) == 0;
-}
-
 // A long line is quoted from a little before its match, which could else be cut off.
 std::string excerpt(const std::string& line, const RE2& pattern) {
   constexpr std::size_t before = 300;
@@ -74,15 +66,23 @@ class Matches : public Detector {
     for (const auto& pattern : settings_.ignore) ignored_.emplace_back(pattern, RE2::Quiet);
     for (int index = 0; index < std::ssize(settings_.patterns) + std::ssize(settings_.clear_patterns);
          ++index) {
-      groups_.push_back(instance_group(scanner_.pattern(index)));
+      const RE2& pattern = scanner_.pattern(index);
+      shapes_.push_back(
+          {instance_group(pattern), pattern.pattern().find_first_of(R"(\^$.|?*+()[]{})") == npos});
     }
     split_ = splits_by_instance(settings_.patterns);
   }
 
   void read(const Block& block) override {
+    constexpr std::size_t ahead = 2048;  // Where most lines are hit, one look serves many.
+    std::size_t ascii_until = 0;
+    std::string mended;
     scanner_.scan(block.text, [&](std::string_view line, std::span<const int> candidates) {
-      std::string mended;
-      const std::string_view text = is_ascii(line) ? line : mended = valid_utf8(line);
+      const std::size_t start = line.data() - block.text.data();
+      const auto end = start + line.size();
+      if (ascii_until < end)
+        ascii_until = start + ascii_length(block.text.substr(start, line.size() + ahead));
+      const std::string_view text = ascii_until >= end ? line : mended = valid_utf8(line);
       const auto found = std::ranges::find_if(candidates, [&](int index) { return matches(text, index); });
       if (found == candidates.end()) return;
       if (std::ranges::any_of(ignored_, [&](const RE2& ignored) { return RE2::PartialMatch(text, ignored); }))
@@ -150,10 +150,16 @@ class Matches : public Detector {
 
  private:
   using Subjects = std::map<std::string, Subject, std::less<>>;
+  struct Shape {
+    int group;     // Of `instance`, or 0.
+    bool literal;  // It is plain text, which is found sooner without RE2.
+  };
 
   bool matches(std::string_view text, int index) {
-    const int wanted = groups_[index] > 0 ? groups_[index] + 1 : 0;
-    captured_.assign(wanted, {});
+    const auto& [group, literal] = shapes_[index];
+    const int wanted = group > 0 ? group + 1 : 0;
+    captured_.resize(wanted);
+    if (literal) return has(text, scanner_.pattern(index).pattern());
     return scanner_.pattern(index).Match(text, 0, text.size(), RE2::UNANCHORED, captured_.data(), wanted);
   }
 
@@ -225,7 +231,7 @@ class Matches : public Detector {
       subject.heard = true;
       if (subject.stretch.failing) subject.stretch.end(at, sayer(instance, subject));
     };
-    if (groups_[pattern] == 0 || !split_) {
+    if (shapes_[pattern].group == 0 || !split_) {
       for (auto& [instance, subject] : subjects_) one(instance, subject);
     } else if (const auto found = subjects_.find(captured_instance()); found != subjects_.end()) {
       one(found->first, found->second);
@@ -271,7 +277,7 @@ class Matches : public Detector {
   MatchSettings settings_;
   Scanner scanner_;
   std::deque<RE2> ignored_;
-  std::vector<int> groups_;  // Of `instance` in each pattern, or 0.
+  std::vector<Shape> shapes_;  // Of each pattern.
   bool split_ = false;
   std::vector<re2::StringPiece> captured_;
   Subjects subjects_;

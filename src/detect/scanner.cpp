@@ -4,14 +4,17 @@
 
 #include <algorithm>
 #include <cstring>
-#include <map>
 #include <numeric>
 #include <stdexcept>
+
+#include "words.hpp"
 
 namespace barkonce::detect {
 namespace {
 
 constexpr int shortest_clue = 2;
+constexpr int longest_clue = 64;
+constexpr std::size_t tolerable_gap = 20'000;  // Bytes between hits.
 
 // RE2 gives its strings in lower case, and Vectorscan ignores the case of ASCII only. So the part of one
 // that can be searched for is its longest run of ASCII and of the East Asian scripts, which have no case.
@@ -25,8 +28,18 @@ std::string searchable(std::string_view atom) {
     if (!caseless) start = at;
     if (at - start > best.size()) best = atom.substr(start, at - start);
   }
-  constexpr std::size_t longest_clue = 64;
   return std::string(best.substr(0, longest_clue));
+}
+
+// The ASCII text with which every match begins, in its own letter case.
+std::string opening_of(const RE2& pattern) {
+  // RE2 answers for a match at the start of a text, where a word's boundary is not as it is elsewhere.
+  if (has(pattern.pattern(), "\\b") || has(pattern.pattern(), "\\B")) return {};
+  std::string least;
+  std::string most;
+  if (!pattern.PossibleMatchRange(&least, &most, longest_clue)) return {};
+  const auto shared = [](char one, char other) { return one == other && one >= ' ' && one <= '~'; };
+  return {least.begin(), std::ranges::mismatch(least, most, shared).in1};
 }
 
 // How often each run of three bytes occurs in a sample of a log, whatever its letter case.
@@ -72,7 +85,6 @@ std::string_view line_around(std::string_view text, std::size_t at) {
 }  // namespace
 
 Scanner::Scanner(const std::vector<std::string>& patterns, const RE2::Options& options) {
-  std::map<std::string, int> known;
   for (const auto& text : patterns) {
     Pattern pattern{std::make_unique<re2::FilteredRE2>(shortest_clue)};
     int id = 0;
@@ -80,22 +92,24 @@ Scanner::Scanner(const std::vector<std::string>& patterns, const RE2::Options& o
       throw std::invalid_argument("bad pattern: " + text);
     std::vector<std::string> atoms;
     pattern.filter->Compile(&atoms);
-    for (const auto& atom : atoms) {
-      const auto clue = searchable(atom);
-      const bool usable = clue.size() >= shortest_clue;
-      if (usable && known.emplace(clue, clues_.size()).second) clues_.push_back({clue});
-      pattern.clues.push_back(usable ? known[clue] : -1);
-    }
+    for (const auto& atom : atoms) pattern.clues.push_back(clue_for(searchable(atom), false));
     patterns_.push_back(std::move(pattern));
   }
 }
 
+int Scanner::clue_for(const std::string& text, bool exact) {
+  if (text.size() < shortest_clue) return -1;
+  const auto [known, added] = numbers_.try_emplace({text, exact}, clues_.size());
+  if (added) clues_.push_back({text, exact});
+  return known->second;
+}
+
 // Leaves out clues, the worst first, for as long as a line with only those cannot match.
-std::optional<std::vector<int>> Scanner::choose(const Pattern& pattern) const {
+std::optional<std::vector<int>> Scanner::choose_atoms(const Pattern& pattern) const {
   const auto worth = [&](int atom) {
     if (pattern.clues[atom] < 0) return std::pair(-2.0, std::size_t{0});
     const Clue& clue = clues_[pattern.clues[atom]];
-    return std::pair(-std::min(1.0, clue.hits / (clue.bytes + 1)), clue.text.size());
+    return std::pair(-clue.rate(), clue.text.size());
   };
   std::vector<int> atoms(pattern.clues.size());
   std::iota(atoms.begin(), atoms.end(), 0);
@@ -118,25 +132,39 @@ std::optional<std::vector<int>> Scanner::choose(const Pattern& pattern) const {
   return chosen;
 }
 
+// RE2's strings ignore letter case, so a log that is full of "error" is searched for "ERROR" itself.
+std::optional<std::vector<int>> Scanner::choose(const Pattern& pattern) {
+  const auto chosen = choose_atoms(pattern);
+  double rate = chosen ? 0 : 1;
+  for (const int clue : chosen.value_or(std::vector<int>{})) rate += clues_[clue].rate();
+  if (rate * tolerable_gap < 1) return chosen;
+  const int opening = clue_for(opening_of(pattern.filter->GetRE2(0)), true);
+  return opening >= 0 && clues_[opening].rate() < rate ? std::vector{opening} : chosen;
+}
+
 void Scanner::compile() {
   clueless_.clear();
   for (auto& clue : clues_) clue.patterns.clear();
   for (int index = 0; index < std::ssize(patterns_); ++index) {
     const auto chosen = choose(patterns_[index]);
     if (!chosen) clueless_.push_back(index);
-    for (const int clue : chosen.value_or(std::vector<int>{})) clues_[clue].patterns.push_back(index);
+    for (const int clue : chosen.value_or(std::vector<int>{})) {
+      auto& relying = clues_[clue].patterns;
+      if (relying.empty() || relying.back() != index) relying.push_back(index);
+    }
   }
   std::vector<unsigned> ids;
+  std::vector<unsigned> flags;
   std::vector<const char*> texts;
   std::vector<std::size_t> sizes;
   for (unsigned id = 0; id < clues_.size(); ++id) {
     if (clues_[id].patterns.empty()) continue;
     ids.push_back(id);
+    flags.push_back(clues_[id].exact ? 0 : HS_FLAG_CASELESS);
     texts.push_back(clues_[id].text.data());
     sizes.push_back(clues_[id].text.size());
   }
   if (ids == searched_) return;
-  const std::vector<unsigned> flags(ids.size(), HS_FLAG_CASELESS);
   hs_database* database = nullptr;
   hs_compile_error_t* error = nullptr;
   if (hs_compile_lit_multi(texts.data(), flags.data(), ids.data(), sizes.data(), ids.size(), HS_MODE_BLOCK,
@@ -179,7 +207,6 @@ void Scanner::search(std::string_view text) {
 
 // A clue that proves common in this log gives way to another of the same pattern.
 void Scanner::reconsider(std::size_t bytes) {
-  constexpr std::size_t tolerable_gap = 20'000;
   recent_bytes_ += bytes;
   recent_hits_ += hits_.size();
   if (recent_bytes_ < review_after_) return;
@@ -201,17 +228,24 @@ void Scanner::scan(std::string_view text, const Visit& visit) {
     compile();
   }
   search(text);
-  std::vector<int> candidates;
+  std::vector<int> merged;
+  std::vector<int> spare;
   auto hit = hits_.begin();
   for (std::size_t at = 0; clueless_.empty() ? hit != hits_.end() : at < text.size();) {
     auto line = clueless_.empty() ? hit->line : text.substr(at, text.find('\n', at) - at);
     at += line.size() + 1;
-    candidates = clueless_;
+    std::span<const int> candidates = clueless_;
     for (; hit != hits_.end() && hit->line.data() == line.data(); ++hit) {
-      for (const int pattern : clues_[hit->clue].patterns) candidates.push_back(pattern);
+      const auto& more = clues_[hit->clue].patterns;
+      if (candidates.empty()) {
+        candidates = more;
+      } else {
+        spare.clear();
+        std::ranges::set_union(candidates, more, std::back_inserter(spare));
+        merged.swap(spare);
+        candidates = merged;
+      }
     }
-    std::ranges::sort(candidates);
-    candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
     if (line.ends_with('\r')) line.remove_suffix(1);
     visit(line, candidates);
   }

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -29,9 +30,12 @@ class Scanner {
  private:
   struct Clue {
     std::string text;
+    bool exact = false;         // Letter case counts.
     std::vector<int> patterns;  // Those that rely on it; empty if it is not searched for.
     double hits = 0;
     double bytes = 0;  // How much was searched for it.
+
+    double rate() const { return std::min(1.0, hits / (bytes + 1)); }
   };
   struct Pattern {
     std::unique_ptr<re2::FilteredRE2> filter;
@@ -42,14 +46,17 @@ class Scanner {
     int clue;
   };
 
-  std::optional<std::vector<int>> choose(const Pattern& pattern) const;
+  int clue_for(const std::string& text, bool exact);  // -1 if it is too short.
+  std::optional<std::vector<int>> choose_atoms(const Pattern& pattern) const;
+  std::optional<std::vector<int>> choose(const Pattern& pattern);
   void compile();
   void search(std::string_view text);
   void reconsider(std::size_t bytes);
 
   std::vector<Pattern> patterns_;
   std::vector<Clue> clues_;
-  std::vector<int> clueless_;  // Patterns to try on every line.
+  std::map<std::pair<std::string, bool>, int> numbers_;  // Of the clues, by their whole text and exactness.
+  std::vector<int> clueless_;                            // Patterns to try on every line.
   std::vector<unsigned> searched_;
   std::shared_ptr<hs_database> database_;
   std::shared_ptr<hs_scratch> scratch_;

@@ -16,21 +16,23 @@ bool is_letter(char c) {
 // backlog, which is why it is no regular expression.
 class Parser {
  public:
-  Parser(std::string_view line, std::size_t start) : line_(line), start_(start) {}
+  Parser(std::string_view line, std::size_t start) : line_(line), start_(start), at_(start) {}
 
-  std::optional<Written> parse() {
-    for (const auto form : {&Parser::year_first, &Parser::month_first, &Parser::day_first,
-                            &Parser::weekday_first, &Parser::klog, &Parser::tai, &Parser::seconds}) {
-      at_ = start_;
-      found_ = {};
-      if (!(this->*form)()) continue;
-      found_.end = at_;
-      return found_;
-    }
-    return std::nullopt;
+  // Inlined, each step is compiled for its own count of digits.
+  [[gnu::flatten]] std::optional<Written> parse() {
+    const bool found = year_first() || again().month_first() || again().day_first() ||
+                       again().weekday_first() || again().klog() || again().tai() || again().seconds();
+    found_.end = at_;
+    return found ? std::optional(found_) : std::nullopt;
   }
 
  private:
+  Parser& again() {
+    at_ = start_;
+    found_ = {};
+    return *this;
+  }
+
   char next(std::size_t ahead = 0) const { return at_ + ahead < line_.size() ? line_[at_ + ahead] : '\n'; }
   bool take(char c) { return next() == c && ++at_ > 0; }
   bool take(std::string_view text) { return line_.substr(at_).starts_with(text) && (at_ += text.size()) > 0; }
@@ -61,7 +63,11 @@ class Parser {
   void fraction() {
     if ((next() != '.' && next() != ',') || !is_digit(next(1))) return;
     ++at_;
-    for (int unit = 100; is_digit(next()); unit /= 10, ++at_) found_.clock += Duration((next() - '0') * unit);
+    int milliseconds = 0;
+    for (int place = 0; place < 3; ++place)
+      milliseconds = milliseconds * 10 + (is_digit(next()) ? line_[at_++] - '0' : 0);
+    found_.clock += Duration(milliseconds);
+    at_ = std::find_if_not(line_.begin() + at_, line_.end(), is_digit) - line_.begin();
   }
 
   bool clock(bool seconds_optional = false) {
@@ -199,7 +205,7 @@ class Parser {
 
   std::string_view line_;
   std::size_t start_;
-  std::size_t at_ = 0;
+  std::size_t at_;
   Written found_;
 };
 

@@ -1,5 +1,6 @@
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <catch2/catch.hpp>
 #include <cstdlib>
 #include <random>
@@ -166,4 +167,22 @@ TEST_CASE("the block scanner counts exactly the lines that RE2 matches") {
   CAPTURE(patterns);
   CHECK((tallies.empty() ? 0 : tallies[0].count) == expected);
   CHECK(count_lines(text) == split(text, '\n').size() - 1);
+}
+
+TEST_CASE("the scanner's count stays exact when a common word makes it change what it searches for") {
+  const std::string pattern = GENERATE("ERROR", "Error(ed|s) \\d", "(?i)ERROR", "ERROR|error",
+                                       "\\BRROR|Errors", "^Error", "Errors?", "错 ERROR");
+  std::string text;
+  while (text.size() < 100'000) text += "an error that is only a word, as in most lines of this log\n";
+  text += "an ERROR\nErrors 3\n\xff Errored 4\n错 ERROR\nerrors 5\n";
+  const RE2 compiled(pattern);
+  const auto each = std::ranges::count_if(split(text, '\n'), [&](std::string_view line) {
+    return RE2::PartialMatch(valid_utf8(line), compiled);
+  });
+  constexpr int blocks = 15;  // Past its first review.
+  const auto detector = detect_matches({.patterns = {pattern}});
+  Decoder decoder("log", {});
+  for (int block = 0; block < blocks; ++block) detector->read(decoder.decode(text));
+  CAPTURE(pattern);
+  CHECK(detector->tallies().at(0).count == blocks * each);
 }
