@@ -169,3 +169,17 @@ def test_processes_are_counted(box, hook):
 def test_a_bad_setting_is_explained(box, settings, words):
     box.configure(toml_section("check.bad", **settings))
     assert words in box.run("validate", status=78).stderr
+
+
+@pytest.mark.parametrize("settings", [
+    {"kind": "file", "path": "ledger"},
+    {"kind": "process", "name": "ledger"},
+    {"kind": "nagios", "command": "echo the ledger is locked; exit 2"},
+    {"kind": "command", "command": "echo ledger: connection refused; exit 1"},
+], ids=lambda settings: settings["kind"])
+def test_cause_rules_hold_for_every_kind(box, settings):
+    box.configure(toml_section("check.it", **settings),
+                  "[[cause]]\npattern = 'ledger'\nclass = 'permanent'\nadvice = 'Call accounts.'")
+    assert box.run("once").stdout.count("Call accounts.") == 1
+    [event] = box.rows("history")
+    assert event["cause"]["class"] == "permanent" and "ledger" in event["cause"]["line"]

@@ -6,7 +6,7 @@ import pytest
 
 from doubles.docker import Docker
 from harness import eventually
-from loglines import exported, journal_file
+from loglines import exported, journal_file, syslog
 
 
 def events(box):
@@ -130,3 +130,32 @@ def test_output_is_followed_through_restarts_and_an_outage(box, docker, tty):
     docker.run("web-2").say("boom 5")
     box.run("once")
     assert events(box) == [("firing", f"once/{n}") for n in range(1, 6)]
+
+
+@pytest.mark.parametrize("pattern", ["out of credit", "out\u00a0of credit"], ids=ascii)
+def test_a_non_breaking_space_is_a_space_in_any_source_and_in_a_pattern(box, pattern):
+    box.configure(f"[check.file]\nkind = 'log'\nfiles = ['app.log']\npatterns = ['{pattern}']",
+                  f"[check.journal]\nkind = 'log'\njournal = 'journal'\npatterns = ['{pattern}']")
+    now, said = time.time(), "out\u00a0of\u00a0credit"
+    box.write("app.log", syslog(now, "app[1]", said))
+    (box.path / "journal").mkdir()
+    journal_file(box.path / "journal/system.journal", exported(now, MESSAGE=said))
+    box.run("once")
+    assert box.states() == {"file": "firing", "journal": "firing"}
+
+
+@pytest.mark.parametrize("daemon", [False, True])
+def test_a_match_right_after_resolving_does_not_add_to_the_old_ones(box, daemon):
+    box.configure("[check.errors]\nkind = 'log'\nfiles = ['app.log']\npatterns = ['BAD']\ncount = 3",
+                  "[check.next]\nkind = 'log'\nfiles = ['app.log']\npatterns = ['more']")
+    box.write("app.log", "")
+    box.run("once")
+    box.append("app.log", "BAD\n" * 3)
+    box.run("once")
+    if daemon:
+        box.start()
+    box.run("resolve", "errors")
+    box.append("app.log", "BAD, once more\n")
+    box.run("once")
+    eventually(lambda: box.states()["next"] == "firing")
+    assert box.states()["errors"] == "ok"

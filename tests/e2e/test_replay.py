@@ -263,3 +263,22 @@ def test_restart_pattern_counts_every_start_but_the_first(box):
     box.write("shop-2026-05-01.log", "".join(map(run_of, range(4))))
     alert = box.rows("replay", "shop-2026-05-01.log")[0]["alerts"][0]
     assert (alert["service"], alert["restarts"], alert["cause"]["class"]) == ("shop", 3, "transient")
+
+
+def test_a_cause_rule_may_match_the_supervisors_line_where_the_service_says_nothing(box):
+    box.configure("[check.loops]\nkind = 'crashloop'\nfiles = ['none']",
+                  "[[cause]]\npattern = 'status=42'\nclass = 'permanent'\nadvice = 'Migrate it.'")
+    box.write("a.log", "".join(systemd_turn("a", START + 5 * n, n, "working", status=42) for n in range(3)))
+    [alert] = box.rows("replay", "a.log")[0]["alerts"]
+    assert alert["cause"]["class"] == "permanent" and alert["detail"].endswith("exit 42. Migrate it.")
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f"], ids=ascii)
+@pytest.mark.parametrize("name", ["01-openclaw-402.log", "05-journal-port-402.json", "16-pm2-unstable.log"])
+def test_non_breaking_spaces_change_nothing(name, space):
+    clean = (CORPUS / name).read_bytes()
+    expected = replay("-", input=clean)
+    assert expected["alerts"]
+    for spaces in (" ", ": "):
+        pasted = clean.replace(spaces.encode(), spaces.replace(" ", space).encode())
+        assert replay("-", input=pasted) == expected

@@ -158,6 +158,32 @@ def test_a_restart_right_after_resolving_does_not_add_to_the_old_ones(box):
     assert box.states() == {"loops/bot.service": "firing"}
 
 
+def test_a_fatal_exit_pages_at_once_with_the_services_own_line(box):
+    watch(box, "syslog", "fatal_exits = [78]")
+    now = time.time()
+
+    def ends(name, status, first=""):
+        exited = f"{name}.service: Main process exited, code=exited, status={status}"
+        return (first + syslog(now, f"{name}[{status}]", f"Invalid config at /etc/{name}.json")
+                + syslog(now, "systemd[1]", exited)
+                + syslog(now, "systemd[1]", f"{name}.service: Failed with result 'exit-code'."))
+
+    asked = syslog(now, "systemd[1]", "Stopping asked.service - Sample...")
+    box.write("syslog", ends("bot", 78) + ends("other", 1) + ends("asked", 78, asked))
+    box.run("once")
+    assert the_alert(box) == ("bot.service", "permanent", "Invalid config at /etc/bot.json")
+    box.run("once", at=now + 1800)
+    assert box.states() == {"loops/bot.service": "firing"}
+    box.append("syslog", syslog(now + 1900, "systemd[1]", "Started bot.service - Sample."))
+    box.run("once", at=now + 2700)
+    assert box.states() == {"loops/bot.service": "ok"}
+
+
+def test_a_fatal_exit_must_be_a_failure(box):
+    watch(box, "syslog", "fatal_exits = [0]")
+    assert "from 1 to 255" in box.run("validate", status=78).stderr
+
+
 def test_only_the_listed_services_are_watched(box):
     watch(box, "syslog", "services = ['open*', 'db']")
     now = time.time()

@@ -80,6 +80,16 @@ def test_a_failed_unit_fires_with_its_exit_status(box, hook, systemctl, way):
     assert states(box, hook, user=way != "system bus") == {"app-config.service": "ok"}
 
 
+def test_a_cause_rule_overrules_the_exit_status(box, hook, systemctl):
+    systemctl("start", "app-config")
+    eventually(lambda: systemctl("is-failed", "app-config").returncode == 0)
+    box.configure(hook.config(), "[check.units]\nkind = 'systemd'\nuser = true",
+                  "[[cause]]\npattern = 'app-config.*exit 78'\nclass = 'transient'")
+    box.run("once")
+    [event] = hook.events
+    assert event["cause"] == {"class": "transient", "line": "exit 78, result exit-code"}
+
+
 def test_a_named_unit_must_run_and_a_restart_in_waiting_is_no_recovery(box, hook, systemctl):
     settings = {"user": True, "units": ["app-web", "app-slow.service", "app-typo"]}
     assert set(states(box, hook, **settings).values()) == {"firing"}
