@@ -69,6 +69,9 @@ class Loops : public Detector {
   }
 
   void restore(std::string_view saved) override {
+    roster_ = {};
+    evidence_ = {};
+    unclaimed_.clear();
     for (auto& [instance, service] : Json::parse(saved).get<std::map<std::string, Service>>()) {
       service.has_failed = service.stretch.failing;
       roster_.all().emplace(instance, std::move(service));

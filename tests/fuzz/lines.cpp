@@ -7,12 +7,26 @@
 
 using namespace barkonce;
 
+namespace {
+
+void expect_printable(const std::vector<Observation>& observations) {
+  for (const auto& observation : observations) {
+    const Finding& finding = observation.finding;
+    for (const auto& text :
+         {observation.instance, finding.summary, finding.command, finding.cause.value_or(Cause{}).line}) {
+      if (printable(text) != text) std::abort();
+    }
+  }
+}
+
+}  // namespace
+
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  // Making a detector takes far longer than an input, so they live on, as they do in the daemon.
+  // Making a detector takes far longer than an input, so each is only emptied.
   static const std::array detectors{
-      detect_loops({.restart_pattern = "listening on"}),
+      detect_loops({.fatal_exits = {78}, .restart_pattern = "listening on"}),
       detect_matches({.patterns = {"(?i)error:? (?P<instance>.)", "exit"}, .clear_patterns = {"Started"}})};
-  const Time now = *parse_time("2027-01-02T00:00:00Z");
+  static const Time now = *parse_time("2027-01-02T00:00:00Z");
   const auto text = std::string(reinterpret_cast<const char*>(data), size) + '\n';
   Decoder decoder("fuzz.log", Calendar(now, size % 2 == 0));
   for (const bool last : {false, true}) {
@@ -21,10 +35,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   for (const auto& detector : detectors) {
     detector->conclude(now, std::vector<std::string>{});
-    for (const auto& observation : detector->take()) {
-      const auto line = observation.finding.cause.value_or(Cause{}).line;
-      if (printable(line) != line || printable(observation.instance) != observation.instance) std::abort();
-    }
+    expect_printable(detector->take());
+    detector->restore(detector->save());
+    detector->restore("{}");
   }
   Causes().diagnose(text, 1);
   return 0;

@@ -14,12 +14,18 @@ cmake -B build-fuzz -G Ninja -DBARKONCE_FUZZ=ON -DBARKONCE_SANITIZE=address,unde
   -DCMAKE_CXX_COMPILER="${CXX:-clang++-16}" -DCMAKE_CXX_FLAGS="-fsanitize=fuzzer-no-link -gline-tables-only" >/dev/null
 
 for target; do
-  cmake --build build-fuzz --target "fuzz_$target" -j 2
+  compile build-fuzz "fuzz_$target"
   found=build-fuzz/found/$target
   mkdir -p "$found"
   echo 1h30m >"$found/duration"
   echo '[{"labels":{"alertname":"A","a":"1,b"},"annotations":{"summary":"s"},"endsAt":"2027-01-02T03:04:05Z"}]' >"$found/alert"
+  # The forms of log that the corpus lacks.
+  echo '2027-01-01T03:04:05.1Z stderr F error: exit' >"$found/cri"
+  printf '%s\n' '{"log":"error: exit\n","stream":"stderr","time":"2027-01-01T03:04:05Z"}' >"$found/json-file"
+  printf 'Fri [s=1;i=2;t=657c0c0ffee00]\n    MESSAGE=error: a\n            exit\n' >"$found/verbose"
   case $target in lines | api_body) longest=3000 ;; *) longest=80 ;; esac
+  # Leaks are still looked for at the end. After each input, a growing cache would set off a slow search.
   "build-fuzz/tests/fuzz/fuzz_$target" -max_total_time="$seconds" -max_len=$longest -timeout=20 \
+    -detect_leaks=0 -entropic=0 -print_funcs=0 \
     -artifact_prefix="build-fuzz/$target-" -verbosity=0 -print_final_stats=1 "$found" tests/data/corpus
 done
