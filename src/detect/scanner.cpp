@@ -134,7 +134,7 @@ std::optional<std::vector<int>> Scanner::choose_atoms(const Pattern& pattern) co
 
 // RE2's strings ignore letter case, so a log that is full of "error" is searched for "ERROR" itself.
 std::optional<std::vector<int>> Scanner::choose(const Pattern& pattern) {
-  const auto chosen = choose_atoms(pattern);
+  auto chosen = choose_atoms(pattern);
   double rate = chosen ? 0 : 1;
   for (const int clue : chosen.value_or(std::vector<int>{})) rate += clues_[clue].rate();
   if (rate * tolerable_gap < 1) return chosen;
