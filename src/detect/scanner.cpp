@@ -139,7 +139,8 @@ std::optional<std::vector<int>> Scanner::choose(const Pattern& pattern) {
   for (const int clue : chosen.value_or(std::vector<int>{})) rate += clues_[clue].rate();
   if (rate * tolerable_gap < 1) return chosen;
   const int opening = clue_for(opening_of(pattern.filter->GetRE2(0)), true);
-  return opening >= 0 && clues_[opening].rate() < rate ? std::vector{opening} : chosen;
+  // It is not cut to end rarely, as the others are, so it must spare many hits to be worth its false alarms.
+  return opening >= 0 && 2 * clues_[opening].rate() < rate ? std::vector{opening} : chosen;
 }
 
 void Scanner::compile() {
