@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "barkonce/detect/block.hpp"
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
@@ -21,8 +22,8 @@ constexpr std::size_t lines_read = 400;
 constexpr std::size_t bytes_read = 4000;  // Of one line.
 constexpr int reach = 15;                 // How many lines, frames aside, one failure may spread over.
 
-constexpr int most_ordinary =
-    12;  // Lines after an error that show the program to have gone on; one at a level counts thrice.
+// Lines after an error that show the program to have gone on; one at a level counts thrice.
+constexpr int most_ordinary = 12;
 
 struct Said {
   std::string text;
@@ -32,7 +33,8 @@ struct Said {
 // Undoes rsyslog's and JSON's escapes, and drops colours.
 std::string plain_text(std::string_view line) {
   static const RE2 colour(R"((\x1b|#033|\\u001b|\\x1b)\[[0-9;]*[A-Za-z])", RE2::Latin1);
-  std::string text(line.substr(0, bytes_read));
+  std::string room;
+  std::string text(with_plain_spaces(line.substr(0, bytes_read), room));
   if (text.ends_with('\r')) text.pop_back();
   if (text.find('[') != std::string::npos) RE2::GlobalReplace(&text, colour, "");
   if (text.find("#01") != std::string::npos) {
@@ -44,17 +46,20 @@ std::string plain_text(std::string_view line) {
   return text;
 }
 
+std::optional<Meaning> own_meaning(std::string_view line, const std::vector<Causes::Own>& own) {
+  for (const auto& [pattern, rule] : own) {
+    if (!RE2::PartialMatch(valid_utf8(line), *pattern)) continue;
+    const auto retry = rule.kind == CauseClass::transient ? Retry::transient : Retry::none;
+    return Meaning{rule.kind, retry, Firmness::decisive, rule.advice};
+  }
+  return std::nullopt;
+}
+
 Said read(std::string_view line, const std::vector<Causes::Own>& own) {
   Said said{plain_text(line)};
-  for (const auto& [pattern, rule] : own) {
-    if (!RE2::PartialMatch(valid_utf8(said.text), *pattern)) continue;
-    const auto retry = rule.kind == CauseClass::transient ? Retry::transient : Retry::none;
-    said.reading = {.meaning = Meaning{rule.kind, retry, Firmness::decisive, rule.advice},
-                    .users_own = true,
-                    .failure = true};
-    return said;
-  }
-  said.reading = detect::read_output(said.text);
+  const auto meaning = own_meaning(said.text, own);
+  said.reading = meaning ? Reading{.meaning = meaning, .users_own = true, .failure = true}
+                         : detect::read_output(said.text);
   return said;
 }
 
@@ -182,6 +187,11 @@ Diagnosis Causes::diagnose(std::span<const std::string_view> lines, std::optiona
 Diagnosis Causes::explain(std::string_view line) const {
   const auto said = read(line, own_);
   return told(said.text, said.reading.meaning);
+}
+
+std::optional<Diagnosis> Causes::by_own_rule(std::string_view line) const {
+  const auto meaning = own_meaning(line, own_);
+  return meaning ? std::optional(told(line, meaning)) : std::nullopt;
 }
 
 std::optional<std::string> pattern_problem(const std::string& pattern) {

@@ -9,8 +9,8 @@ namespace barkonce::detect {
 namespace {
 
 constexpr std::size_t most_workers = 256;
-constexpr Duration slowest_stop =
-    3min;  // An exit any later after a request to stop, or a remark, is unrelated.
+// An exit any later after a request to stop, or a remark, is unrelated.
+constexpr Duration slowest_stop = 3min;
 
 // The same for app.log, app.log.1 and app.log-20270102.gz.
 std::string family_of(std::string_view path) {
@@ -126,7 +126,9 @@ void Lifecycle::exit(Member& member, const Notice& notice) {
   if (notice.status == 0 && supervisor.logs_stops && service.restarts.empty()) return;
   crash.exit_line = quotable(notice.text);
   service.last_crash = notice.at;
-  if (notice.act != Act::respawned) inquest_.examine(crash, service, notice);
+  if (notice.act == Act::respawned) return;
+  inquest_.examine(crash, service, notice);
+  if (notice.status && std::ranges::count(settings_.fatal_exits, *notice.status) > 0) give_up(member, notice);
 }
 
 void Lifecycle::start(Member& member, const Notice& notice) {

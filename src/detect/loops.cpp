@@ -29,13 +29,9 @@ class Loops : public Detector {
     for (const auto& instance : wanted) roster_.all().try_emplace(instance, Service{.name = instance});
     for (auto& member : roster_.all()) {
       Service& service = member.second;
-      const bool asked = std::ranges::binary_search(wanted, member.first);
+      const bool asked =
+          std::ranges::binary_search(wanted, member.first) || (open && service.stretch.failing);
       const bool heard = std::exchange(service.heard, false) || service.stretch.unsaid;
-      // It was closed by hand: only another crash opens it again.
-      if (open && !heard && !asked && service.stretch.failing) {
-        service.forget_loop();
-        changed_ = true;
-      }
       if (heard || asked) changed_ |= lifecycle_.advance(member, now) || service.stretch.unsaid;
       if (asked || (heard && (service.stretch.failing || service.stretch.said)))
         lifecycle_.repeat(member, now);
@@ -49,16 +45,16 @@ class Loops : public Detector {
     concluded_ = true;
   }
 
+  void forget(const std::string& instance) override {
+    const auto found = roster_.all().find(instance);
+    if (found == roster_.all().end()) return;
+    found->second.forget_loop();
+    changed_ = true;
+  }
+
   std::vector<Observation> take() override { return lifecycle_.take(); }
 
-  std::optional<Time> next_change() const override {
-    std::optional<Time> soonest;
-    for (const auto& [instance, service] : roster_.all()) {
-      const auto& until = service.stretch.until;
-      if (service.stretch.failing && until) soonest = std::min(soonest.value_or(*until), *until);
-    }
-    return soonest;
-  }
+  std::optional<Time> next_change() const override { return soonest_end(roster_.all()); }
 
   Duration horizon() const override { return std::max(settings_.window, settings_.slow_window); }
   bool changed() const override { return changed_; }
@@ -73,6 +69,9 @@ class Loops : public Detector {
   }
 
   void restore(std::string_view saved) override {
+    roster_ = {};
+    evidence_ = {};
+    unclaimed_.clear();
     for (auto& [instance, service] : Json::parse(saved).get<std::map<std::string, Service>>()) {
       service.has_failed = service.stretch.failing;
       roster_.all().emplace(instance, std::move(service));
@@ -101,9 +100,8 @@ class Loops : public Detector {
  private:
   bool watched(const Service& service) const {
     return settings_.services.empty() ||
-           std::ranges::any_of(settings_.services, [&](const std::string& glob) {
-             return glob_match(glob, service.name) || glob_match(glob + ".service", service.name);
-           });
+           std::ranges::any_of(settings_.services,
+                               [&](const std::string& glob) { return names_service(glob, service.name); });
   }
 
   // For a start that `restart_pattern` found and did not name.
@@ -163,6 +161,10 @@ class Loops : public Detector {
 
 std::unique_ptr<Detector> detect_loops(LoopSettings settings) {
   return std::make_unique<detect::Loops>(std::move(settings));
+}
+
+bool names_service(const std::string& glob, const std::string& service) {
+  return glob_match(glob, service) || glob_match(glob + ".service", service);
 }
 
 }  // namespace barkonce

@@ -7,9 +7,11 @@
 #include "barkonce/detect/detector.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
+#include "bytes.hpp"
 #include "line.hpp"
 #include "scanner.hpp"
 #include "stretch.hpp"
+#include "words.hpp"
 
 namespace barkonce {
 namespace detect {
@@ -38,16 +40,6 @@ int instance_group(const RE2& pattern) {
   return found == pattern.NamedCapturingGroups().end() ? 0 : found->second;
 }
 
-bool is_ascii(std::string_view text) {
-  std::uint64_t all = 0;
-  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
-    std::memcpy(&word, text.data(), sizeof word);
-    all |= word;
-  }
-  for (const unsigned char byte : text) all |= byte;
-  return (all & 0x8080808080808080U) == 0;
-}
-
 // A long line is quoted from a little before its match, which could else be cut off.
 std::string excerpt(const std::string& line, const RE2& pattern) {
   constexpr std::size_t before = 300;
@@ -74,15 +66,23 @@ class Matches : public Detector {
     for (const auto& pattern : settings_.ignore) ignored_.emplace_back(pattern, RE2::Quiet);
     for (int index = 0; index < std::ssize(settings_.patterns) + std::ssize(settings_.clear_patterns);
          ++index) {
-      groups_.push_back(instance_group(scanner_.pattern(index)));
+      const RE2& pattern = scanner_.pattern(index);
+      shapes_.push_back(
+          {instance_group(pattern), pattern.pattern().find_first_of(R"(\^$.|?*+()[]{})") == npos});
     }
     split_ = splits_by_instance(settings_.patterns);
   }
 
   void read(const Block& block) override {
+    constexpr std::size_t ahead = 2048;  // Where most lines are hit, one look serves many.
+    std::size_t ascii_until = 0;
+    std::string mended;
     scanner_.scan(block.text, [&](std::string_view line, std::span<const int> candidates) {
-      std::string mended;
-      const std::string_view text = is_ascii(line) ? line : mended = valid_utf8(line);
+      const std::size_t start = line.data() - block.text.data();
+      const auto end = start + line.size();
+      if (ascii_until < end)
+        ascii_until = start + ascii_length(block.text.substr(start, line.size() + ahead));
+      const std::string_view text = ascii_until >= end ? line : mended = valid_utf8(line);
       const auto found = std::ranges::find_if(candidates, [&](int index) { return matches(text, index); });
       if (found == candidates.end()) return;
       if (std::ranges::any_of(ignored_, [&](const RE2& ignored) { return RE2::PartialMatch(text, ignored); }))
@@ -101,14 +101,8 @@ class Matches : public Detector {
     for (const auto& instance : wanted) subjects_.try_emplace(instance);
     for (auto next = subjects_.begin(); next != subjects_.end();) {
       auto& [instance, subject] = *next;
-      const bool asked = std::ranges::binary_search(wanted, instance);
+      const bool asked = std::ranges::binary_search(wanted, instance) || (open && subject.stretch.failing);
       const bool heard = std::exchange(subject.heard, false) || subject.stretch.unsaid;
-      // It was closed by hand: only a new match opens it again.
-      if (open && !heard && subject.stretch.failing && !std::ranges::count(*open, instance)) {
-        subject.times.clear();
-        subject.stretch.forget();
-        changed_ = true;
-      }
       if (heard || asked) advance(instance, subject, now);
       if (asked || (heard && (subject.stretch.failing || subject.stretch.said))) {
         subject.stretch.repeat(now, sayer(instance, subject));
@@ -118,16 +112,17 @@ class Matches : public Detector {
     latest_ = nullptr;
   }
 
+  void forget(const std::string& instance) override {
+    const auto found = subjects_.find(instance);
+    if (found == subjects_.end()) return;
+    found->second.times.clear();
+    found->second.stretch.forget();
+    changed_ = true;
+  }
+
   std::vector<Observation> take() override { return std::exchange(observations_, {}); }
 
-  std::optional<Time> next_change() const override {
-    std::optional<Time> soonest;
-    for (const auto& [instance, subject] : subjects_) {
-      const auto& until = subject.stretch.until;
-      if (subject.stretch.failing && until) soonest = std::min(soonest.value_or(*until), *until);
-    }
-    return soonest;
-  }
+  std::optional<Time> next_change() const override { return soonest_end(subjects_); }
 
   Duration horizon() const override { return settings_.window; }
   bool changed() const override { return changed_; }
@@ -155,16 +150,24 @@ class Matches : public Detector {
 
  private:
   using Subjects = std::map<std::string, Subject, std::less<>>;
+  struct Shape {
+    int group;     // Of `instance`, or 0.
+    bool literal;  // It is plain text, which is found sooner without RE2.
+  };
 
   bool matches(std::string_view text, int index) {
-    const int wanted = groups_[index] > 0 ? groups_[index] + 1 : 0;
-    captured_.assign(wanted, {});
+    const auto& [group, literal] = shapes_[index];
+    const int wanted = group > 0 ? group + 1 : 0;
+    captured_.resize(wanted);
+    if (literal) return has(text, scanner_.pattern(index).pattern());
     return scanner_.pattern(index).Match(text, 0, text.size(), RE2::UNANCHORED, captured_.data(), wanted);
   }
 
   std::string_view capture() const {
     return captured_.empty() ? std::string_view() : std::string_view(captured_.back());
   }
+
+  std::string captured_instance() const { return quotable(capture(), 200); }
 
   bool idle(const Subject& subject, Time now) const {
     return !subject.stretch.failing &&
@@ -176,8 +179,7 @@ class Matches : public Detector {
     auto found = subjects_.find(capture());
     if (found == subjects_.end()) {
       if (subjects_.size() >= most_instances) make_room(at, live);
-      found = subjects_
-                  .try_emplace(subjects_.size() < most_instances ? quotable(capture(), 200) : other_instances)
+      found = subjects_.try_emplace(subjects_.size() < most_instances ? captured_instance() : other_instances)
                   .first;
     }
     return *(latest_ = &*found);
@@ -204,8 +206,8 @@ class Matches : public Detector {
     if (!subject.stretch.failing && !times.empty() && at + settings_.window < times.front()) times.clear();
     times.insert(times.empty() || times.back() <= at ? times.end() : std::ranges::upper_bound(times, at), at);
     if (times.size() > settings_.count) times.pop_front();
-    subject.tally.first = subject.tally.count++ == 0 ? at : std::min(subject.tally.first, at);
-    subject.tally.last = std::max(subject.tally.last, at);
+    subject.tally.include(at);
+    ++subject.tally.count;
     subject.line = text;
     subject.pattern = pattern;
     subject.heard = true;
@@ -229,9 +231,9 @@ class Matches : public Detector {
       subject.heard = true;
       if (subject.stretch.failing) subject.stretch.end(at, sayer(instance, subject));
     };
-    if (groups_[pattern] == 0 || !split_) {
+    if (shapes_[pattern].group == 0 || !split_) {
       for (auto& [instance, subject] : subjects_) one(instance, subject);
-    } else if (const auto found = subjects_.find(quotable(capture(), 200)); found != subjects_.end()) {
+    } else if (const auto found = subjects_.find(captured_instance()); found != subjects_.end()) {
       one(found->first, found->second);
     }
   }
@@ -275,7 +277,7 @@ class Matches : public Detector {
   MatchSettings settings_;
   Scanner scanner_;
   std::deque<RE2> ignored_;
-  std::vector<int> groups_;  // Of `instance` in each pattern, or 0.
+  std::vector<Shape> shapes_;  // Of each pattern.
   bool split_ = false;
   std::vector<re2::StringPiece> captured_;
   Subjects subjects_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 
@@ -16,6 +17,11 @@ struct Tally {
   bool gave_up = false;
   Time first;
   Time last;
+
+  void include(Time at) {
+    first = count == 0 && !gave_up ? at : std::min(first, at);
+    last = std::max(last, at);
+  }
 };
 
 // Turns lines into observations, in the lines' own time. The daemon, `once` and `replay` all use these.
@@ -26,8 +32,9 @@ class Detector {
   virtual void read(const Block& block) = 0;
 
   // Call when all has been read. Adds the state at `now` of the subjects that were heard of since the
-  // last call and, unless `open` is unset because some log cannot be read, of those in it.
+  // last call and, unless `open` is unset because some log cannot be read, of those in it or failing.
   virtual void conclude(Time now, const std::optional<std::vector<std::string>>& open) = 0;
+  virtual void forget(const std::string& instance) = 0;  // What has been read of it no longer counts.
   virtual std::vector<Observation> take() = 0;
   virtual std::optional<Time> next_change() const = 0;  // When a failing subject is ok if nothing is written.
 
@@ -74,11 +81,13 @@ struct LoopSettings {
   Duration window = 10min;
   std::size_t slow_restarts = 10;
   Duration slow_window = 6h;
+  std::vector<std::int64_t> fatal_exits;  // Statuses after which the supervisor leaves a service down.
   std::string restart_pattern;
   std::function<OwnOutput(const OutputQuery&)> output;
   Causes causes;
 };
 
 std::unique_ptr<Detector> detect_loops(LoopSettings settings);
+bool names_service(const std::string& glob, const std::string& service);  // `.service` may be left out.
 
 }  // namespace barkonce
