@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "barkonce/config/file.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/system/processes.hpp"
 #include "kinds.hpp"
@@ -31,7 +32,7 @@ class MemoryCheck final : public BlockingProbe {
 
  private:
   Report look(const Run&) override {
-    const auto meminfo = read_small_file("/proc/meminfo").value_or("");
+    const auto meminfo = config::read_file("/proc/meminfo").value_or("");
     const auto total = bytes_of(meminfo, "MemTotal:");
     const auto available = bytes_of(meminfo, "MemAvailable:");  // Counts the cache that can be given up.
     if (!total || !available || *total <= 0) return {.blind = "cannot read /proc/meminfo"};

@@ -62,14 +62,7 @@ kind = "log"
 clear_patterns = ['restart-loop breaker recovered']
 )";
 
-constexpr const char* openclaw_exit_check = R"(
-# On a bad configuration it exits 78 and stays down, so there is no loop to see.
-[check.openclaw-exit-78]
-kind = "log"
-journal = true
-patterns = ['openclaw-gateway[\w-]*\.service: Main process exited, code=exited, status=78\b']
-clear_patterns = ['Started (openclaw-gateway|OpenClaw Gateway)']
-)";
+constexpr const char* openclaw_exit = "fatal_exits = [78]    # On a bad configuration OpenClaw stays down.\n";
 
 constexpr const char* openclaw_probe = R"(
 # For what the others miss. It waits, so that a restart pages no one and a cause comes first.
@@ -145,8 +138,6 @@ std::string openclaw_checks(bool journal, bool loops) {
   if (!by_journal || !existing(files).empty()) sources += "files = [" + toml_list(files) + "]\n";
   std::string checks = fmt::format(openclaw_log_checks, sources);
   Paths causes{"openclaw-safe-mode"};
-  if (by_journal) checks += openclaw_exit_check;
-  if (by_journal) causes.emplace_back("openclaw-exit-78");
   if (loops) causes.emplace_back("loops/openclaw*");
   return checks + fmt::format(openclaw_probe, openclaw_port(units), toml_list(causes));
 }
@@ -178,6 +169,7 @@ Survey survey_machine() {
   survey.checks = sources.empty() ? no_loops_check : fmt::format(loops_check, sources);
 
   const std::string openclaw = openclaw_checks(journal, !sources.empty());
+  if (journal && !openclaw.empty()) survey.checks += openclaw_exit;
   // A unit that another check has told of should not page again.
   std::string exceptions = openclaw.empty() ? "" : "ignore = [\"openclaw-gateway*\"]\n";
   if (!sources.empty()) exceptions += "depends_on = [\"loops/{instance}\"]\n";

@@ -41,8 +41,7 @@ void Outbox::settle(const std::string& channel, const Answer& answer, Time now) 
       gave_up = gave_up || rounds(*item, channel) > 0;
       fail(*item, dock, outcome, now);
     }
-    advance(alert, now);
-    shelve(alert);
+    put_in_place(alert, now);
   }
 
   if (delivered) {
@@ -94,7 +93,7 @@ void Outbox::deliver(Item& item, Dock& dock, const std::string& receipt) {
   } else if (Incident& incident = incidents_.at(event->incident); !incident.receipt(channel)) {
     Receipts receipts = incident.receipts.unpacked();
     receipts.emplace_back(channel, receipt);
-    incident.told(receipts);
+    incident.set_receipts(receipts);
     save_incident(event->incident);
   }
   finish(item, Fate::delivered, "");

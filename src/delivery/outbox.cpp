@@ -31,7 +31,8 @@ std::optional<std::string> Outbox::Incident::receipt(std::string_view channel) c
   return std::nullopt;
 }
 
-void Outbox::Incident::told(const Receipts& all) {
+void Outbox::Incident::set_receipts(const Receipts& all) {
+  // Most are the same as the last of their length and ending, and then share its bytes.
   if (!all.empty()) receipts = {all, std::to_string(all.size()) + " up to " + all.back().first};
 }
 
@@ -42,7 +43,7 @@ bool Outbox::Changes::empty() const {
 Outbox::Outbox(std::vector<Destination> destinations, Saved saved, Options options, Time now)
     : options_(std::move(options)), new_dead_letters_(saved.new_dead_letters) {
   for (const auto& [id, audience] : saved.audiences) {
-    (incidents_[id] = {.over = audience.over}).told(audience.receipts);
+    (incidents_[id] = {.over = audience.over}).set_receipts(audience.receipts);
   }
   for (auto& [name, health] : saved.health) docks_[name].health = std::move(health);
   for (const auto& packed : std::exchange(saved.consignments, {})) take_in(packed.unpacked(), now);
@@ -63,7 +64,6 @@ void Outbox::take_in(Consignment saved, Time now) {
   for (Parcel& parcel : parcels) parcel.queued_at = std::min(parcel.queued_at, now);
   if (!threads_.contains(event.alert) &&
       std::ranges::all_of(parcels, [&](const Parcel& parcel) { return fit_for_shelf(event, parcel); })) {
-    waiting_ += std::ranges::count(parcels, false, &Parcel::standing);
     return shelf_.put({*letter, std::move(parcels)}, {}, Time::max());
   }
   for (Parcel& parcel : parcels) add(std::move(parcel), letter);
@@ -126,18 +126,22 @@ void Outbox::tested(Event event, const std::string& channel, const std::string& 
   if (worked) revive(channel, true, now);
 }
 
+// Lets go of a dead parcel as the store has it. False if it has since begun to leave, or has left.
+bool Outbox::release_dead(const std::string& alert, const Parcel& stored) {
+  if (stored.fate != Fate::dead) return false;
+  Item* kept = item_of(alert, stored);
+  if (kept == nullptr) return !stored.standing;
+  if (kept->fate != Fate::dead || kept->carrier != nullptr) return false;
+  finish(*kept, Fate::dead, kept->remark);
+  return true;
+}
+
 void Outbox::retry(Consignment dead, Time now) {
   const std::string alert = dead.event.alert;
   recall(alert);
   std::shared_ptr<Letter> letter;
   for (Parcel& parcel : dead.parcels) {
-    if (parcel.fate != Fate::dead) continue;
-    if (Item* kept = item_of(alert, parcel)) {
-      if (kept->fate != Fate::dead || kept->carrier != nullptr) continue;
-      finish(*kept, Fate::dead, kept->remark);
-    } else if (parcel.standing) {
-      continue;  // It has left, or been replaced, since it was read.
-    }
+    if (!release_dead(alert, parcel)) continue;
     parcel.fate = Fate::waiting;
     parcel.standing = false;
     parcel.queued_at = now;
@@ -148,23 +152,19 @@ void Outbox::retry(Consignment dead, Time now) {
     save(add(parcel, letter));
   }
   set_new_dead_letters(0);
-  advance(alert, now);
+  put_in_place(alert, now);
 }
 
 void Outbox::drop(const Consignment& dead, Time now) {
   recall(dead.event.alert);
   for (Parcel parcel : dead.parcels) {
-    if (parcel.fate != Fate::dead) continue;
-    if (Item* kept = item_of(dead.event.alert, parcel)) {
-      if (kept->carrier != nullptr) continue;
-      finish(*kept, Fate::dropped, kept->remark);
-    }
+    if (!release_dead(dead.event.alert, parcel)) continue;
     parcel.fate = Fate::dropped;
     parcel.standing = false;
     save(parcel);
   }
   set_new_dead_letters(0);  // Someone has looked at them.
-  advance(dead.event.alert, now);
+  put_in_place(dead.event.alert, now);
 }
 
 void Outbox::set_new_dead_letters(int count) {

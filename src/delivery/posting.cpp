@@ -19,8 +19,7 @@ void Outbox::post(Event event, const Address& address, Time now) {
       address_news({.route = channel, .direct = address.direct, .queued_at = now}, letter);
     }
   }
-  advance(alert, now);
-  shelve(alert);
+  put_in_place(alert, now);
 }
 
 void Outbox::address_news(Parcel parcel, const std::shared_ptr<Letter>& letter) {
@@ -81,8 +80,11 @@ void Outbox::address_recovery(const std::shared_ptr<Letter>& letter, bool audibl
     const Dock* dock = dock_of(channel);
     if (dock == nullptr) continue;
     const bool sent = audible || dock->traits.tracks_state;
-    if (sent || dock->traits.edits)
-      save(add({.route = channel, .direct = true, .edit = !sent, .queued_at = now}, letter));
+    Parcel parcel{
+        .event = recovery.sequence, .route = channel, .direct = true, .edit = !sent, .queued_at = now};
+    // Each dead letter of an incident that is retried brings the same recovery.
+    if ((sent || dock->traits.edits) && item_of(recovery.alert, parcel) == nullptr)
+      save(add(std::move(parcel), letter));
   }
   save_incident(recovery.incident);
   release_incident(recovery.incident);

@@ -87,6 +87,7 @@ void Outbox::enqueue(Item& item, Time due) {
   item.due = due;
   item.lane = lanes_.try_emplace({lane, item.edit}).first;
   (*item.lane)->second.emplace(item.place(due), &item);
+  (*item.lane)->second.untried += item.attempts.empty() ? 1 : 0;
   if (item.standing) return;
   const Dock* route = dock_of(item.route);
   item.expires =
@@ -95,7 +96,10 @@ void Outbox::enqueue(Item& item, Time due) {
 }
 
 void Outbox::dequeue(Item& item) {
-  if (const auto lane = std::exchange(item.lane, std::nullopt)) (*lane)->second.erase(item.place(item.due));
+  if (const auto lane = std::exchange(item.lane, std::nullopt)) {
+    (*lane)->second.erase(item.place(item.due));
+    (*lane)->second.untried -= item.attempts.empty() ? 1 : 0;
+  }
   if (const auto expires = std::exchange(item.expires, std::nullopt)) expiries_.erase(item.place(*expires));
 }
 

@@ -1,15 +1,22 @@
 #include "barkonce/delivery/shelf.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace barkonce {
 namespace {
 
 constexpr std::size_t folders_per_page = 32;
 
+std::size_t waiting_in(const Shelf::Folder& folder) {
+  return std::ranges::count(folder.parcels, false, &Parcel::standing);
+}
+
 }  // namespace
 
 void Shelf::put(Folder folder, const Lanes& lanes, Time expires) {
+  if (holds(folder.alert())) throw std::logic_error("the shelf has that place taken");
+  waiting_ += waiting_in(folder);
   const auto rack = racks_.try_emplace(lanes).first;
   auto& numbers = rack->second;
   if (numbers.empty() || pages_.at(*numbers.rbegin()).loose.empty()) {
@@ -44,6 +51,7 @@ std::optional<Shelf::Folder> Shelf::take(std::string_view alert) {
   Folder folder = std::move(*found);
   folders.erase(found);
   places_.erase(place);
+  waiting_ -= waiting_in(folder);
   if (--page.left == 0) discard(number);
   return folder;
 }
@@ -77,7 +85,10 @@ std::vector<Shelf::Folder> Shelf::take_page(Number number) {
     const auto place = places_.find(hash(folder.alert()));
     return place == places_.end() || place->second != number;
   });
-  for (const Folder& folder : folders) places_.erase(hash(folder.alert()));
+  for (const Folder& folder : folders) {
+    places_.erase(hash(folder.alert()));
+    waiting_ -= waiting_in(folder);
+  }
   discard(number);
   return folders;
 }

@@ -1,4 +1,4 @@
-// What goes to the shelf, and when it comes back. No rule of delivery can tell that it was away.
+// What goes to the shelf, and when it comes back. That changes nothing but the order of different alerts.
 #include <algorithm>
 
 #include "barkonce/delivery/outbox.hpp"
@@ -12,15 +12,16 @@ bool Outbox::fit_for_shelf(const Event& event, const Parcel& parcel) const {
          (incident == incidents_.end() || !incident->second.over) && !shelf_.holds(event.alert);
 }
 
-// Puts an alert's only event away, if it is far back on each of its routes. Call it after `advance`.
-void Outbox::shelve(const std::string& alert) {
+// Advances an alert, and shelves its only event if that is far back on each of its routes.
+void Outbox::put_in_place(const std::string& alert, Time now) {
+  advance(alert, now);
   const auto thread = threads_.find(alert);
   if (thread == threads_.end()) return;
   const auto letter = thread->second.begin()->second.front().letter;
   for (const auto& [route, queue] : thread->second) {
     const Item& item = queue.front();
     if (queue.size() > 1 || item.letter != letter || !item.lane ||
-        (*item.lane)->second.size() <= options_.unshelved || !fit_for_shelf(*letter->event, item)) {
+        (*item.lane)->second.untried <= options_.unshelved || !fit_for_shelf(*letter->event, item)) {
       return;
     }
   }
@@ -33,6 +34,7 @@ void Outbox::shelve(const std::string& alert) {
     lanes.insert((*item.lane)->first);
     expires = std::min(expires, item.expires.value_or(expires));
     dequeue(item);
+    waiting_ -= item.standing ? 0 : 1;
     folder.parcels.push_back(item);
     release_incident(letter->event->incident);
   }
@@ -43,10 +45,7 @@ void Outbox::shelve(const std::string& alert) {
 // Returns its alert, which the caller must `advance`.
 std::string Outbox::unshelve(Shelf::Folder folder) {
   const auto letter = std::make_shared<Letter>(std::move(folder.letter));
-  for (Parcel& parcel : folder.parcels) {
-    waiting_ -= parcel.standing ? 0 : 1;  // It was counted all along.
-    add(std::move(parcel), letter);
-  }
+  for (Parcel& parcel : folder.parcels) add(std::move(parcel), letter);
   return letter->event->alert;
 }
 
@@ -57,11 +56,16 @@ void Outbox::recall(const std::string& alert) {
 void Outbox::restock(Time now) {
   const auto has_room = [&](const Lane& lane) {
     const auto found = lanes_.find(lane);
-    return found == lanes_.end() || found->second.size() < options_.unshelved;
+    return found == lanes_.end() || found->second.untried < options_.unshelved;
   };
-  for (std::vector<Shelf::Folder> page; !(page = shelf_.take_for(has_room)).empty();) {
-    for (auto& folder : page) advance(unshelve(std::move(folder)), now);
+  while (bring_back(shelf_.take_for(has_room), now)) {
   }
+}
+
+// False if the page is empty.
+bool Outbox::bring_back(std::vector<Shelf::Folder> page, Time now) {
+  for (auto& folder : page) advance(unshelve(std::move(folder)), now);
+  return !page.empty();
 }
 
 // Lanes or times have changed. Each folder passes through `amend`, and back if it still belongs there.
@@ -70,9 +74,7 @@ void Outbox::reshelve(Time now, const std::function<void(Shelf::Folder&)>& amend
   for (std::vector<Shelf::Folder> page; !(page = old.take_any()).empty();) {
     for (auto& folder : page) {
       if (amend) amend(folder);
-      const std::string alert = unshelve(std::move(folder));
-      advance(alert, now);
-      shelve(alert);
+      put_in_place(unshelve(std::move(folder)), now);
     }
   }
 }

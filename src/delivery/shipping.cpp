@@ -51,8 +51,7 @@ void Outbox::expire(Time now) {
     }
     const std::string alert = item.letter->event->alert;
     bury(item, "no channel took it within give_up_after", true);
-    advance(alert, now);
-    shelve(alert);
+    put_in_place(alert, now);
   }
 }
 
@@ -94,7 +93,6 @@ std::vector<Outbox::Item*> Outbox::gather(const Dock& dock, Time now) {
   const bool folds = dock.traits.batches || (dock.traits.folds && dock.destination.policy.digest > 0ms);
   std::vector<Item*> items;
   while (items.empty() || (folds && !items.front()->edit && items.size() < largest_digest)) {
-    restock(now);
     // News goes before edits. Once a digest is leaving, what waits for a retry may as well join it.
     Item* next = nullptr;
     const auto rank = [](const Item* item) { return std::tuple(item->edit, item->due, item->event); };
@@ -106,7 +104,9 @@ std::vector<Outbox::Item*> Outbox::gather(const Dock& dock, Time now) {
       if (ready && (next == nullptr || rank(first) < rank(next))) next = first;
     }
     if (next == nullptr) break;
-    if (!clear_to_leave(*next, dock, now)) continue;
+    const bool leaves = clear_to_leave(*next, dock, now);
+    restock(now);
+    if (!leaves) continue;
     next->carrier = &dock;
     items.push_back(next);
   }
@@ -136,14 +136,14 @@ Shipment Outbox::load(Dock& dock, std::vector<Item*> items) {
 }
 
 bool Outbox::refreshes(const Dock& dock, Time now) const {
-  return dock.traits.refresh && options_.standing_alerts && !blocked(dock, now);
+  return dock.traits.refresh && options_.alerts_on && !blocked(dock, now);
 }
 
 Shipment Outbox::refresh(Dock& dock, Time now) {
   Shipment shipment{.to = dock.destination, .notice = {.refresh = true}};
   std::erase_if(dock.recoveries,
                 [&](const auto& entry) { return entry.second->at < now - refresh_recoveries_for; });
-  for (Event& event : options_.standing_alerts()) {
+  for (Event& event : options_.alerts_on()) {
     const auto incident = incidents_.find(event.incident);
     if (incident == incidents_.end() || !incident->second.receipt(dock.destination.name)) continue;
     dock.recoveries.erase(event.alert);
@@ -156,10 +156,9 @@ Shipment Outbox::refresh(Dock& dock, Time now) {
 }
 
 std::vector<Shipment> Outbox::ship(const std::string& host, Time now) {
-  expire(now);
-  for (std::vector<Shelf::Folder> page; !(page = shelf_.take_expired(now)).empty(); expire(now)) {
-    for (auto& folder : page) advance(unshelve(std::move(folder)), now);
-  }
+  do {
+    expire(now);
+  } while (bring_back(shelf_.take_expired(now), now));
   restock(now);
   std::erase_if(lanes_, [](const auto& lane) { return lane.second.empty(); });
   std::vector<Shipment> shipments;

@@ -26,7 +26,7 @@ Core::Core(Rulebook rules, std::vector<Destination> destinations, State state, c
       outbox_(std::move(destinations), std::move(state.outbox),
               {.jitter = options.jitter,
                .hurried = options.hurried,
-               .standing_alerts =
+               .alerts_on =
                    options.runs_checks ? std::function([this] { return alerts_that_are_on(); }) : nullptr,
                .unshelved = options.unshelved},
               now),

@@ -14,7 +14,7 @@ constexpr int most_renderings = 3;
 // After one member of a cluster has taken a message, one that hangs must not hold up the next.
 constexpr Duration time_for_stragglers = 500ms;
 
-struct Errand {
+struct Trip {
   Shipment shipment;
   std::function<void(Answer)> done;
   int renderings = 0;
@@ -35,42 +35,41 @@ void print(Loop& loop, std::string text, const std::function<void(Exit)>& done) 
       [exit, done] { done(*exit); });
 }
 
-void transmit(World& world, const std::shared_ptr<Errand>& errand);
+void transmit(World& world, const std::shared_ptr<Trip>& trip);
 
-void conclude(Errand& errand) {
-  errand.stragglers.reset();
-  errand.best->memory = errand.memory;
-  errand.best->outcome.error = quotable(errand.best->outcome.error, 500);
-  std::exchange(errand.done, nullptr)(*errand.best);
+void conclude(Trip& trip) {
+  trip.stragglers.reset();
+  trip.best->memory = trip.memory;
+  trip.best->outcome.error = quotable(trip.best->outcome.error, 500);
+  std::exchange(trip.done, nullptr)(*trip.best);
 }
 
-void receive(World& world, const std::shared_ptr<Errand>& errand, const Response& response) {
-  if (!errand->done) return;
-  Notice& notice = errand->shipment.notice;
-  Answer answer = errand->shipment.to.channel->classify(notice, response);
-  if (answer.memory) errand->memory = notice.memory = *answer.memory;
+void receive(World& world, const std::shared_ptr<Trip>& trip, const Response& response) {
+  if (!trip->done) return;
+  Notice& notice = trip->shipment.notice;
+  Answer answer = trip->shipment.to.channel->classify(notice, response);
+  if (answer.memory) trip->memory = notice.memory = *answer.memory;
   // One success is enough; failing that, the result with the most hope.
-  if (!errand->best || answer.outcome.result < errand->best->outcome.result) errand->best = std::move(answer);
-  if (--errand->awaited > 0) {
-    if (errand->best->outcome.result == Result::delivered && !errand->stragglers) {
-      errand->stragglers =
-          world.loop().after(time_for_stragglers, [self = errand.get()] { conclude(*self); });
+  if (!trip->best || answer.outcome.result < trip->best->outcome.result) trip->best = std::move(answer);
+  if (--trip->awaited > 0) {
+    if (trip->best->outcome.result == Result::delivered && !trip->stragglers) {
+      trip->stragglers = world.loop().after(time_for_stragglers, [self = trip.get()] { conclude(*self); });
     }
-  } else if (errand->best->again && errand->renderings < most_renderings) {
-    notice.hint = *std::exchange(errand->best, std::nullopt)->again;
-    transmit(world, errand);
+  } else if (trip->best->again && trip->renderings < most_renderings) {
+    notice.hint = *std::exchange(trip->best, std::nullopt)->again;
+    transmit(world, trip);
   } else {
-    conclude(*errand);
+    conclude(*trip);
   }
 }
 
-void transmit(World& world, const std::shared_ptr<Errand>& errand) {
-  const Destination& to = errand->shipment.to;
-  auto transmissions = to.channel->render(errand->shipment.notice);
-  ++errand->renderings;
-  errand->awaited = transmissions.size();
-  if (transmissions.empty()) world.loop().post([errand] { errand->done({}); });
-  const auto answered = [&world, errand](auto response) { receive(world, errand, std::move(response)); };
+void transmit(World& world, const std::shared_ptr<Trip>& trip) {
+  const Destination& to = trip->shipment.to;
+  auto transmissions = to.channel->render(trip->shipment.notice);
+  ++trip->renderings;
+  trip->awaited = transmissions.size();
+  if (transmissions.empty()) world.loop().post([trip] { trip->done({}); });
+  const auto answered = [&world, trip](auto response) { receive(world, trip, std::move(response)); };
   for (Transmission& transmission : transmissions) {
     if (auto* request = std::get_if<Request>(&transmission)) {
       request->timeout = to.policy.timeout;
@@ -87,7 +86,7 @@ void transmit(World& world, const std::shared_ptr<Errand>& errand) {
 }  // namespace
 
 void carry(World& world, Shipment shipment, std::function<void(Answer)> done) {
-  transmit(world, std::make_shared<Errand>(Errand{.shipment = std::move(shipment), .done = std::move(done)}));
+  transmit(world, std::make_shared<Trip>(Trip{.shipment = std::move(shipment), .done = std::move(done)}));
 }
 
 }  // namespace barkonce

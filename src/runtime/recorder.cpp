@@ -39,7 +39,7 @@ bool Recorder::due() const {
 }
 
 void Recorder::write() {
-  if (batch_ || pruning_) return;
+  if (batch_ || at_chore_) return;
   if (due()) {
     const auto minor = std::min(minor_changes_, minor_changes_per_batch);
     minor_changes_ -= minor;
@@ -47,8 +47,8 @@ void Recorder::write() {
     batch_ = std::make_shared<Batch>(core_.take_batch(minor, hooks_.now()));
     on_this_batch_ = std::exchange(on_next_batch_, {});
     attempt();
-  } else if (cutoff_) {
-    prune_step();
+  } else if (!chores_.empty()) {
+    do_chore();
   }
 }
 
@@ -57,13 +57,13 @@ void Recorder::watch_for_stall() {
     stalled_ = true;
     release_all();
     stall_ = loop_.after(hung_after - longest_stall, [this] {
-      set_trouble("a write has not finished after " + spoken(hung_after));
+      end_watch("a write has not finished after " + spoken(hung_after));
       hooks_.progress();
     });
   });
 }
 
-void Recorder::set_trouble(const std::string& error) {
+void Recorder::end_watch(const std::string& error) {
   stall_.reset();
   stalled_ = false;
   if (std::exchange(failing_, !error.empty()) || failing_) hooks_.trouble(error);
@@ -77,30 +77,41 @@ void Recorder::attempt() {
 }
 
 void Recorder::finished(const std::string& error) {
-  set_trouble(error);
+  end_watch(error);
   if (failing_) {
     retry_ = loop_.after(retry_gap, [this] { attempt(); });
     release_all();
   } else {
-    batch_.reset();
-    for (const Stored& stored : std::exchange(on_this_batch_, {})) stored(true);
+    // The disk gets its next work before anything else is done, even before this batch is freed.
+    const auto written = std::exchange(batch_, nullptr);
+    const auto waiting = std::exchange(on_this_batch_, {});
+    if (!on_next_batch_.empty()) write();
+    for (const Stored& stored : waiting) stored(true);
   }
   hooks_.progress();
 }
 
-void Recorder::prune_step() {
-  pruning_ = true;
+void Recorder::do_chore() {
+  at_chore_ = true;
   watch_for_stall();
-  const auto more = std::make_shared<bool>(false);
   guarded(
-      loop_, [database = database_, cutoff = *cutoff_, more] { *more = barkonce::prune(*database, cutoff); },
-      [this, more](const std::string& error) {
-        if (!error.empty()) spdlog::warn("cannot prune the history: {}", error);
-        if (!*more) cutoff_.reset();
-        pruning_ = false;
-        set_trouble("");
+      loop_, [database = database_, work = chores_.front().work] { work(*database); },
+      [this](const std::string& error) {
+        end_watch("");
+        chores_.front().done(error);
+        chores_.pop_front();
+        at_chore_ = false;
         hooks_.progress();
       });
+}
+
+void Recorder::prune_step() {
+  const auto more = std::make_shared<bool>(false);
+  add({[cutoff = *cutoff_, more](Database& database) { *more = barkonce::prune(database, cutoff); },
+       [this, more](const std::string& error) {
+         if (!error.empty()) spdlog::warn("cannot prune the history: {}", error);
+         *more ? prune_step() : cutoff_.reset();
+       }});
 }
 
 void Recorder::release_all() {
@@ -123,6 +134,8 @@ void Recorder::write_minor_changes() {
 
 void Recorder::write_memories() { memories_ = true; }
 
-void Recorder::prune(Time cutoff) { cutoff_ = cutoff; }
+void Recorder::prune(Time cutoff) {
+  if (!std::exchange(cutoff_, cutoff)) prune_step();
+}
 
 }  // namespace barkonce

@@ -15,6 +15,8 @@ constexpr Duration log_period = 10s;
 constexpr Duration clock_step = 2s;  // Anything less is drift.
 constexpr Duration house_round = 10s;
 constexpr Duration last_call = 5s;
+constexpr Duration takes_orders_for =
+    20s;  // While it delivers. A stream of them must not keep a script waiting.
 
 bool runs_checks(Runtime::Mode mode) { return mode == Runtime::Mode::daemon || mode == Runtime::Mode::once; }
 
@@ -221,6 +223,8 @@ void Runtime::finish(std::function<void(bool)> done) {
       out_of_time_ = true;
       changed();
     });
+  } else {
+    last_call_ = world_.loop().after(takes_orders_for, [this] { closed_ = true; });
   }
   changed();
 }

@@ -60,9 +60,9 @@ Database::Database(std::string path, Access access) : path_(std::move(path)) {
   // With the log kept, the database still opens on a full disk and for a reader who cannot write.
   int keep = 1;
   sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
-  // The log may grow to 32 MiB in a storm, which saves copying the same pages many times. `prune` empties it.
+  // The log may grow to 16 MiB in a storm, which saves copying the same pages many times. `prune` empties it.
   execute(
-      "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864");
+      "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 67108864");
   if (version < current_version) migrate();
 }
 
@@ -100,6 +100,7 @@ int Database::inspect(bool thoroughly) {
 }
 
 void Database::migrate() {
+  execute("PRAGMA page_size = 8192");  // Half the system calls in a storm. It counts only for a new file.
   // The change of mode does not wait for locks, and another process may be creating the file too.
   for (int tries = 0;
        sqlite3_exec(handle_.get(), "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr) != SQLITE_OK;) {

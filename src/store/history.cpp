@@ -28,8 +28,7 @@ void read_undelivered(Database& database, std::string_view which, const Visitor&
                       std::int64_t newest = -1) {
   Query events(database, fmt::format(R"(
       SELECT * FROM events WHERE sequence IN
-        (SELECT event FROM parcels INDEXED BY parcels_undelivered
-         WHERE fate IN ('waiting', 'sending', 'dead') AND ({}) ORDER BY event DESC LIMIT ?)
+        (SELECT event FROM undelivered WHERE {} ORDER BY event DESC LIMIT ?)
       ORDER BY sequence)",
                                      which));
   events.with(newest);
@@ -77,9 +76,8 @@ void read_dead(Database& database, const Visitor& visit, std::int64_t newest) {
 
 std::map<std::string, Undelivered> count_undelivered(Database& database) {
   std::map<std::string, Undelivered> counts;
-  Query query(database, R"(
-      SELECT route, sum(fate != 'dead'), sum(fate = 'dead') FROM parcels INDEXED BY parcels_undelivered
-      WHERE fate IN ('waiting', 'sending', 'dead') GROUP BY route)");
+  Query query(database,
+              "SELECT route, sum(fate != 'dead'), sum(fate = 'dead') FROM undelivered GROUP BY route");
   for (std::string route; query.next();) {
     query.read(route);
     query.read(counts[route].waiting, counts[route].dead);

@@ -8,6 +8,7 @@
 namespace barkonce {
 namespace {
 
+// As the JSON library would write it, which reads it back, but without building a document for each row.
 std::string labels_document(const Labels& labels) {
   std::string json;
   json.reserve(labels.size() * 48);

@@ -40,7 +40,7 @@ class Query {
 
  private:
   void put(std::string_view text) { put(text, borrowing_); }
-  void put(std::string_view text, bool borrowed);
+  void put(std::string_view text, bool borrowed);  // A text made on the way must not be borrowed.
   void put(const std::string& text) { put(std::string_view(text)); }
   void put(const char* text) { put(std::string_view(text)); }
   void put(std::int64_t number) { sqlite3_bind_int64(statement_, ++bound_, number); }
@@ -59,7 +59,7 @@ class Query {
   }
   template <class... Values>
   void put(const std::tuple<Values...>& values) {
-    std::apply([this](const auto&... each) { (put(each), ...); }, values);
+    std::apply([this](const auto&... each) { (this->put(each), ...); }, values);
   }
 
   std::string_view text();
@@ -88,7 +88,7 @@ class Query {
   }
   template <class... Values>
   void get(std::tuple<Values...>& values) {
-    std::apply([this](auto&... each) { (get(each), ...); }, values);
+    std::apply([this](auto&... each) { (this->get(each), ...); }, values);
   }
 
   Database& database_;
@@ -120,7 +120,7 @@ auto parcel_columns(auto& parcel) {
                   parcel.revived, parcel.queued_at, parcel.attempts, parcel.forgiven, parcel.remark);
 }
 
-// An INSERT that replaces the row with the same key.
+// An INSERT that replaces the row with the same key. A Finding takes seven columns.
 std::string upsert(std::string_view table, int columns);
 
 }  // namespace barkonce

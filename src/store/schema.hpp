@@ -20,8 +20,9 @@ CREATE TABLE alerts (
   blind TEXT, extra TEXT, since INTEGER, seen_at INTEGER, deadline INTEGER,
   incident INTEGER, observations INTEGER
 );
--- Only these are looked up on the disk. An index of all would double the cost of a storm.
+-- Only these are looked up on the disk. An index of all keys would double the cost of a storm.
 CREATE INDEX alerts_reported ON alerts (key) WHERE source = 'reported';
+CREATE INDEX alerts_on ON alerts (incident) WHERE is_on;
 
 CREATE TABLE events (
   sequence INTEGER PRIMARY KEY, incident INTEGER, id TEXT, type TEXT,
@@ -40,7 +41,11 @@ CREATE TABLE parcels (
   queued_at INTEGER, attempts TEXT, forgiven INTEGER, remark TEXT,
   PRIMARY KEY (event, route)
 ) WITHOUT ROWID;
-CREATE INDEX parcels_undelivered ON parcels (event) WHERE fate IN ('waiting', 'sending', 'dead');
+-- Not IN, for which SQLite would build a table at each insert.
+CREATE INDEX parcels_undelivered ON parcels (event)
+  WHERE fate = 'waiting' OR fate = 'sending' OR fate = 'dead';
+CREATE VIEW undelivered AS SELECT * FROM parcels INDEXED BY parcels_undelivered
+  WHERE fate = 'waiting' OR fate = 'sending' OR fate = 'dead';
 
 -- Small documents that are only ever read whole: silences, channels' health, log cursors.
 CREATE TABLE notes (kind TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (kind, key)) WITHOUT ROWID;

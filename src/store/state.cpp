@@ -108,8 +108,8 @@ bool prune(Database& database, Time cutoff) {
   {
     Query query(database, R"(
         SELECT sequence FROM events WHERE at < ?
-          AND NOT EXISTS (SELECT 1 FROM parcels WHERE event = sequence AND fate IN ('waiting', 'sending', 'dead'))
-          AND incident NOT IN (SELECT incident FROM alerts WHERE is_on)
+          AND NOT EXISTS (SELECT 1 FROM undelivered WHERE event = sequence)
+          AND NOT EXISTS (SELECT 1 FROM alerts WHERE is_on AND alerts.incident = events.incident)
         LIMIT ?)");
     for (query.with(cutoff, step); query.next();) query.read(old.emplace_back());
   }

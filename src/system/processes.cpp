@@ -1,34 +1,18 @@
 #include "barkonce/system/processes.hpp"
+#include "barkonce/config/file.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
-#include <array>
 #include <cstdlib>
 #include <filesystem>
 
 #include "barkonce/model/text.hpp"
-#include "barkonce/system/descriptor.hpp"
 
 namespace barkonce {
 
-std::optional<std::string> read_small_file(const std::string& path) {
-  constexpr std::size_t limit = 1 << 20;
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file) return std::nullopt;
-  std::string text;
-  std::array<char, 4096> block{};
-  while (text.size() < limit) {
-    const auto count = read(file.get(), block.data(), block.size());
-    if (count < 0) return std::nullopt;
-    if (count == 0) break;
-    text.append(block.data(), count);
-  }
-  return text;
-}
-
 std::optional<Process> find_process(pid_t pid) {
-  const auto stat = read_small_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  const auto stat = config::read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
   // The name is in parentheses and may hold any character; proc(5) numbers the fields after it from 3.
   const auto open = stat.find('(');
   const auto close = stat.rfind(") ");

@@ -146,7 +146,7 @@ Listener::Listener(Runtime& runtime) : parts_(std::make_unique<Parts>(runtime)) 
 void Listener::insist() {
   Runtime& runtime = parts_->runtime;
   try {
-    configure(runtime.settings().listen);
+    apply(runtime.settings().listen);
   } catch (const CannotListen& error) {
     if (!parts_->next_try) spdlog::error("{}; trying again every {}", error.what(), spoken(between_tries));
     parts_->next_try = runtime.world().loop().after(between_tries, [this] { insist(); });
@@ -160,7 +160,13 @@ void Listener::insist() {
 
 Listener::~Listener() = default;
 
-void Listener::configure(const std::optional<Listen>& listen) {
+void Listener::configure(const std::optional<Listen>& listen) try {
+  apply(listen);
+} catch (const CannotListen&) {
+  if (!parts_->next_try) throw;  // Otherwise there is nothing to lose, and the next try has the new address.
+}
+
+void Listener::apply(const std::optional<Listen>& listen) {
   Parts& parts = *parts_;
   if (listen) {
     if (!parts.server) {

@@ -238,3 +238,16 @@ def test_the_deadman_is_pinged_only_while_all_is_healthy(box):
     assert len(deadman.requests) == pings
     hook.status = None
     eventually(lambda: len(deadman.requests) > pings)
+
+
+def test_retrying_two_dead_letters_of_one_incident_tells_its_recovery_once(box):
+    hook = with_hook(box, "[defaults]\nnotify_recovery = true")
+    hook.status = 400
+    now = time.time()
+    box.run("report", "job", "--fail", at=now - 7200)
+    box.run("report", "job", "--fail", at=now - 60)
+    box.run("report", "job", "--ok")
+    assert len(box.rows("dead")) == 2
+    hook.status = None
+    box.run("dead", "retry", "--all")
+    assert [kind for kind, _ in told(hook)] == ["firing", "reminder", "recovered"]

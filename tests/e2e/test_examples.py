@@ -115,13 +115,13 @@ def test_openclaw_down_with_exit_78_pages_once(gateway):
     gateway.systemd_says("openclaw-gateway.service: Failed with result 'exit-code'.")
     gateway.readyz.status = 503
     gateway.wait(1, 4, 4, 40)
-    assert gateway.box.states()["openclaw-exit-78"] == "firing"
+    assert gateway.box.states()["loops/openclaw-gateway.service"] == "firing"
 
     gateway.systemd_says("Started openclaw-gateway.service - OpenClaw Gateway.")
     gateway.readyz.status = None
-    gateway.wait(1, 3, 3)
+    gateway.wait(1, 10, 3)
     [page] = gateway.pages
-    assert "78/CONFIG" in page and set(gateway.box.states().values()) == {"ok"}
+    assert "Invalid config at" in page and set(gateway.box.states().values()) == {"ok"}
 
 
 def test_the_service_does_not_read_its_own_alerts_in_the_journal(gateway):

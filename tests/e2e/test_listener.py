@@ -178,6 +178,8 @@ def test_a_port_that_is_taken_pages_and_stops_no_check(box):
     with socket.create_server(("127.0.0.1", port)):
         daemon = box.start()
         eventually(lambda: sorted(told(hook, own=True)) == [("firing", "api"), ("firing", "barkonce/listen")])
+        daemon.reload()
+        assert "not reloaded" not in daemon.log
     assert any("Address already in use" in event["summary"] for event in hook.events)
     eventually(lambda: "listening on" in daemon.log)
     socket.create_connection(("127.0.0.1", port)).close()

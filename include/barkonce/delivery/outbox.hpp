@@ -44,8 +44,8 @@ class Outbox {
     // A process that is about to exit waits for no digest, and for no outage.
     bool hurried = false;
     // The state of every alert that is ON, for channels that need reminding. Unset: never remind them.
-    std::function<std::vector<Event>()> standing_alerts;
-    std::size_t unshelved = usually_unshelved;  // How much of a lane stays at hand.
+    std::function<std::vector<Event>()> alerts_on;
+    std::size_t unshelved = usually_unshelved;  // How many of a lane's untried parcels stay at hand.
   };
   // A channel began to fail, failed again, or works again (no problem).
   struct Condition {
@@ -91,7 +91,7 @@ class Outbox {
   };
   std::vector<const Port*> ports() const;
   const Port* port(const std::string& channel) const;
-  std::size_t waiting() const { return waiting_; }
+  std::size_t waiting() const { return waiting_ + shelf_.waiting(); }
   std::optional<Time> oldest() const;
 
   std::vector<Condition> take_conditions() { return std::exchange(conditions_, {}); }
@@ -102,13 +102,16 @@ class Outbox {
   struct Item;
   using Place = std::tuple<Time, std::int64_t, std::string_view>;
   using Queue = std::map<Place, Item*>;
+  struct LaneQueue : Queue {
+    std::size_t untried = 0;
+  };
   // One alert's parcels, by route. Only the first on a route can leave, which keeps their order.
   using Thread = std::map<std::string, std::list<Item>>;
   struct Item : Parcel {
     std::shared_ptr<Letter> letter;
     Thread* thread = nullptr;
     std::list<Item>::iterator position;
-    std::optional<std::map<Lane, Queue>::iterator> lane;
+    std::optional<std::map<Lane, LaneQueue>::iterator> lane;
     Time due;
     std::optional<Time> expires;
     const Port* carrier = nullptr;  // Set while it is in flight.
@@ -128,17 +131,18 @@ class Outbox {
     std::optional<Time> failing_since;
     std::map<std::string, std::shared_ptr<const Event>> recoveries;  // Recent ones, for refreshes.
   };
-  struct Incident {  // One for each alert that is ON.
+  struct Incident {  // Kept while it has parcels at hand, or has been told and is not over.
     Packed<Receipts> receipts;
     bool over = false;
     int parcels = 0;
 
     std::optional<std::string> receipt(std::string_view channel) const;  // Unset if it was not told.
-    void told(const Receipts& all);
+    void set_receipts(const Receipts& all);
   };
 
   const Dock* dock_of(const std::string& channel) const;
   void take_in(Consignment saved, Time now);
+  bool release_dead(const std::string& alert, const Parcel& stored);
   void set_new_dead_letters(int count);
 
   // posting.cpp
@@ -166,10 +170,11 @@ class Outbox {
 
   // shelving.cpp
   bool fit_for_shelf(const Event& event, const Parcel& parcel) const;
-  void shelve(const std::string& alert);
+  void put_in_place(const std::string& alert, Time now);
   std::string unshelve(Shelf::Folder folder);
   void recall(const std::string& alert);
   void restock(Time now);
+  bool bring_back(std::vector<Shelf::Folder> page, Time now);
   void reshelve(Time now, const std::function<void(Shelf::Folder&)>& amend = {});
 
   // shipping.cpp
@@ -194,12 +199,12 @@ class Outbox {
   Options options_;
   std::map<std::string, Dock> docks_;
   std::unordered_map<std::string, Thread> threads_;
-  std::map<Lane, Queue> lanes_;
+  std::map<Lane, LaneQueue> lanes_;
   Queue expiries_;
   Shelf shelf_;
   std::set<std::string> refused_alerts_;  // Those with a standing parcel that every channel refused.
   boost::unordered_flat_map<std::int64_t, Incident> incidents_;
-  std::size_t waiting_ = 0;
+  std::size_t waiting_ = 0;  // Of those at hand.
   int new_dead_letters_ = 0;
   bool more_to_come_ = false;
   std::vector<Condition> conditions_;

@@ -37,7 +37,7 @@ class Shelf {
   using Lanes = std::set<Lane>;
 
   bool holds(std::string_view alert) const { return places_.contains(hash(alert)); }  // Or one like it.
-  void put(Folder folder, const Lanes& lanes, Time expires);  // Not one that it `holds`.
+  void put(Folder folder, const Lanes& lanes, Time expires);  // Throws if it `holds` that alert.
   std::optional<Folder> take(std::string_view alert);
 
   // These take a page each, the oldest first. It is empty if there is none.
@@ -45,6 +45,7 @@ class Shelf {
   std::vector<Folder> take_expired(Time now);
   std::vector<Folder> take_any();
 
+  std::size_t waiting() const { return waiting_; }  // Parcels, but for dead ones that stand.
   Time next_expiry() const { return expiries_.empty() ? Time::max() : expiries_.begin()->first; }
   Time oldest() const;  // When the parcel that has waited longest was queued, or somewhat earlier.
 
@@ -69,6 +70,7 @@ class Shelf {
   std::set<std::pair<Time, Number>> expiries_;
   boost::unordered_flat_map<std::uint32_t, Number> places_;  // By the hash of the alert's key.
   Number last_page_ = 0;
+  std::size_t waiting_ = 0;
 };
 
 }  // namespace barkonce

@@ -29,15 +29,23 @@ class Recorder {
   void write_memories();
   void prune(Time cutoff);
 
-  bool idle() const { return !batch_ && !pruning_ && !due(); }
+  // Work on the database, off the loop, once all changes are stored. `done` gets its error, or an empty text.
+  struct Chore {
+    std::function<void(Database&)> work;
+    std::function<void(const std::string&)> done;
+  };
+  void add(Chore chore) { chores_.push_back(std::move(chore)); }
+
+  bool idle() const { return !batch_ && chores_.empty() && !due(); }
   bool failing() const { return failing_; }
 
  private:
   bool due() const;
   void watch_for_stall();
-  void set_trouble(const std::string& error);
+  void end_watch(const std::string& error);
   void attempt();
   void finished(const std::string& error);
+  void do_chore();
   void prune_step();
   void release_all();
 
@@ -50,8 +58,9 @@ class Recorder {
   std::vector<Stored> on_next_batch_;
   std::size_t minor_changes_ = 0;
   bool memories_ = false;
+  std::deque<Chore> chores_;
+  bool at_chore_ = false;
   std::optional<Time> cutoff_;
-  bool pruning_ = false;
   bool failing_ = false;
   bool stalled_ = false;
   Loop::Handle stall_;

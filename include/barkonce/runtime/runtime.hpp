@@ -37,7 +37,7 @@ class Runtime {
   Recorder& recorder() { return *recorder_; }
   const Settings& settings() const { return settings_; }
   Mode mode() const { return mode_; }
-  bool leaving() const { return leaving_; }  // It takes no more orders.
+  bool leaving() const { return leaving_ || closed_; }  // It takes no more orders.
   Time started() const { return started_; }
 
   // Why barkonce cannot see, speak or remember just now; empty if it can.
@@ -71,6 +71,7 @@ class Runtime {
   Loop::Handle last_call_;
   std::function<void(bool)> finished_;
   bool leaving_ = false;
+  bool closed_ = false;
   bool out_of_time_ = false;
 };
 

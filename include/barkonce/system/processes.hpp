@@ -25,7 +25,4 @@ std::optional<Process> find_process(pid_t pid);
 std::vector<Process> all_processes();
 void add_descendants(std::set<pid_t>& family, const std::vector<Process>& among);  // The living ones.
 
-// The whole of a small file, or nothing if it cannot be read; `errno` then says why.
-std::optional<std::string> read_small_file(const std::string& path);
-
 }  // namespace barkonce

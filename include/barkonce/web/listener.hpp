@@ -16,6 +16,7 @@ class Listener {
  private:
   struct Parts;
   void insist();
+  void apply(const std::optional<Listen>& listen);
 
   std::unique_ptr<Parts> parts_;
 };

@@ -247,3 +247,13 @@ TEST_CASE("a digest takes what is on the shelf too") {
   CHECK(post.pass(1h).size() == 1);
   CHECK(post.core.outbox().port("a")->counts.events == 500);
 }
+
+TEST_CASE("parcels that wait for a retry keep nothing on the shelf") {
+  Post post({stand_in("a", {.retry = {.base = 20s}, .breaker = {.failures = 1000}})}, {"a"}, 2);
+  post.status["a"] = 500;
+  for (int i = 0; i < 5; ++i) post.report("bad/" + std::to_string(i));
+  CHECK(post.pass(1s).size() == 5);
+  post.status["a"] = 200;
+  post.report("good");
+  CHECK(post.pass(1s) == Lines{"1 a firing good"});
+}
