@@ -27,14 +27,16 @@ barkonce_part(channels config retry)
 barkonce_part(delivery channels)
 barkonce_part(system config Threads::Threads ${CMAKE_DL_LIBS})
 barkonce_part(store engine delivery system SQLite::SQLite3)
-barkonce_part(logs detect system PkgConfig::systemd ZLIB::ZLIB)
+barkonce_part(logs detect system ZLIB::ZLIB)
 barkonce_part(checks config retry logs)
 barkonce_part(jobs detect store)
 barkonce_part(runtime checks store spdlog::spdlog)
 barkonce_part(web runtime OpenSSL::SSL simdjson::simdjson)
 barkonce_part(cli jobs web CLI11::CLI11)
 
-target_include_directories(system SYSTEM PUBLIC ${CURL_INCLUDE_DIRS})  # It loads libcurl when needed.
+# See system/lazy.hpp.
+target_include_directories(system SYSTEM PUBLIC ${CURL_INCLUDE_DIRS} ${systemd_INCLUDE_DIRS})
+target_link_options(system INTERFACE LINKER:--export-dynamic-symbol=_gnutls_global_init_skip)
 barkonce_embed(web src/web/page/files)
 
 add_executable(barkonce src/main.cpp)

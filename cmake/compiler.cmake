@@ -15,6 +15,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 reports overlaps inside std::string that cannot happen (GCC bug 105329).
   add_compile_options(-Wno-restrict)
 endif()
+add_compile_options(-ffunction-sections)
+add_link_options(LINKER:--gc-sections)
 if(BARKONCE_WERROR)
   add_compile_options(-Werror)
 endif()

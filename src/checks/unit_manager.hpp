@@ -1,11 +1,11 @@
 #pragma once
 
-#include <systemd/sd-bus.h>
 
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "barkonce/system/systemd.hpp"
 #include "barkonce/model/time.hpp"
 
 namespace barkonce {
@@ -37,13 +37,13 @@ class UnitManager {
   UnitEnd end_of(const Unit& unit) const;
 
  private:
-  using Message = std::unique_ptr<sd_bus_message, decltype(&sd_bus_message_unref)>;
+  using Message = std::unique_ptr<sd_bus_message, decltype(&::sd_bus_message_unref)>;
   using Lists = std::vector<std::vector<std::string>>;
 
   Message call(const char* method, const Lists& arguments) const;
   std::vector<Unit> list(const char* method, const Lists& arguments) const;
 
-  std::unique_ptr<sd_bus, decltype(&sd_bus_close_unref)> bus_{nullptr, sd_bus_close_unref};
+  std::unique_ptr<sd_bus, decltype(&::sd_bus_close_unref)> bus_{nullptr, sd_bus_close_unref};
 };
 
 }  // namespace barkonce

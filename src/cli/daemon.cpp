@@ -1,12 +1,21 @@
 #include "daemon.hpp"
 
 #include <spdlog/spdlog.h>
-#include <systemd/sd-daemon.h>
 
+#include "barkonce/system/systemd.hpp"
 #include "barkonce/model/text.hpp"
 #include "commands.hpp"
 
 namespace barkonce::cli {
+namespace {
+
+bool under_systemd() { return std::getenv("NOTIFY_SOCKET") != nullptr; }
+
+void notify_systemd(const char* state) {
+  if (under_systemd()) sd_notify(0, state);
+}
+
+}  // namespace
 
 std::string contents(const Settings& settings) {
   return counted(std::ssize(settings.checks), "check") + " and " +
@@ -28,7 +37,7 @@ Daemon::Daemon(World& world, Settings settings, std::function<Settings()> read_a
 
 void Daemon::reload() {
   if (runtime_.leaving()) return;
-  sd_notify(0, "RELOADING=1");
+  notify_systemd("RELOADING=1");
   try {
     Settings settings = read_again_();
     if (settings.database != runtime_.settings().database)
@@ -40,12 +49,12 @@ void Daemon::reload() {
     for (const auto line : split(error.what(), '\n')) spdlog::error("{}", line);
     spdlog::error("not reloaded: the old configuration stays");
   }
-  sd_notify(0, "READY=1");
+  notify_systemd("READY=1");
 }
 
 void Daemon::stop() {
   if (runtime_.leaving()) return;
-  sd_notify(0, "STOPPING=1");
+  notify_systemd("STOPPING=1");
   runtime_.finish([this](bool stored) {
     if (!stored) spdlog::error("stopping with changes that could not be stored");
     status_ = stored ? 0 : exit_failed;
@@ -56,14 +65,14 @@ void Daemon::stop() {
 void Daemon::say_ready() {
   if (!std::exchange(starting_, nullptr) || runtime_.leaving()) return;
   spdlog::info("barkonce {} is watching, with {}", BARKONCE_VERSION, contents(runtime_.settings()));
-  sd_notify(0, "READY=1");
+  notify_systemd("READY=1");
 }
 
 // From the loop, since it is the loop's health that matters.
 void Daemon::feed_watchdog() {
   std::uint64_t microseconds = 0;
-  if (sd_watchdog_enabled(0, &microseconds) <= 0) return;
-  sd_notify(0, "WATCHDOG=1");
+  if (!under_systemd() || sd_watchdog_enabled(0, &microseconds) <= 0) return;
+  notify_systemd("WATCHDOG=1");
   watchdog_ = loop_.after(Duration{microseconds / 1000 / 3}, [this] { feed_watchdog(); });
 }
 

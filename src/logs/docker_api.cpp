@@ -38,6 +38,7 @@ DockerApi::Reply::~Reply() {
 }
 
 DockerApi::DockerApi(std::string socket) : socket_(std::move(socket)), epoll_(epoll_create1(EPOLL_CLOEXEC)) {
+  load_curl();
   multi_ = curl_multi_init();
   curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, watch_socket);
   curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, &epoll_);

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <systemd/sd-journal.h>
 
 #include <memory>
 
+#include "barkonce/system/systemd.hpp"
 #include "barkonce/detect/journal_fields.hpp"
 
 namespace barkonce::logs {
 
-using Journal = std::unique_ptr<sd_journal, decltype(&sd_journal_close)>;
+using Journal = std::unique_ptr<sd_journal, decltype(&::sd_journal_close)>;
 
 int checked(int result);  // Throws a negative errno.
 

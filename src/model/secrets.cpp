@@ -80,6 +80,17 @@ void hide(std::string& text, const RE2& shape) {
   if (done > 0) text = masked.append(text, done);
 }
 
+std::string masked_in_place(std::string masked) {
+  {
+    auto& [mutex, secrets] = remembered();
+    const std::scoped_lock lock(mutex);
+    for (const auto& secret : secrets) masked = replace_all(std::move(masked), secret, "***");
+  }
+  if (!has_any_shape(masked)) return masked;
+  for (const RE2& shape : shapes()) hide(masked, shape);
+  return masked;
+}
+
 }  // namespace
 
 void remember_secret(std::string_view secret) {
@@ -96,23 +107,13 @@ bool sounds_secret(std::string_view name) {
       [word = lower(name)](const char* part) { return word.find(part) != std::string::npos; });
 }
 
-std::string mask_secrets(std::string_view text) {
-  std::string masked(text);
-  {
-    auto& [mutex, secrets] = remembered();
-    const std::scoped_lock lock(mutex);
-    for (const auto& secret : secrets) masked = replace_all(std::move(masked), secret, "***");
-  }
-  if (!has_any_shape(masked)) return masked;
-  for (const RE2& shape : shapes()) hide(masked, shape);
-  return masked;
-}
+std::string mask_secrets(std::string_view text) { return masked_in_place(std::string(text)); }
 
 std::string quotable(std::string_view bytes, std::size_t limit) {
   if (bytes.empty()) return {};
   // Masking comes before the final cut, which could leave half a secret that nothing recognises.
   constexpr std::size_t margin = 4096;
-  return cut_bytes(trim(mask_secrets(printable(bytes.substr(0, limit + margin)))), limit);
+  return cut_bytes(trim(masked_in_place(printable(bytes.substr(0, limit + margin)))), limit);
 }
 
 }  // namespace barkonce

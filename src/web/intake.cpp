@@ -140,15 +140,17 @@ void Intake::answer(const Call& call, Post& post) {
     call.runtime.changed();
     return call.respond(std::move(response));
   }
-  unstored_.insert(post.changed.begin(), post.changed.end());
+  for (const Alert* alert : post.changed) ++unstored_[alert];
   // What an earlier post failed to store is on disk as soon as this one is.
   post.changed.insert(post.changed.end(), refused_.begin(), refused_.end());
   refused_.clear();
   call.runtime.when_stored(
       [this, changed = std::move(post.changed), respond = call.respond, response](bool stored) {
         for (const Alert* alert : changed) {
-          if (stored || unstored_.count(alert) > 1) {
-            unstored_.erase(unstored_.find(alert));
+          if (int& changes = unstored_.at(alert); changes > 1) {
+            --changes;
+          } else if (stored) {
+            unstored_.erase(alert);
           } else {
             refused_.push_back(alert);
           }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <unordered_set>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "http.hpp"
 #include "posted.hpp"
@@ -21,8 +21,8 @@ class Intake {
 
   AlertReader reader_;
   std::string key_;
-  // Alerts with a change that is not on disk yet, once for each change. A repeat has to wait for it as well.
-  std::unordered_multiset<const Alert*> unstored_;
+  // Alerts with a change that is not on disk yet, and how many changes. A repeat has to wait for it as well.
+  boost::unordered_flat_map<const Alert*, int> unstored_;
   std::vector<const Alert*> refused_;  // Those of them that were answered with 503.
 };
 

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <atomic>
+
+// libcurl and libsystemd bring 33 more libraries, which take longer to load than most commands take to run.
+// So they are not linked: objects of this type stand in for their functions, and load them at the first call.
+namespace barkonce {
+
+void* find_symbol(const char* library, const char* name);  // Throws if it cannot.
+
+template <class Function>
+struct Lazy {
+  const char* library;
+  const char* name;
+  std::atomic<Function*> found = nullptr;
+
+  operator Function*() {
+    if (found == nullptr) found = reinterpret_cast<Function*>(find_symbol(library, name));
+    return found;
+  }
+};
+
+}  // namespace barkonce
+
+#define BARKONCE_LAZY(library, name) inline constinit Lazy<decltype(::name)> name{library, #name}
