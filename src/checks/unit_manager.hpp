@@ -1,12 +1,11 @@
 #pragma once
 
-
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "barkonce/system/systemd.hpp"
 #include "barkonce/model/time.hpp"
+#include "barkonce/system/systemd.hpp"
 
 namespace barkonce {
 

@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include "barkonce/system/systemd.hpp"
 #include "barkonce/model/text.hpp"
+#include "barkonce/system/systemd.hpp"
 #include "commands.hpp"
 
 namespace barkonce::cli {

@@ -1,10 +1,9 @@
 #pragma once
 
-
 #include <memory>
 
-#include "barkonce/system/systemd.hpp"
 #include "barkonce/detect/journal_fields.hpp"
+#include "barkonce/system/systemd.hpp"
 
 namespace barkonce::logs {
 

@@ -13,11 +13,13 @@ constexpr unsigned most_uses = 200;
 
 // Empty if it does not shrink to half.
 std::string halved(std::string_view bytes, std::string_view model) {
-  thread_local const std::unique_ptr<LZ4_stream_t, int (*)(LZ4_stream_t*)> stream(LZ4_createStream(), LZ4_freeStream);
+  thread_local const std::unique_ptr<LZ4_stream_t, int (*)(LZ4_stream_t*)> stream(LZ4_createStream(),
+                                                                                  LZ4_freeStream);
   std::string shrunk(bytes.size() / 2, '\0');
   LZ4_loadDict(stream.get(), model.data(), static_cast<int>(model.size()));
-  shrunk.resize(LZ4_compress_fast_continue(stream.get(), bytes.data(), shrunk.data(), static_cast<int>(bytes.size()),
-                                           static_cast<int>(shrunk.size()), 1));
+  shrunk.resize(LZ4_compress_fast_continue(stream.get(), bytes.data(), shrunk.data(),
+                                           static_cast<int>(bytes.size()), static_cast<int>(shrunk.size()),
+                                           1));
   return shrunk;
 }
 

@@ -54,13 +54,12 @@ void read_history(Database& database, const HistoryFilter& filter, const Visitor
     where += " AND instr(lower(alert || ' ' || summary || ' ' || cause_line || ' ' || note), lower(?5))";
 
   const std::string source =
-      fmt::format("events INDEXED BY events_by_{} WHERE {}", prefix.empty() ? "time" : "alert", where);
+      prefix.empty() ? "events INDEXED BY events_by_time WHERE " + where
+                     : "events INDEXED BY events_by_alert WHERE sequence >> 12 IN runs AND " + where;
+  const std::string newest = fmt::format("(SELECT * FROM {} ORDER BY {}at DESC, sequence DESC LIMIT ?6)",
+                                         source, prefix.empty() ? "" : "sequence >> 12 DESC, ");
   Query events(database,
-               filter.limit
-                   ? fmt::format("SELECT * FROM (SELECT * FROM {} ORDER BY at DESC, sequence DESC LIMIT ?6) "
-                                 "ORDER BY at, sequence",
-                                 source)
-                   : fmt::format("SELECT * FROM {} ORDER BY at, sequence", source));
+               fmt::format("SELECT * FROM {} ORDER BY at, sequence", filter.limit ? newest : source));
   events.with(filter.since.value_or(Time::min()), filter.until.value_or(Time::max()), filter.glob, prefix,
               filter.words, filter.limit, filter.newest);
   visit_events(database, events, visit);
@@ -86,8 +85,8 @@ std::map<std::string, Undelivered> count_undelivered(Database& database) {
 }
 
 std::optional<Event> recovery_of(Database& database, const Event& event) {
-  Query query(database, "SELECT * FROM events WHERE alert = ? AND incident = ? AND type = 'recovered'");
-  return query.with(event.alert, event.incident).next() ? std::optional(read_event(query)) : std::nullopt;
+  Query query(database, "SELECT * FROM events WHERE incident = ? AND type = 'recovered'");
+  return query.with(event.incident).next() ? std::optional(read_event(query)) : std::nullopt;
 }
 
 std::vector<Delivery> deliveries_of(const Consignment& consignment) {

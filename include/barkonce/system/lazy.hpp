@@ -22,4 +22,5 @@ struct Lazy {
 
 }  // namespace barkonce
 
-#define BARKONCE_LAZY(library, name) inline constinit Lazy<decltype(::name)> name{library, #name}
+#define BARKONCE_LAZY(library, name) \
+  inline constinit Lazy<decltype(::name)> name { library, #name }
