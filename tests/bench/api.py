@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import random
 import re
 import statistics
 import subprocess
@@ -53,19 +54,41 @@ def running(start: Start, outage: bool) -> Iterator[Server]:
         yield start(box, f"http://127.0.0.1:{free_port()}/" if outage else None)
 
 
-def bodies(count: int, batch: int, mark: str = "") -> list[str]:
-    """Alerts as Prometheus sends them."""
+def in_batches(alerts: list[dict[str, object]], batch: int) -> list[str]:
     times = {"startsAt": stamp(-60), "endsAt": stamp(3600)}
-    alerts = [{"labels": {"alertname": f"HighLatency{n % 20}", "instance": f"web-{mark}{n}.example:9100",
-                          "job": "node", "severity": "warning"},
-               "annotations": {"summary": f"Requests to web-{n} take over 500 ms"},
-               "generatorURL": "http://prometheus.example:9090/graph?g0.expr=latency+%3E+0.5"} | times
-              for n in range(count)]
-    return [json.dumps(alerts[at:at + batch], separators=(",", ":")) for at in range(0, count, batch)]
+    return [json.dumps([alert | times for alert in alerts[at:at + batch]], separators=(",", ":"))
+            for at in range(0, len(alerts), batch)]
 
 
-def fill(server: Server, count: int) -> None:
-    for body in bodies(count, 640):
+def hosts(count: int, mark: str = "") -> list[dict[str, object]]:
+    """Alerts as Prometheus sends them."""
+    return [{"labels": {"alertname": f"HighLatency{n % 20}", "instance": f"web-{mark}{n}.example:9100",
+                        "job": "node", "severity": "warning"},
+             "annotations": {"summary": f"Requests to web-{n} take over 500 ms"},
+             "generatorURL": "http://prometheus.example:9090/graph?g0.expr=latency+%3E+0.5"}
+            for n in range(count)]
+
+
+def pods(count: int) -> list[dict[str, object]]:
+    """Longer ones, with more in them that is random."""
+    chance = random.Random(1)
+
+    def one(rule: str, team: str, pod: str) -> dict[str, object]:
+        return {"labels": {"alertname": rule, "namespace": team, "pod": pod, "cluster": "eu-1",
+                           "node": f"node-{chance.randrange(900)}", "job": "kube-state-metrics",
+                           "severity": chance.choice(["warning", "critical"])},
+                "annotations": {"summary": f"{rule} in {team}",
+                                "description": f"Pod {team}/{pod} has been at {chance.random():.4f} of its "
+                                               "limit for more than 15 minutes, and may soon be evicted.",
+                                "runbook_url": f"https://runbooks.example/kubernetes/{rule.lower()}"},
+                "generatorURL": f"http://prometheus.example:9090/graph?g0.expr={rule}+%3E+0&g0.tab=1"}
+
+    return [one(f"KubeRule{chance.randrange(40)}", f"team-{chance.randrange(60)}",
+                f"app{chance.randrange(500)}-{chance.randbytes(8).hex()}") for _ in range(count)]
+
+
+def fill(server: Server, alerts: list[dict[str, object]]) -> None:
+    for body in in_batches(alerts, 640):
         subprocess.run(
             ["curl", "-fsS", "--oauth2-bearer", TOKEN, "--json", "@-", server.url + "/api/v2/alerts"],
             input=body.encode(), env=server.box.env, check=True)
@@ -84,33 +107,38 @@ def wrk(server: Server, lines: list[str]) -> float:
 
 def repeats(start: Start, batch: int) -> float:
     with running(start, False) as server:
-        fill(server, FIRING)
-        return statistics.median(wrk(server, bodies(FIRING, batch)) for _ in range(ROUNDS)) * batch
+        fill(server, hosts(FIRING))
+        bodies = in_batches(hosts(FIRING), batch)
+        return statistics.median(wrk(server, bodies) for _ in range(ROUNDS)) * batch
 
 
 def news(start: Start, outage: bool) -> float:
-    rates = []
-    for _ in range(ROUNDS):
-        with running(start, outage) as server:
-            rates.append(wrk(server, bodies(64, 64, "@-")) * 64)
-    return statistics.median(rates)
-
-
-def memory(start: Start, outage: bool) -> float:
     with running(start, outage) as server:
-        fill(server, LIVE)
+        return wrk(server, in_batches(hosts(64, "@-"), 64)) * 64
+
+
+def memory(start: Start, outage: bool, alerts: list[dict[str, object]]) -> float:
+    with running(start, outage) as server:
+        fill(server, alerts)
         time.sleep(1)
         return pss_mebibytes(server.pid)
 
 
 def measure() -> list[Row]:
-    def row(what: str, unit: str, target: float, figure: Callable[[Start], float]) -> Row:
-        return Row(what, unit, figure(barkonce), "Alertmanager", figure(alertmanager), target, unit != "MiB")
+    def row(what: str, unit: str, target: float, figure: Callable[[Start], float], rounds: int = 1) -> Row:
+        """They take turns, so that a slow moment hits both alike."""
+        ours, theirs = map(statistics.median, zip(*((figure(barkonce), figure(alertmanager))
+                                                    for _ in range(rounds))))
+        return Row(what, unit, ours, "Alertmanager", theirs, target, unit != "MiB")
 
+    down = "The same for a webhook that is down"
     return [
         row("6,400 alerts posted again, one at a time", "alerts/s", 2, lambda start: repeats(start, 1)),
         row("The same in batches of 64", "alerts/s", 5, lambda start: repeats(start, 64)),
-        row("New alerts in batches (ours are durable)", "alerts/s", 1, lambda start: news(start, False)),
-        row("The same for a webhook that is down", "alerts/s", 1, lambda start: news(start, True)),
-        row("Memory (PSS) with 100,000 live alerts", "MiB", 3, lambda start: memory(start, False)),
-        row("The same for a webhook that is down", "MiB", 3, lambda start: memory(start, True))]
+        row("New alerts in batches (ours are durable)", "alerts/s", 1, lambda start: news(start, False), 7),
+        row(down, "alerts/s", 1, lambda start: news(start, True), 7),
+        row("Memory (PSS) with 100,000 live alerts", "MiB", 3,
+            lambda start: memory(start, False, hosts(LIVE)), ROUNDS),
+        row(down, "MiB", 3, lambda start: memory(start, True, hosts(LIVE)), ROUNDS),
+        row("Memory with 100,000 longer alerts", "MiB", 3, lambda start: memory(start, False, pods(LIVE))),
+        row(down, "MiB", 3, lambda start: memory(start, True, pods(LIVE)))]

@@ -16,6 +16,7 @@ def measure() -> list[Row]:
                 box.start()
             ours = {
                 "`report --fail`": ["report", "-c", box.config, "backup", "--fail", "-m", "tar: write error"],
+                "A failure in new words": ["report", "-c", box.config, "dump", "--fail", "-m", "row {run}"],
                 "`report --ok`": ["report", "-c", box.config, "sync", "--ok"],
                 "`wrap -- true`": ["wrap", "-c", box.config, "job", "--", "true"],
             }

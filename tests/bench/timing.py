@@ -21,12 +21,13 @@ def fresh_box() -> Iterator[Box]:
 
 
 def median_times(commands: Sequence[Sequence[str]], runs: int, check: bool = True) -> list[float]:
-    """Milliseconds for each command. They take turns, so that a slow moment hits all alike."""
+    """Milliseconds for each command, with its round for `{run}`. They take turns, to share slow moments."""
     times: list[list[float]] = [[] for _ in commands]
-    for _ in range(runs):
+    for run in range(runs):
         for command, taken in zip(commands, times):
+            words = [word.replace("{run}", str(run)) for word in command]
             began = time.perf_counter()
-            subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=check,
+            subprocess.run(words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=check,
                            env={"PATH": os.environ["PATH"]})
             taken.append((time.perf_counter() - began) * 1000)
     return [statistics.median(taken) for taken in times]
