@@ -39,7 +39,11 @@ std::string signature(std::string_view key, std::string_view message) {
 
 std::string sha256(std::string_view bytes) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  SHA256(in(bytes), bytes.size(), out(digest));
+  // The older interface, since the newer one first loads OpenSSL's providers: a sixth of a command's time.
+  SHA256_CTX state;
+  SHA256_Init(&state);
+  SHA256_Update(&state, bytes.data(), bytes.size());
+  SHA256_Final(out(digest), &state);
   return digest;
 }
 

@@ -127,9 +127,9 @@ def memory(start: Start, outage: bool, alerts: list[dict[str, object]]) -> float
 def measure() -> list[Row]:
     def row(what: str, unit: str, target: float, figure: Callable[[Start], float], rounds: int = 1) -> Row:
         """They take turns, so that a slow moment hits both alike."""
-        ours, theirs = map(statistics.median, zip(*((figure(barkonce), figure(alertmanager))
-                                                    for _ in range(rounds))))
-        return Row(what, unit, ours, "Alertmanager", theirs, target, unit != "MiB")
+        ours, theirs = zip(*((figure(barkonce), figure(alertmanager)) for _ in range(rounds)))
+        median = statistics.median
+        return Row(what, unit, median(ours), "Alertmanager", median(theirs), target, unit != "MiB")
 
     down = "The same for a webhook that is down"
     return [
