@@ -4,6 +4,7 @@
 #include <re2/set.h>
 
 #include <algorithm>
+#include <future>
 
 namespace barkonce::detect {
 namespace {

@@ -55,9 +55,9 @@ void read_history(Database& database, const HistoryFilter& filter, const Visitor
 
   const std::string source =
       prefix.empty() ? "events INDEXED BY events_by_time WHERE " + where
-                     : "events INDEXED BY events_by_alert WHERE sequence >> 12 IN runs AND " + where;
+                     : "events INDEXED BY events_by_alert WHERE sequence >> 13 IN runs AND " + where;
   const std::string newest = fmt::format("(SELECT * FROM {} ORDER BY {}at DESC, sequence DESC LIMIT ?6)",
-                                         source, prefix.empty() ? "" : "sequence >> 12 DESC, ");
+                                         source, prefix.empty() ? "" : "sequence >> 13 DESC, ");
   Query events(database,
                fmt::format("SELECT * FROM {} ORDER BY at, sequence", filter.limit ? newest : source));
   events.with(filter.since.value_or(Time::min()), filter.until.value_or(Time::max()), filter.glob, prefix,

@@ -33,11 +33,11 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_time ON events (at);
 CREATE INDEX recoveries ON events (incident) WHERE type = 'recovered';
--- In runs of 4,096 events, so that a storm rewrites the pages of the last run, and not of the whole index.
-CREATE INDEX events_by_alert ON events (sequence >> 12, alert, at);
+-- In runs of 8,192 events, so that a storm rewrites the pages of the last run, and not of the whole index.
+CREATE INDEX events_by_alert ON events (sequence >> 13, alert, at);
 CREATE VIEW runs AS WITH RECURSIVE counted (run) AS (
-  SELECT (SELECT min(sequence) FROM events) >> 12
-  UNION ALL SELECT run + 1 FROM counted WHERE run < (SELECT max(sequence) FROM events) >> 12
+  SELECT (SELECT min(sequence) FROM events) >> 13
+  UNION ALL SELECT run + 1 FROM counted WHERE run < (SELECT max(sequence) FROM events) >> 13
 ) SELECT run FROM counted;
 
 -- The outbox, the dead letters, and the record of every delivery.

@@ -1,6 +1,7 @@
 """Whether ten times the events cost more per event: draining the outbox, and reading the history."""
 
 import contextlib
+import os
 import sqlite3
 import time
 
@@ -71,6 +72,7 @@ def reading() -> list[Row]:
         for box, count in ((small, 100_000), (large, 1_000_000)):
             prepare(box)
             multiply(box, count, f"'job/' || (n % {count // 100})", "delivered")
+        os.sync()
         rows = []
         for what, words in questions.items():
             few, many = median_times([[BINARY, *words, "-c", box.config] for box in (small, large)], 31)

@@ -7,8 +7,10 @@ from urllib.parse import urlencode
 
 import pytest
 
+from doubles import Webhook
 from harness import eventually
 from listening import Listening, alert, stamp
+from scenes import QUICK_RETRY
 
 ZERO = "0001-01-01T00:00:00.000Z"
 
@@ -198,3 +200,20 @@ def test_a_storm_is_whole_in_the_history_but_not_in_the_log(box):
     api.post(*[alert(n=str(n)) for n in range(1500)])
     assert len(types(box)) == 1500
     assert api.daemon.log.count("firing Down") == 1000 and "barkonce history" in api.daemon.log
+
+
+def test_a_long_outbox_survives_a_crash_and_each_alert_keeps_its_history(box):
+    hook = box.keep(Webhook())
+    hook.status = 503
+    api = Listening(box, hook.config(**QUICK_RETRY), "[check.Filler]\nkind = 'push'\nnotify = []")
+    first = alert("First", annotations={"summary": "the first"})
+    api.post(first, *(alert(n=str(number)) for number in range(600)))
+    api.post(*(alert("Filler", n=str(number)) for number in range(9000)))
+    api.crash()
+    box.run("resolve", "First")
+    assert [row["type"] for row in box.rows("history", "First")] == ["firing", "recovered"]
+    assert [row["type"] for row in box.rows("history", "Firs*", "--limit", 1)] == ["recovered"]
+    hook.status = None
+    eventually(lambda: len(hook.events) >= 601, timeout=200)
+    assert sorted(event["alert"] for event in hook.events) == sorted(
+        ["First", *(f"Down/n={number}" for number in range(600))])
