@@ -1,5 +1,6 @@
 #include "barkonce/runtime/runtime.hpp"
 
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include "barkonce/model/text.hpp"
@@ -197,7 +198,9 @@ void Runtime::keep_house() {
     recorder_->prune(now() - retention);
   }
   changed();
-  if (mode_ == Mode::daemon) house_ = world_.loop().after(round, [this] { keep_house(); });
+  if (mode_ != Mode::daemon) return;
+  malloc_trim(0);  // What a start or a storm has freed.
+  house_ = world_.loop().after(round, [this] { keep_house(); });
 }
 
 std::string Runtime::trouble() {

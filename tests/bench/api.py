@@ -48,10 +48,25 @@ def alertmanager(box: Box, hook: str | None) -> Server:
     return Server(box, f"http://127.0.0.1:{port}", process.pid)
 
 
+Hook = Callable[[Box], str | None]
+
+
+def nobody(_: Box) -> None:
+    return None
+
+
+def working(box: Box) -> str:
+    return peers.Site(box).url
+
+
+def dead(_: Box) -> str:
+    return f"http://127.0.0.1:{free_port()}/"
+
+
 @contextlib.contextmanager
-def running(start: Start, outage: bool) -> Iterator[Server]:
+def running(start: Start, hook: Hook) -> Iterator[Server]:
     with fresh_box() as box:
-        yield start(box, f"http://127.0.0.1:{free_port()}/" if outage else None)
+        yield start(box, hook(box))
 
 
 def in_batches(alerts: list[dict[str, object]], batch: int) -> list[str]:
@@ -106,19 +121,19 @@ def wrk(server: Server, lines: list[str]) -> float:
 
 
 def repeats(start: Start, batch: int) -> float:
-    with running(start, False) as server:
+    with running(start, nobody) as server:
         fill(server, hosts(FIRING))
         bodies = in_batches(hosts(FIRING), batch)
         return statistics.median(wrk(server, bodies) for _ in range(ROUNDS)) * batch
 
 
-def news(start: Start, outage: bool) -> float:
-    with running(start, outage) as server:
+def news(start: Start, hook: Hook) -> float:
+    with running(start, hook) as server:
         return wrk(server, in_batches(hosts(64, "@-"), 64)) * 64
 
 
-def memory(start: Start, outage: bool, alerts: list[dict[str, object]]) -> float:
-    with running(start, outage) as server:
+def memory(start: Start, hook: Hook, alerts: list[dict[str, object]]) -> float:
+    with running(start, hook) as server:
         fill(server, alerts)
         time.sleep(1)
         return pss_mebibytes(server.pid)
@@ -135,10 +150,11 @@ def measure() -> list[Row]:
     return [
         row("6,400 alerts posted again, one at a time", "alerts/s", 2, lambda start: repeats(start, 1)),
         row("The same in batches of 64", "alerts/s", 5, lambda start: repeats(start, 64)),
-        row("New alerts in batches (ours are durable)", "alerts/s", 1, lambda start: news(start, False), 7),
-        row(down, "alerts/s", 1, lambda start: news(start, True), 7),
+        row("New alerts in batches (ours are durable)", "alerts/s", 1, lambda start: news(start, nobody), 7),
+        row("The same for a webhook that works", "alerts/s", 1, lambda start: news(start, working), 7),
+        row(down, "alerts/s", 1, lambda start: news(start, dead), 7),
         row("Memory (PSS) with 100,000 live alerts", "MiB", 3,
-            lambda start: memory(start, False, hosts(LIVE)), ROUNDS),
-        row(down, "MiB", 3, lambda start: memory(start, True, hosts(LIVE)), ROUNDS),
-        row("Memory with 100,000 longer alerts", "MiB", 3, lambda start: memory(start, False, pods(LIVE))),
-        row(down, "MiB", 3, lambda start: memory(start, True, pods(LIVE)))]
+            lambda start: memory(start, nobody, hosts(LIVE)), ROUNDS),
+        row(down, "MiB", 3, lambda start: memory(start, dead, hosts(LIVE)), ROUNDS),
+        row("Memory with 100,000 longer alerts", "MiB", 3, lambda start: memory(start, nobody, pods(LIVE))),
+        row(down, "MiB", 3, lambda start: memory(start, dead, pods(LIVE)))]
