@@ -4,7 +4,6 @@
 #include <re2/set.h>
 
 #include <algorithm>
-#include <future>
 
 namespace barkonce::detect {
 namespace {
@@ -243,14 +242,8 @@ std::optional<int> http_status(std::string_view line) {
   return std::stoi(found[0] + found[1] + found[2] + found[3]);
 }
 
-struct Sets {
-  // Side by side, since compiling them takes longer than all the rest of a `report`.
-  std::future<RE2::Set> compiling = std::async([] { return compiled(rules); });
-  RE2::Set of_traits = compiled(traits);
-  RE2::Set of_rules = compiling.get();
-};
-
-std::optional<Meaning> meaning_of(std::string_view line, const RE2::Set& set) {
+std::optional<Meaning> meaning_of(std::string_view line) {
+  static const RE2::Set set = compiled(rules);
   std::optional<Meaning> worded;
   if (std::vector<int> found; set.Match(line, &found)) worded = rules[std::ranges::min(found)].meaning;
   if (worded && worded->firmness == decisive) return worded;
@@ -268,15 +261,14 @@ std::optional<Meaning> meaning_of(std::string_view line, const RE2::Set& set) {
 }  // namespace
 
 Reading read_output(std::string_view line) {
-  static const known::Sets& sets = *new known::Sets;  // Never destroyed: an abandoned thread may be here.
+  static const RE2::Set set = known::compiled(known::traits);
   Reading reading;
   std::vector<int> found;
-  sets.of_traits.Match(line, &found);
+  set.Match(line, &found);
   for (const int index : found) reading.*known::traits[index].flag = true;
   reading.mild |= reading.served && (!reading.failure || line.find(" HTTP/") != std::string_view::npos);
   // The status that it gave to a client is no reason to die.
-  if (!reading.frame && (!reading.served || !reading.mild))
-    reading.meaning = known::meaning_of(line, sets.of_rules);
+  if (!reading.frame && (!reading.served || !reading.mild)) reading.meaning = known::meaning_of(line);
   return reading;
 }
 

@@ -126,7 +126,7 @@ void Alerts::watch_sight(const std::string& check, const std::optional<std::stri
   see(entry(key, Source::polled, now), std::move(observation), now);
 }
 
-void Alerts::push(Push push, Time now) {
+const Alert& Alerts::push(Push push, Time now) {
   Entry& alert = entry(push.key, push.source, now);
   // A nearer deadline is news; a later one can wait, since none expires just after a start.
   if (push.deadline < alert.deadline) touch(alert);
@@ -134,6 +134,7 @@ void Alerts::push(Push push, Time now) {
   alert.digest = push.digest;
   see(alert, std::move(push.observation), now, false, std::move(push.extra));
   review_dependants(alert.check(), now);
+  return alert;
 }
 
 void Alerts::renew(std::string_view key, Time deadline, Time now) {

@@ -75,9 +75,9 @@ void Query::get(std::vector<Attempt>& attempts) {
   attempts = from_document<std::vector<Attempt>>(database_, text());
 }
 
-std::string upsert(std::string_view table, int columns) {
-  return fmt::format("INSERT OR REPLACE INTO {} VALUES ({})", table,
-                     fmt::join(std::vector<char>(columns, '?'), ","));
+std::string upsert(std::string_view table, int columns, std::size_t rows) {
+  const std::string row = fmt::format("({})", fmt::join(std::vector<char>(columns, '?'), ","));
+  return fmt::format("INSERT OR REPLACE INTO {} VALUES {}", table, fmt::join(std::vector(rows, row), ","));
 }
 
 void write_note(Database& database, std::string_view kind, std::string_view key,

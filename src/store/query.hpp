@@ -28,11 +28,16 @@ class Query {
   }
   bool next();    // False after the last row.
   void rewind();  // Ready for new values.
-  // To its end, and rewound. These values outlive the run, so SQLite need not copy them.
+  // These values outlive the run, so SQLite need not copy them.
   template <class... Values>
-  void run(const Values&... values) {
+  void lend(const Values&... values) {
     borrowing_ = true;
     with(values...);
+  }
+  // To its end, and rewound.
+  template <class... Values>
+  void run(const Values&... values) {
+    lend(values...);
     while (next()) {
     }
     rewind();
@@ -121,6 +126,19 @@ auto parcel_columns(auto& parcel) {
 }
 
 // An INSERT that replaces the row with the same key. A Finding takes seven columns.
-std::string upsert(std::string_view table, int columns);
+std::string upsert(std::string_view table, int columns, std::size_t rows = 1);
+
+// Several rows to a statement, which saves opening the table and its indexes for each.
+void upsert_all(Database& database, std::string_view table, int columns, const auto& rows, auto columns_of) {
+  auto row = rows.begin();
+  std::size_t left = rows.size();
+  for (const std::size_t together : {16, 1}) {
+    if (left < together) continue;
+    for (Query query(database, upsert(table, columns, together)); left >= together; left -= together) {
+      for (std::size_t i = 0; i < together; ++i) query.lend(columns_of(*row++));
+      query.run();
+    }
+  }
+}
 
 }  // namespace barkonce

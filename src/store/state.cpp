@@ -25,21 +25,20 @@ std::optional<std::string> document(const std::optional<T>& value) {
 void write(Database& database, const Alerts::Changes& changes) {
   for (const auto row : changes.forgotten_alerts)
     Query(database, "DELETE FROM alerts WHERE row = ?").run(row);
-  Query alerts(database, upsert("alerts", 35));
-  for (const Alert& alert : changes.alerts) {
-    const Alert::Words words = alert.words();
-    alerts.run(alert_columns(alert, words));
-  }
+  std::vector<std::pair<const Alert*, Alert::Words>> worded;
+  worded.reserve(changes.alerts.size());
+  for (const Alert& alert : changes.alerts) worded.emplace_back(&alert, alert.words());
+  upsert_all(database, "alerts", 35, worded,
+             [](const auto& row) { return alert_columns(*row.first, row.second); });
   for (const Silence& silence : changes.silences)
     write_note(database, "silence", silence.id, dump(Json(silence)));
   for (const auto& id : changes.forgotten_silences) write_note(database, "silence", id, std::nullopt);
 }
 
 void write(Database& database, const Outbox::Changes& changes) {
-  Query events(database, upsert("events", 23));
-  for (const auto& event : changes.events) events.run(event_columns(*event));
-  Query parcels(database, upsert("parcels", 11));
-  for (const auto& [key, parcel] : changes.parcels) parcels.run(parcel_columns(parcel));
+  upsert_all(database, "events", 23, changes.events, [](const auto& event) { return event_columns(*event); });
+  upsert_all(database, "parcels", 11, changes.parcels,
+             [](const auto& row) { return parcel_columns(row.second); });
   for (const auto& [id, audience] : changes.audiences)
     write_note(database, "audience", std::to_string(id), document(audience));
   for (const auto& [name, health] : changes.health) write_note(database, "channel", name, document(health));

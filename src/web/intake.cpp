@@ -82,12 +82,11 @@ void Intake::hear_from_host(Post& post, const HttpRequest& request) {
   if (!post.has_room(known)) return;
   const bool news = known == nullptr || !known->deadline;
   const Duration allowed = missed_posts * *refresh + 2s;
-  post.alerts.push({.key = key,
-                    .source = Source::expected,
-                    .observation = {.finding = silence_of(host, allowed)},
-                    .deadline = post.now + allowed},
-                   post.now);
-  known = post.alerts.find(key);
+  known = &post.alerts.push({.key = key,
+                             .source = Source::expected,
+                             .observation = {.finding = silence_of(host, allowed)},
+                             .deadline = post.now + allowed},
+                            post.now);
   if (news) post.changed.push_back(known);
   post.waits = unstored_.contains(known);
 }
@@ -125,10 +124,9 @@ void Intake::take(Post& post, const PostedAlert& posted) {
     Observation failure = failure_of(posted, std::move(identity), post.forwarded);
     // The sender knows best when it began, unless that goes against what we have seen.
     if (known == nullptr || (!known->state.open() && known->state.recovered_at < starts)) failure.at = starts;
-    post.alerts.push(
+    known = &post.alerts.push(
         {key, Source::posted, std::move(failure), ends, Receipt::write(posted, starts), digest_of(posted)},
         post.now);
-    known = post.alerts.find(key);
     if (!known->state.on) post.alerts.renew(key, ends, post.now);  // Its `fire_after` may have passed by now.
   }
   post.changed.push_back(known);

@@ -263,7 +263,7 @@ def test_a_402_loop_is_stopped_while_a_503_loop_runs_on(box):
     daemon.kill()
     box.start()
     supervisor.pass_starts("busy", 8)
-    assert supervisor.starts("broke") == stopped_at
+    assert supervisor.starts("broke") == stopped_at <= 6
     assert sorted(told(hook)) == [("firing", "loops/broke"), ("firing", "loops/busy")]
     assert "start broke" in next(event for event in hook.events if event["instance"] == "broke")["note"]
     assert box.states()["loops/broke"] == "firing" and len(box.rows("history", "--type", "action")) == 1

@@ -85,7 +85,7 @@ class Alerts {
     Time began;
   };
   void observe(const std::string& check, Look look, Time now);
-  void push(Push push, Time now);
+  const Alert& push(Push push, Time now);
   void renew(std::string_view key, Time deadline, Time now);  // The last push again, word for word.
   void acted(const Action& action, const Exit& exit, Time now);
 

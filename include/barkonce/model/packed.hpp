@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/pfr/core.hpp>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <cstring>
@@ -28,8 +29,18 @@ class Compressed {
 
 namespace packing {
 
+// Counting first is quicker than growing a string piece by piece.
+struct Counter {
+  std::size_t size = 0;
+  void append(const char* /*bytes*/, std::size_t count) { size += count; }
+};
+struct Writer {
+  char* next;
+  void append(const char* bytes, std::size_t count) { next = std::copy_n(bytes, count, next); }
+};
+
 template <class T>
-void write(std::string& bytes, const T& value) {
+void write(auto& bytes, const T& value) {
   if constexpr (requires { value.has_value(); }) {
     write(bytes, value.has_value());
     if (value) write(bytes, *value);
@@ -39,7 +50,7 @@ void write(std::string& bytes, const T& value) {
     bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
   } else if constexpr (std::is_same_v<T, std::string>) {
     write(bytes, static_cast<std::uint32_t>(value.size()));
-    bytes += value;
+    bytes.append(value.data(), value.size());
   } else if constexpr (requires { value.size(); }) {
     write(bytes, static_cast<std::uint32_t>(value.size()));
     for (const auto& element : value) write(bytes, element);
@@ -90,9 +101,11 @@ class Packed {
  public:
   Packed() = default;
   Packed(const T& value, std::string_view kind) {
-    std::string bytes;
-    bytes.reserve(1000);
-    packing::write(bytes, value);
+    packing::Counter counter;
+    packing::write(counter, value);
+    std::string bytes(counter.size, '\0');
+    packing::Writer writer{bytes.data()};
+    packing::write(writer, value);
     compressed_ = {bytes, kind};
   }
 
