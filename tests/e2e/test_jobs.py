@@ -248,13 +248,13 @@ def test_report_gives_any_script_dedup(box, daemon):
 def test_a_402_loop_is_stopped_while_a_503_loop_runs_on(box):
     supervisor = Supervisord(
         box,
-        broke=f"test -e paid && exec sleep 600; {OUT_OF_CREDIT}",
+        broke=f"test -e paid && exec sleep 600; sleep 1; {OUT_OF_CREDIT}",
         busy="sleep 1; echo 'Error: HTTP 503 Service Unavailable'; exit 1",
     )
     stop = [*supervisor.control, "stop", "{service}"]
     hook = with_hook(
         box,
-        supervisor.config(services=["*"], on_permanent=stop, window="8s", every="200ms", recover_after="0s"),
+        supervisor.config(services=["*"], on_permanent=stop, window="12s", every="200ms", recover_after="0s"),
     )
     daemon = box.start()
     supervisor.start()
