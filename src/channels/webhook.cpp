@@ -109,8 +109,8 @@ class Webhook final : public Channel {
     Outcome outcome = classify_reply(reply);
     if (reply.status == 410) outcome = refusal(reply, Result::account, "");  // The endpoint is gone for good.
     if (outcome.result == Result::delivered) outcome = error_in_body(reply).value_or(outcome);
-    if (path_.size() >= 10)
-      outcome.error = replace_all(outcome.error, path_, "***");  // Error pages echo it.
+    // Error pages echo the path.
+    if (path_.size() >= 10) outcome.error = replace_all(outcome.error, path_, "***");
     return {outcome};
   }
 
