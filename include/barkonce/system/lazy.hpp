@@ -22,5 +22,6 @@ struct Lazy {
 
 }  // namespace barkonce
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares that name.
 #define BARKONCE_LAZY(library, name) \
   inline constinit Lazy<decltype(::name)> name { library, #name }

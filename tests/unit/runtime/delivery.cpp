@@ -238,7 +238,8 @@ TEST_CASE("the shelf changes nothing but the order of different alerts") {
   CHECK(plain.size() > 250);
   Lines differences;
   std::ranges::set_symmetric_difference(plain, told(2), std::back_inserter(differences));
-  CHECK(differences == Lines{});
+  CAPTURE(differences);
+  CHECK(differences.empty());
 }
 
 TEST_CASE("a digest takes what is on the shelf too") {
