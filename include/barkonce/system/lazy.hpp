@@ -22,6 +22,7 @@ struct Lazy {
 
 }  // namespace barkonce
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares that name.
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares that name.
 #define BARKONCE_LAZY(library, name) \
   inline constinit Lazy<decltype(::name)> name { library, #name }
+// NOLINTEND(bugprone-macro-parentheses)
