@@ -59,7 +59,9 @@ std::size_t Followed::read(const Buffer& buffer, Time now, const Sink& sink) {
   const auto wanted =
       backlog ? std::min<std::uint64_t>(buffer.size(), position.backlog - position.read) : buffer.size();
   const auto count = file->read(position.read, buffer.data(), wanted);
-  if (count == 0) return 0;
+  // If it was truncated and has grown again since the last look, these bytes are from the middle of other
+  // content, which the next poll reads from its start.
+  if (count == 0 || (!file->compressed() && !intact())) return 0;
   const std::string_view bytes(buffer.data(), count);
   head_ += bytes.substr(0, Position::sample - head_.size());
   tail_ += bytes.substr(count - std::min<std::size_t>(count, Position::sample));

@@ -293,7 +293,7 @@ class Tailer : public Source {
         const auto state = file.file->state();
         for (std::size_t count = 1; count > 0 && total < bytes_per_slice; total += count)
           count = file.read(buffer, now_, sink);
-        if (total >= bytes_per_slice) return;
+        if (total >= bytes_per_slice || (!file.file->compressed() && !file.intact())) return;
         if (file.rotated && file.position.unfinished > 0) {
           if (daemon_ && now_ < file.active + fragment_wait && !file.file->compressed()) return;
           file.flush(buffer, now_, sink);
