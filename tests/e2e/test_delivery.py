@@ -33,7 +33,7 @@ def test_what_can_heal_gets_four_and_then_goes_with_a_later_run(box, status):
     times = [request.at for request in hook.requests]
     assert len(times) == 4
     for earlier, later, wait in zip(times, times[1:], (1, 2, 4)):
-        assert wait <= later - earlier
+        assert wait <= later - earlier < wait * 1.5 + 1
     hook.status = None
     box.run("once")
     assert len(hook.requests) == 4, "the breaker is kept between runs"
