@@ -80,6 +80,7 @@ class LogCheck::Reader {
       const auto polled = source->poll(run.now, [&](const Block& block) { detector_->read(block); });
       report.more |= polled.more;
       if (polled.blind) report.blind = polled.blind;
+      if (polled.gap) report.gap = polled.gap;
       if (polled.again) by(*polled.again);
       if (source->descriptor() >= 0) descriptors.push_back(source->descriptor());
       must_save |= polled.must_save;
@@ -89,7 +90,7 @@ class LogCheck::Reader {
     report.observations = detector_->take();
     if (const auto change = detector_->next_change(); change && !report.blind)
       by(std::max(*change - run.now, 0ms) + 2ms);
-    if (!report.blind) report.blind = detector_->overflow();
+    if (!report.gap) report.gap = detector_->overflow();
 
     const bool due = !daemon_ || steady_time() >= saved_at_ + saving_interval;
     if (must_save || detector_->changed() || (unsaved_ && due)) save(check);

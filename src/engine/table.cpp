@@ -95,6 +95,7 @@ void Alerts::settle(Entry& alert, std::string_view status_before, Time at, Time 
 
 std::optional<Time> Alerts::expires_at(const Alert& alert) const {
   if (!alert.deadline) return std::nullopt;
+  if (alert.source == Source::reported) return *alert.deadline;  // No sender will renew it.
   // A deadline that was set since the start comes from a sender that has found us again.
   return alert.seen_at >= started_ && alert.source == Source::expected
              ? *alert.deadline

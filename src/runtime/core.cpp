@@ -74,6 +74,16 @@ void Core::judge_self(const std::string& key, std::optional<Finding> problem, Ti
       now);
 }
 
+void Core::report_gap(const std::string& check, const std::string& what, Time now) {
+  const Finding finding{.summary = fmt::format("check {} has a gap: {}", check, what),
+                        .headline = fmt::format("barkonce may have missed a fault in the check {}", check),
+                        .detail = what};
+  alerts_.push({.key = std::string(own::gap) + check,
+                .observation = {.verdict = Verdict::failing, .finding = finding},
+                .deadline = now + 1h},
+               now);
+}
+
 void Core::retry(const Consignment& dead, const std::optional<Event>& recovery, Time now) {
   outbox_.retry(dead, now);
   // Whoever now hears of an old fault must also hear that it ended.

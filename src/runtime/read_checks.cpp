@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "barkonce/checks/log_check.hpp"
 #include "barkonce/model/text.hpp"
 #include "reading.hpp"
 
@@ -128,6 +129,10 @@ void read_check(const Section& section, CheckSettings check, Policy inherited, c
   policy.polled = true;
   Policy& blindness = settings.rules.checks[std::string(own::blind_check) + check.name] = policy;
   blindness.fire_after = policy.unknown_after;
+  if (dynamic_cast<const LogCheck*>(check.check.get()) != nullptr) {
+    settings.rules.checks[std::string(own::gap) + check.name] = {
+        .recover_after = 0s, .severity = policy.severity, .notify = policy.notify, .labels = policy.labels};
+  }
   if (check.kind == "crashloop") policy.on_permanent = read_stop_policy(section);
   settings.checks.push_back(read_pace(section, std::move(check)));
 }

@@ -144,6 +144,7 @@ void Scheduler::receive(Slot& slot, Report report) {
   Report& gathered = slot.gathered;
   std::ranges::move(report.observations, std::back_inserter(gathered.observations));
   if (report.memory) gathered.memory = std::move(report.memory);
+  if (report.gap) gathered.gap = std::move(report.gap);
   gathered.blind = std::move(report.blind);
   gathered.more = report.more;
   slot.took = steady_time() - slot.began;
@@ -174,6 +175,7 @@ void Scheduler::submit(Slot& slot, Report report) {
       settings.name,
       {std::move(report.observations), std::move(report.blind), !report.more, std::min(slot.began_at, now)},
       now);
+  if (report.gap) core_.report_gap(settings.name, *report.gap, now);
   if (report.memory)
     core_.remember(memory_of(settings.name), std::move(*report.memory), settings.check->takes_pings());
   hooks_.changed();

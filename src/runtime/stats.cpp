@@ -8,11 +8,11 @@
 namespace barkonce {
 namespace {
 
-struct Tally : AlertStats {
+struct RunningStats : AlertStats {
   std::optional<Time> on_since;
 };
 
-void add_time_on(Tally& tally, Time begin, Time end, Time from, Time now, int slices) {
+void add_time_on(RunningStats& tally, Time begin, Time end, Time from, Time now, int slices) {
   begin = std::max(begin, from);
   end = std::min(end, now);
   tally.timeline.resize(slices);
@@ -30,12 +30,12 @@ void add_time_on(Tally& tally, Time begin, Time end, Time from, Time now, int sl
 
 Stats gather_stats(Database& database, const std::vector<Alert>& alerts, std::optional<Time> since, Time now,
                    int slices, const std::string& only_key) {
-  std::map<std::string, Tally> tallies;
+  std::map<std::string, RunningStats> tallies;
   read_history(database, {.glob = only_key, .since = since, .exact = true}, [&](const Consignment& entry) {
     const Event& event = entry.event;
     if (event.type == EventType::test) return;
     if (!since) since = std::min(event.since, event.at);
-    Tally& tally = tallies[event.alert];
+    RunningStats& tally = tallies[event.alert];
     tally.observations += event.observations;
     const auto sounded = [](const Parcel& parcel) { return parcel.fate == Fate::delivered && !parcel.edit; };
     tally.messages += std::ranges::any_of(entry.parcels, sounded) ? 1 : 0;
@@ -53,7 +53,7 @@ Stats gather_stats(Database& database, const std::vector<Alert>& alerts, std::op
   Stats stats{.from = since.value_or(now)};
   for (const Alert& alert : alerts) {
     if (!alert.state.on) continue;
-    Tally& tally = tallies[alert.key];
+    RunningStats& tally = tallies[alert.key];
     tally.observations += alert.observations;
     add_time_on(tally, tally.on_since.value_or(stats.from), now, stats.from, now, slices);
   }

@@ -18,6 +18,10 @@ struct Report {
   std::vector<Observation> observations;
   // Why it could not see, or not everything. Open subjects that are left out become unknown.
   std::optional<std::string> blind;
+  // What it had to skip, because it is gone or past a limit. This raises `barkonce/gap:CHECK` at once, and
+  // leaves the check's own alerts as the observations have them.
+  std::optional<std::string> gap;
+
   // What to hand to `start` next time, if that changed. It is committed with what the observations cause.
   std::optional<std::string> memory;
   bool more = false;  // A backlog remains: run again at once.

@@ -35,6 +35,7 @@ class Detector {
   // last call and, unless `open` is unset because some log cannot be read, of those in it or failing.
   virtual void conclude(Time now, const std::optional<std::vector<std::string>>& open) = 0;
   virtual void forget(const std::string& instance) = 0;  // What has been read of it no longer counts.
+  virtual void shift(Duration /*step*/) {}  // The wall clock jumped: every time that it holds moves as far.
   virtual std::vector<Observation> take() = 0;
   virtual std::optional<Time> next_change() const = 0;  // When a failing subject is ok if nothing is written.
 

@@ -59,6 +59,7 @@ struct Alert {
 namespace own {
 constexpr std::string_view check = "barkonce";
 constexpr std::string_view blind_check = "barkonce/check:";
+constexpr std::string_view gap = "barkonce/gap:";
 constexpr std::string_view mute_channel = "barkonce/channel:";
 constexpr std::string_view deaf_chat = "barkonce/buttons:";
 constexpr std::string_view silent_host = "barkonce/host:";

@@ -14,7 +14,8 @@ struct Polled {
   bool moved = false;      // Its cursor did, so saving would spare some reading.
   bool must_save = false;  // Reading again from the saved cursor would not give the same lines.
   std::optional<std::string> blind;
-  std::optional<Duration> again;  // Its descriptor may not tell of all news: poll by then.
+  std::optional<std::string> gap;  // What it had to skip: lines that are gone, or that are past a limit.
+  std::optional<Duration> again;   // Its descriptor may not tell of all news: poll by then.
 };
 
 // A log that is followed as it grows. Any thread may use it, one at a time, and every method may block.

@@ -34,6 +34,8 @@ class Core {
 
   // One of barkonce's alerts about itself; without a problem it is ok.
   void judge_self(const std::string& key, std::optional<Finding> problem, Time now);
+  // A check skipped something. That has no recovery, so its alert ends an hour after the last report.
+  void report_gap(const std::string& check, const std::string& what, Time now);
   void retry(const Consignment& dead, const std::optional<Event>& recovery, Time now);
   void shift(Duration step, Time now);
 
