@@ -12,7 +12,7 @@ std::vector<CauseRule> read_cause_rules(const config::Section& root) {
                    table.text("advice").value_or("")};
     if (const auto problem = pattern_problem(rule.pattern)) {
       table.error("pattern", "is not a valid pattern: " + *problem);
-    } else {
+    } else if (!rule.pattern.empty() && table.mistakes().empty()) {
       rules.push_back(std::move(rule));
     }
   }

@@ -59,9 +59,11 @@ class CommandCheck final : public Probe {
     section.require("command");
   }
 
+  bool has_time_limit() const override { return true; }
+
   void probe(World& world, const Run& run, Done done) override {
     command_.timeout = run.timeout;
-    world.execute(command_, [this, alive = shared_from_this(), done = std::move(done)](const Exit& exit) {
+    world.probe(command_, [this, alive = shared_from_this(), done = std::move(done)](const Exit& exit) {
       const auto problem = why_it_never_ran(command_, exit);
       done(problem ? Report{.blind = problem} : judge_(command_, exit, causes_));
     });

@@ -13,6 +13,8 @@ namespace {
 
 constexpr Duration clock_skew = 5s;  // A job on another machine may ping this much before its time here.
 
+constexpr Duration time_to_catch_up = 1s;
+
 struct Pulse {
   std::optional<Time> first_watched;
   std::optional<Time> succeeded;
@@ -20,11 +22,15 @@ struct Pulse {
   std::optional<Time> excused;  // When barkonce came back, after the ping may have found nobody listening.
   std::optional<std::string> failure;
   CauseClass failure_class = CauseClass::unknown;
+  std::string failure_detail;
+  std::string failure_command;
+  std::optional<Severity> failure_severity;
   bool late = false;   // Stays until a success, whatever the clock or a restart does.
   std::string daemon;  // Tells a reload from a restart.
   bool operator==(const Pulse&) const = default;
 };
-BARKONCE_STORED(Pulse, first_watched, succeeded, started, excused, failure, failure_class, late, daemon)
+BARKONCE_STORED(Pulse, first_watched, succeeded, started, excused, failure, failure_class, failure_detail,
+                failure_command, failure_severity, late, daemon)
 
 const std::string& this_daemon() {
   static const std::string id = random_hex(8);
@@ -71,9 +77,14 @@ class HeartbeatCheck final : public Probe {
     } else if (ping.kind == Ping::Kind::start) {
       pulse_.started = pulse_.started.value_or(at);
     } else {
-      const auto cause = causes_.diagnose(ping.message, std::nullopt).cause;
-      pulse_.failure = cause.line.empty() ? quotable(ping.message) : cause.line;
+      const Finding told = ping.finding.value_or(Finding{});
+      const Cause cause =
+          ping.finding ? told.cause.value_or(Cause{}) : causes_.diagnose(ping.message, std::nullopt).cause;
+      pulse_.failure = quotable(cause.line.empty() ? ping.message : cause.line);
       pulse_.failure_class = cause.kind;
+      pulse_.failure_detail = quotable(told.detail);
+      pulse_.failure_command = quotable(told.command);
+      pulse_.failure_severity = ping.severity;
       pulse_.started.reset();
     }
   }
@@ -105,8 +116,13 @@ class HeartbeatCheck final : public Probe {
       pulse_.excused = run.now;
       pulse_.started.reset();
     }
-    pulse_.late |= run.now > deadline();
-    if (wake_ && !pulse_.late) alarm_ = world.loop().after(deadline() - run.now + 1ms, wake_);
+    // If the alarm is this late, barkonce has stalled, and the ping may be waiting in its socket.
+    if (alarm_ && !catching_up_until_ && run.now > deadline() + time_to_catch_up)
+      catching_up_until_ = run.now + time_to_catch_up;
+    if (run.now <= deadline()) catching_up_until_.reset();
+    const Time due = catching_up_until_.value_or(deadline());
+    pulse_.late |= run.now > due;
+    if (wake_ && !pulse_.late) alarm_ = world.loop().after(due - run.now + 1ms, wake_);
 
     Report report{.observations = {judge(run.now)}};
     if (std::exchange(stored_, pulse_) != pulse_) report.memory = dump(pulse_);
@@ -139,12 +155,15 @@ class HeartbeatCheck final : public Probe {
 
   Observation judge(Time now) const {
     if (pulse_.failure) {
-      Finding finding{.summary = "The job reported a failure", .headline = name_ + " has failed"};
+      Finding finding{.summary = "The job reported a failure",
+                      .headline = name_ + " has failed",
+                      .detail = pulse_.failure_detail,
+                      .command = pulse_.failure_command};
       if (!pulse_.failure->empty()) {
         finding.summary += ": " + *pulse_.failure;
         finding.cause = Cause{pulse_.failure_class, *pulse_.failure};
       }
-      return observed(Level::critical, finding);
+      return {.verdict = Verdict::failing, .finding = finding, .severity = pulse_.failure_severity};
     }
     const auto last = pulse_.succeeded ? "the last success was at " + local_time(*pulse_.succeeded)
                                        : "none has come since " + local_time(*pulse_.first_watched);
@@ -170,6 +189,7 @@ class HeartbeatCheck final : public Probe {
   Pulse pulse_;
   Pulse stored_;
   bool was_away_ = false;
+  std::optional<Time> catching_up_until_;
   Task wake_;
   Loop::Handle alarm_;
 };

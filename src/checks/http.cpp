@@ -69,6 +69,8 @@ class HttpCheck final : public Probe {
       section.error("method", "HEAD gets no body to look at");
   }
 
+  bool has_time_limit() const override { return true; }
+
   void probe(World& world, const Run& run, Done done) override {
     done_ = std::move(done);
     deadline_ = steady_time() + run.timeout;
@@ -78,7 +80,7 @@ class HttpCheck final : public Probe {
  private:
   void attempt(World& world, int failures) {
     request_.timeout = deadline_ - steady_time();
-    world.fetch(request_, [this, alive = shared_from_this(), &world, failures](Reply reply) {
+    world.probe(request_, [this, alive = shared_from_this(), &world, failures](Reply reply) {
       const Duration wait =
           std::max(backoff({}, failures + 1, random_jitter()), reply.retry_after.value_or(0s));
       // A retry needs time for an answer, or its own timeout would replace the real cause.

@@ -21,9 +21,11 @@ class PortCheck final : public Probe {
     check_order(section, "warning", expiry_);
   }
 
+  bool has_time_limit() const override { return true; }
+
   void probe(World& world, const Run& run, Done done) override {
     request_.timeout = run.timeout;
-    world.fetch(request_, [this, alive = shared_from_this(), now = run.now,
+    world.probe(request_, [this, alive = shared_from_this(), now = run.now,
                            done = std::move(done)](const Reply& reply) { done(judge(reply, now)); });
   }
 

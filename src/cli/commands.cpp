@@ -7,10 +7,19 @@
 #include <cstring>
 
 #include "barkonce/model/json.hpp"
+#include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/runtime/errand.hpp"
 
 namespace barkonce::cli {
+namespace {
+
+void warn_of_problems(const Settings& settings) {
+  for (const auto& problem : settings.problems)
+    std::fputs(fmt::format("barkonce: {}\n", mask_secrets(problem)).c_str(), stderr);
+}
+
+}  // namespace
 
 std::vector<Verb> verbs() {
   return {
@@ -65,30 +74,50 @@ std::optional<Time> Call::time(std::string_view name) const {
 }
 
 std::string Call::alert_name() const {
-  constexpr std::size_t longest = 1000;
   std::string name = value("NAME");
-  const auto check = check_of(name);
-  if (check.empty() || check == own::check || name.ends_with('/') || name.size() > longest ||
-      printable(name) != name) {
+  if (!is_report_name(name)) {
     throw Misuse(fmt::format(
         R"(NAME must be up to {} bytes of printable text, such as "backup" or "backup/home", and not "barkonce")",
-        longest));
+        longest_report_name));
   }
   return name;
 }
 
-Settings Call::settings(config::Secrets secrets) const {
-  const std::string file = find_configuration(value("--config"));
+std::string Call::configuration() const {
+  std::string file = find_configuration(value("--config"));
   if (access(file.c_str(), F_OK) != 0 && errno == ENOENT)
     throw config::Invalid(
         fmt::format("{}: cannot read it: {}; `barkonce init` writes one", file, std::strerror(ENOENT)));
-  return load_settings(file, secrets);
+  return file;
+}
+
+Settings Call::settings() const {
+  Settings settings = load_settings(configuration(), config::Secrets::optional);
+  if (settings.empty && !settings.problems.empty()) throw config::Invalid(settings.problems);
+  warn_of_problems(settings);
+  return settings;
+}
+
+Settings Call::valid_settings(config::Secrets secrets) const {
+  Settings settings = load_settings(configuration(), secrets);
+  if (!settings.problems.empty()) throw config::Invalid(settings.problems);
+  return settings;
+}
+
+Settings settings_to_report(const Call& call) {
+  const std::string file = find_configuration(call.value("--config"));
+  Settings settings = load_settings(file, config::Secrets::optional);
+  // The file may be gone while its daemon still runs.
+  if (access(settings.database.c_str(), F_OK) != 0 && errno == ENOENT) call.configuration();
+  if (!is_another_users(settings.database)) warn_of_problems(settings);
+  return settings;
 }
 
 Json order(const Settings& settings, const Json& what, Runtime::Mode mode) {
   Json reply = give_order(settings, what, mode);
   if (reply.contains("error")) throw std::runtime_error(text_of(reply["error"]));
-  if (reply.contains("warning")) fmt::print(stderr, "barkonce: {}\n", text_of(reply["warning"]));
+  if (reply.contains("warning"))
+    std::fputs(fmt::format("barkonce: {}\n", text_of(reply["warning"])).c_str(), stderr);
   return reply;
 }
 

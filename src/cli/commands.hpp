@@ -28,7 +28,10 @@ struct Call {
   std::optional<Time> time(std::string_view name) const;  // An age such as 24h, a date or a time.
   std::string alert_name() const;                         // NAME, if it is fit to be a key.
 
-  Settings settings(config::Secrets secrets = config::Secrets::optional) const;
+  // These throw config::Invalid if the file does not exist.
+  std::string configuration() const;
+  Settings settings() const;  // Prints the file's errors, and throws only if none of it is of use.
+  Settings valid_settings(config::Secrets secrets) const;  // Throws on any error.
 };
 
 struct Parameter {
@@ -74,6 +77,9 @@ Verb dead_verb();
 Verb report_verb();
 Verb replay_verb();
 Verb wrap_verb();
+
+// For `report` and `wrap`, which go on whatever errors the file has.
+Settings settings_to_report(const Call& call);
 
 // Has the database's owner carry out an order, and throws if it failed.
 nlohmann::ordered_json order(const Settings& settings, const nlohmann::ordered_json& what,

@@ -66,7 +66,10 @@ std::vector<Table::Cell> cells_of(const Consignment& entry) {
 int history(const Call& call) {
   if (call.has("--json") && call.has("--csv")) throw Misuse("choose --json or --csv");
   const HistoryFilter filter = filter_of(call);
-  Database database(call.settings().database, Database::Access::read);
+  const std::string path = call.settings().database;
+  Database database(path, Database::Access::read);
+  if (database.path() != path)
+    fmt::print(stderr, "barkonce: {} cannot be written, so only the latest events are shown\n", path);
   if (call.has("--json")) {
     read_history(database, filter, [](const Consignment& entry) { print_json(history_json(entry)); });
   } else if (call.has("--csv")) {

@@ -124,7 +124,8 @@ int init(const Call& call) {
   const auto text =
       heading + (token.empty() ? no_channel : telegram_channel(call, token, token_file)) + survey.checks;
   // What the user gave us may be wrong, and a second try must not find a file in its way.
-  read_settings(config::Document(text, file, config::Secrets::optional), file);
+  const auto problems = read_settings(config::Document(text, file, config::Secrets::ignored), file).problems;
+  if (!problems.empty()) throw config::Invalid(problems);
   if (new_token) write_new(token_file, token + "\n", 0600);
   write_new(file, text, 0644);
 

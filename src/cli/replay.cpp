@@ -95,7 +95,7 @@ struct Replayer {
 };
 
 Settings settings_for(const Call& call) {
-  if (call.has("--config")) return call.settings();
+  if (call.has("--config")) return call.valid_settings(config::Secrets::optional);
   Settings settings{.checks = {{.name = "crashloop", .check = plain_crashloop_check()}}};
   settings.rules.checks["crashloop"].polled = true;
   return settings;

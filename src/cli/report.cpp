@@ -19,8 +19,9 @@ int report(const Call& call) {
   }
   Json what = report_order(name, observation);
   what["message"] = message.substr(message.size() - std::min(message.size(), longest_message));
-  order(call.settings(), what, Runtime::Mode::errand);
-  return 0;
+  const Settings settings = settings_to_report(call);
+  const Json reply = order(settings, what, Runtime::Mode::errand);
+  return settings.can_send() || !reply.contains("warning") ? 0 : exit_configuration;
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/text.hpp"
-#include "barkonce/system/curl.hpp"
 #include "commands.hpp"
 #include "daemon.hpp"
 #include "logging.hpp"
@@ -16,13 +15,18 @@ namespace {
 
 constexpr Parameter log_format{"--log-format", "text|json", "Overrides the configuration's [log] format"};
 
-Settings prepare(const Call& call, const char* level = nullptr) {
-  Settings settings = call.settings(config::Secrets::required);
+void start_logging_for(const Call& call, const Settings& settings, const char* level = nullptr) {
   const std::string format = lower(call.value("--log-format"));
   if (!format.empty() && format != "text" && format != "json") throw Misuse("--log-format is text or json");
   start_logging(format.empty() ? settings.json_log : format == "json",
                 level != nullptr && settings.log_level == "info" ? level : settings.log_level);
+}
 
+// With no channel to say what is wrong, only the exit status can.
+Settings prepare(const Call& call, const char* level = nullptr) {
+  Settings settings = load_settings_to_watch(call.configuration());
+  if (!settings.can_send()) throw config::Invalid(settings.problems);
+  start_logging_for(call, settings, level);
   std::signal(SIGPIPE, SIG_IGN);  // A log reader that goes away must not end us.
   return settings;
 }
@@ -30,32 +34,35 @@ Settings prepare(const Call& call, const char* level = nullptr) {
 int run(const Call& call) {
   std::signal(SIGHUP, SIG_IGN);
   Settings settings = prepare(call);
-  load_curl();  // Now, and not in a year, when a page is due and an upgrade has replaced it.
-  Lock only_daemon(settings.database, Lock::daemon);
-  if (!only_daemon.try_take())
+  std::array locks{Lock(settings.database, Lock::daemon), Lock(settings.database, Lock::owner)};
+  if (!locks[0].try_take() || (is_another_users(settings.database) && takes_local_reports(settings)))
     throw std::runtime_error("another barkonce daemon is already running on " + settings.database);
-  Lock owner(settings.database, Lock::owner);
-  owner.take();
+  locks[1].take();
 
   World world;
+  world.start_http();  // Now, and not in a year, when a page is due and an upgrade has replaced the library.
   std::optional<Daemon> daemon;
   Loop& loop = world.loop();
   const std::array signals{loop.on_signal(SIGHUP, [&] { daemon->reload(); }),
                            loop.on_signal(SIGTERM, [&] { daemon->stop(); }),
                            loop.on_signal(SIGINT, [&] { daemon->stop(); })};
-  daemon.emplace(world, std::move(settings), [&] { return prepare(call); });
+  daemon.emplace(world, std::move(settings), locks,
+                 [&](const Settings& applied) { start_logging_for(call, applied); });
   loop.run();
   return daemon->status();
 }
 
 int once(const Call& call) {
   // Cron mails whatever a job prints, which would be the storm all over again.
-  order(prepare(call, "warning"), {{"order", "once"}}, Runtime::Mode::once);
+  const Settings settings = prepare(call, "warning");
+  order(settings, {{"order", "once"}}, Runtime::Mode::once);
+  if (!settings.problems.empty()) throw config::Invalid(settings.problems);
   return 0;
 }
 
 int validate(const Call& call) {
-  const Settings settings = call.settings(config::Secrets::required);
+  const Settings settings = load_settings_to_watch(call.configuration());
+  if (!settings.problems.empty()) throw config::Invalid(settings.problems);
   if (settings.listen) web::verify_tls(*settings.listen);
   print_line(fmt::format("{} is valid, with {}. Its database is {}.", settings.file, contents(settings),
                          settings.database));
@@ -70,6 +77,7 @@ Verb run_verb() {
       "Watch, and keep watching",
       run,
       {log_format},
+      "If the configuration has errors, it runs all that can work, and sends an alert about the rest.\n"
       "SIGHUP reloads the configuration; a bad file leaves the old one running. SIGTERM ends it cleanly."};
 }
 

@@ -28,7 +28,8 @@ void print_alerts(const Call& call, const Settings& settings, Database& database
                local_time(row.since),
                row.summary});
   }
-  if (!call.has("--json")) table.finish("No alerts.");
+  if (!call.has("--json"))
+    table.finish(settings.checks.empty() ? "No alerts, and no checks that could raise one." : "No alerts.");
 }
 
 void print_channels(const Call& call, const Settings& settings, Database& database) {

@@ -39,7 +39,7 @@ void print_result(const Call& call, const std::string& channel, const Outcome& o
 
 // It sends from this process, past any breaker or halt, so that it tries the secrets that the caller has.
 int test(const Call& call) {
-  const Settings settings = call.settings(config::Secrets::required);
+  const Settings settings = call.valid_settings(config::Secrets::required);
   const auto destinations = chosen(settings, call.value("CHANNEL"));
   Database database(settings.database, Database::Access::read);
   auto health = load_health(database);

@@ -9,6 +9,7 @@
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/runtime/orders.hpp"
+#include "barkonce/store/lock.hpp"
 #include "barkonce/system/streams.hpp"
 #include "commands.hpp"
 
@@ -19,7 +20,8 @@ Job job_of(const Call& call) {
   Job job{.name = call.alert_name(),
           .arguments = call.rest,
           .key = call.value("--key"),
-          .timeout = call.duration("--timeout")};
+          .timeout = call.duration("--timeout"),
+          .retry_timeout = call.has("--attempts")};
   if (job.arguments.empty()) throw Misuse("wrap needs a command after --");
   // An unset variable must not turn a job with side effects into one without.
   if (call.has("--key") && job.key.empty()) throw Misuse("--key is empty");
@@ -49,7 +51,7 @@ void warn(std::string_view what, const std::exception& error) {
 // twice.
 std::optional<Settings> settings_for(const Call& call, const Job& job) {
   try {
-    return call.settings();
+    return settings_to_report(call);
   } catch (const config::Invalid& invalid) {
     if (!job.key.empty()) throw;
     warn("running the job unwatched", invalid);
@@ -57,11 +59,37 @@ std::optional<Settings> settings_for(const Call& call, const Job& job) {
   }
 }
 
+// A job that barkonce could not run has failed like any other.
+JobResult run_or_explain(const Job& job, const std::optional<Settings>& settings) try {
+  const bool has_store = settings && !is_another_users(settings->database);
+  if (!job.key.empty() && !has_store)
+    throw std::runtime_error("--key needs a database of your own, so give -c a configuration of your own");
+  // The line that names the database may be among those that could not be read.
+  if (!job.key.empty() && !settings->problems.empty() && access(settings->database.c_str(), F_OK) != 0)
+    throw std::runtime_error("--key needs the database, and the configuration has errors");
+  return run_job(job, has_store ? settings->database : "");
+} catch (const std::runtime_error& error) {
+  warn("could not run the job", error);
+  const Finding finding{.summary = fmt::format("{} could not be run: {}", job.name, quotable(error.what())),
+                        .headline = job.name + " could not be run"};
+  return {.status = exit_failed, .observation = Observation{.verdict = Verdict::failing, .finding = finding}};
+}
+
+void report_result(const Job& job, const Settings& settings, const JobResult& result) try {
+  // A success that is no news goes unreported, but errors in the configuration must be told.
+  if (!result.observation && (settings.problems.empty() || result.status != 0)) return;
+  Json report = report_order(job.name, result.observation.value_or(Observation{}));
+  report["job"] = true;
+  order(settings, report, Runtime::Mode::errand);
+} catch (const std::exception& error) {
+  warn("could not report the job's result", error);
+}
+
 int wrap(const Call& call) {
   Job job = job_of(call);
   const auto settings = settings_for(call, job);
   if (settings) job.causes = settings->causes;
-  JobResult result = run_job(job, settings ? settings->database : "");
+  JobResult result = run_or_explain(job, settings);
 
   std::signal(SIGPIPE, SIG_IGN);
   if (!write_all(STDOUT_FILENO, result.output.view())) {
@@ -70,13 +98,7 @@ int wrap(const Call& call) {
     if (result.signal == 0) std::perror("barkonce: cannot write the job's output");
   }
   dup2(STDERR_FILENO, STDOUT_FILENO);  // The pipeline can go on, and the console channel stays out of it.
-  try {
-    if (settings && result.observation)
-      order(*settings, report_order(job.name, *result.observation), Runtime::Mode::errand);
-  } catch (const std::exception& error) {
-    warn("could not report the job's result", error);
-  }
-
+  if (settings) report_result(job, *settings, result);
   if (result.signal != 0) {
     const rlimit no_core{};
     setrlimit(RLIMIT_CORE, &no_core);
@@ -98,7 +120,7 @@ Verb wrap_verb() {
        {"--key", "KEY", "Never run this key again once it has succeeded; --attempts then defaults to 1"},
        {"--expect", "REGEX", "Output that lacks this is a failure"},
        {"--attempts", "N", "How often each value may run, if it fails in a way that can heal (default 4)"},
-       {"--timeout", "DURATION", "End a run that takes longer"}},
+       {"--timeout", "DURATION", "End a run that takes longer; only --attempts repeats it"}},
       "The command follows --, and wrap exits as it last did. Only a run that succeeds reaches standard "
       "output.\n"
       "Example: barkonce wrap digest --try cheap,dear -- ./ask --model {}",

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 #include <glob.h>
+#include <sys/stat.h>
 
 #include <cstring>
 #include <span>
 
 #include "barkonce/model/text.hpp"
+#include "syntax.hpp"
 #include "table.hpp"
 
 namespace barkonce::config {
@@ -17,25 +19,25 @@ std::string dotted(const std::string& path, std::string_view key) {
 }
 
 void parse(Files& files, std::string_view text, const std::filesystem::path& name) {
-  try {
-    files.parsed.push_back(toml::parse(text, name.string()));
-    files.tables.front().layers.push_back(&files.parsed.back());
-  } catch (const toml::parse_error& error) {
+  files.parsed.push_back(parse_leniently(text, name, [&](unsigned line, std::string_view words) {
     // The parser quotes what it saw, which may be a secret that lacks its quotes.
-    const auto words = error.description();
-    files.report(error.source(), fmt::format("not valid TOML: {}", words.substr(0, words.find(", saw '"))));
-  }
+    files.unreadable.emplace(name, line,
+                             fmt::format("not valid TOML: {}", words.substr(0, words.find(", saw '"))));
+  }));
+  files.tables.front().layers.push_back(&files.parsed.back());
 }
 
 void load(Files& files, const std::filesystem::path& file) {
+  files.inputs.emplace(file, version_of(file));
   if (const auto text = read_file(file)) return parse(files, *text, file);
-  files.problems.emplace(file, 0, fmt::format("cannot read it: {}", std::strerror(errno)));
+  files.unreadable.emplace(file, 0, fmt::format("cannot read it: {}", std::strerror(errno)));
 }
 
 void load_includes(Files& files) {
   for (const auto& pattern : Section(files.tables.front()).paths("include")) {
     // A pattern may match nothing, but a plain name must exist.
     glob_t found{};
+    files.inputs.emplace(pattern, version_of(pattern));
     glob(pattern.c_str(), GLOB_NOMAGIC, nullptr, &found);
     for (const char* file : std::span(found.gl_pathv, found.gl_pathc)) {
       std::error_code missing;
@@ -45,18 +47,16 @@ void load_includes(Files& files) {
   }
 }
 
-void throw_problems(const Files& files) {
-  if (files.problems.empty()) return;
-  std::vector<std::string> lines;
-  lines.reserve(files.problems.size());
-  for (const auto& [file, line, problem] : files.problems) {
-    lines.push_back(printable(line > 0 ? fmt::format("{}:{}: {}", file, line, problem)
-                                       : fmt::format("{}: {}", file, problem)));
+void note_mistake(Table& table, std::string key, bool unknown) {
+  for (Table* each = &table; each != nullptr; each = each->parent) {
+    each->mistakes.push_back({key, unknown});
+    if (!key.empty() || !unknown) key = each->name.substr(0, each->name.find('['));
   }
-  throw Invalid(fmt::to_string(fmt::join(lines, "\n")));
 }
 
-void report_strays(const Table& table) {
+void report_strays(Table& table) {
+  if (std::exchange(table.finished, true)) return;
+  for (const auto& [key, inner] : table.opened) report_strays(*inner);
   std::map<std::string_view, const toml::node*> seen;
   for (const toml::table* layer : table.layers) {
     for (const auto& [key, node] : *layer) {
@@ -72,6 +72,7 @@ void report_strays(const Table& table) {
       const auto guess = nearest(key.str(), {table.asked.begin(), table.asked.end()});
       table.files.report(key.source(), name + ": unknown key" +
                                            (guess ? fmt::format("; did you mean \"{}\"?", *guess) : ""));
+      note_mistake(table, guess && resembles(key.str(), *guess) ? *guess : "", true);
     }
   }
 }
@@ -98,6 +99,25 @@ std::optional<std::string> read_file(const std::filesystem::path& file) {
   return std::ferror(in.get()) == 0 ? std::optional(text) : std::nullopt;
 }
 
+std::string version_of(const std::string& pattern) {
+  glob_t found{};
+  glob(pattern.c_str(), GLOB_NOCHECK, nullptr, &found);
+  std::string version;
+  for (const char* file : std::span(found.gl_pathv, found.gl_pathc)) {
+    struct stat status {};
+    stat(file, &status);
+    version += fmt::format("{} {} {}.{}\n", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                           status.st_ctim.tv_nsec);
+  }
+  globfree(&found);
+  return version;
+}
+
+std::vector<Mistake> Section::mistakes() const {
+  report_strays(*table_);
+  return table_->mistakes;
+}
+
 void Files::report(const toml::source_region& where, std::string problem) {
   problems.emplace(where.path ? *where.path : main.string(), where.begin.line, std::move(problem));
 }
@@ -122,6 +142,7 @@ void Table::error(std::string_view key, std::string_view problem) {
   }
   files.report(node != nullptr ? node->source() : toml::source_region{},
                fmt::format("{}: {}", dotted(path, key), problem));
+  note_mistake(*this, std::string(key), false);
 }
 
 Table& Table::open(std::string_view key, std::vector<const toml::table*> its_layers) {
@@ -139,22 +160,32 @@ Table& Table::open(std::string_view key, std::vector<const toml::table*> its_lay
 Document::Document(const std::filesystem::path& file, Secrets secrets) : files_(no_files(file, secrets)) {
   load(*files_, file);
   load_includes(*files_);
-  throw_problems(*files_);
 }
 
 Document::Document(std::string_view text, const std::filesystem::path& name, Secrets secrets)
     : files_(no_files(name, secrets)) {
   parse(*files_, text, name);
-  throw_problems(*files_);
 }
 
 Document::~Document() = default;
 
 Section Document::root() const { return Section(files_->tables.front()); }
 
-void Document::finish() const {
-  for (const Table& table : files_->tables) report_strays(table);
-  throw_problems(*files_);
+std::vector<std::string> Document::finish() const {
+  report_strays(files_->tables.front());
+  std::vector<std::string> lines;
+  // Lines that could not be read cause other problems, which would only mislead.
+  for (const auto& [file, line, problem] :
+       files_->unreadable.empty() ? files_->problems : files_->unreadable) {
+    lines.push_back(printable(line > 0 ? fmt::format("{}:{}: {}", file, line, problem)
+                                       : fmt::format("{}: {}", file, problem)));
+  }
+  return lines;
 }
+
+const Inputs& Document::inputs() const { return files_->inputs; }
+
+Invalid::Invalid(const std::vector<std::string>& problems)
+    : runtime_error(fmt::to_string(fmt::join(problems, "\n"))) {}
 
 }  // namespace barkonce::config

@@ -12,8 +12,11 @@
 namespace barkonce::config {
 namespace {
 
-void lack(Table& table, std::string_view key, std::string_view problem) {
-  if (table.files.secrets == Secrets::required) table.error(key, problem);
+// Another process may have the variables and the rights that this one lacks, but not a file that is gone.
+void lack(Table& table, std::string_view key, std::string_view problem, bool for_everyone = false) {
+  const Secrets secrets = table.files.secrets;
+  if (secrets == Secrets::required || (for_everyone && secrets == Secrets::optional))
+    table.error(key, problem);
   for (Table* each = &table; each != nullptr; each = each->parent) each->complete = false;
 }
 
@@ -43,13 +46,17 @@ std::optional<std::string> expand(Table& table, std::string_view key, std::strin
 }
 
 std::optional<std::string> secret_in_file(Table& table, std::string_view key, const std::string& path) {
+  table.files.inputs.emplace(path, version_of(path));
   const auto text = read_file(path);
   if (!text) {
-    lack(table, key, fmt::format("cannot read {}: {}", path, std::strerror(errno)));
+    const int error = errno;
+    // systemd shows a service's credentials to that service alone.
+    const bool gone = error == ENOENT && !path.starts_with("/run/credentials/");
+    lack(table, key, fmt::format("cannot read {}: {}", path, std::strerror(error)), gone);
     return std::nullopt;
   }
   const std::string value(trim(replace_all(*text, "\uFEFF", "")));
-  if (value.empty()) lack(table, key, path + " is empty");
+  if (value.empty()) lack(table, key, path + " is empty", true);
   table.record(value);
   return value.empty() ? std::nullopt : std::optional(value);
 }

@@ -24,6 +24,8 @@ struct Table {
   std::string values;  // All that was read, here and below.
   bool complete = true;
   bool skipped = false;
+  bool finished = false;          // Its unknown keys have been reported.
+  std::vector<Mistake> mistakes;  // Here and below.
 
   const toml::node* find(std::string_view key);  // Makes the key known.
   void record(std::string_view value);
@@ -36,7 +38,10 @@ struct Files {
   std::filesystem::path main;
   std::deque<toml::table> parsed;
   std::deque<Table> tables;
-  std::set<std::tuple<std::string, unsigned, std::string>> problems;  // In order of file and line.
+  using Problems = std::set<std::tuple<std::string, unsigned, std::string>>;  // In order of file and line.
+  Problems problems;
+  Problems unreadable;  // Files that are missing, and lines that are not TOML.
+  Inputs inputs;
 
   void report(const toml::source_region& where, std::string problem);
 };

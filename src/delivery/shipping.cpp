@@ -15,7 +15,7 @@ constexpr Duration patience = 12s;
 
 // Whether events should pass a channel by, rather than wait for it.
 bool Outbox::blocked(const Dock& dock, Time now) const {
-  if (!dock.destination.has_secrets) return false;
+  if (!dock.destination.has_secrets) return dock.destination.disabled;
   const Health& health = dock.health;
   const BreakerState breaker = health.breaker.state(now);
   if (options_.hurried && dock.failing_since &&

@@ -1,10 +1,18 @@
 #include "barkonce/engine/alert.hpp"
 
+#include "barkonce/model/text.hpp"
+
 namespace barkonce {
 
 std::string_view Alert::status() const {
   if (state.seen == Verdict::unknown) return "unknown";
   return state.on ? "firing" : state.open() ? "pending" : "ok";
+}
+
+bool is_report_name(std::string_view name) {
+  const auto check = check_of(name);
+  return !check.empty() && check != own::check && !name.ends_with('/') &&
+         name.size() <= longest_report_name && printable(name) == name;
 }
 
 Labels Alert::labels() const {

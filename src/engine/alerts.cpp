@@ -38,9 +38,16 @@ Alerts::Alerts(Rulebook rules, Saved saved, Time now, bool checks_run)
       started_(now),
       checks_run_(checks_run),
       series_(random_hex(10)),
-      sequence_(saved.last_sequence) {
+      sequence_(saved.last_sequence),
+      last_row_(saved.last_row),
+      left_out_(saved.left_out) {
   alerts_.reserve(saved.alerts.size());
   for (Alert& stored : saved.alerts) {
+    // Of two rows with one key, which a partial load can cause, the newer counts.
+    if (Entry* older = entry_of(stored.key)) {
+      if (older->state.open()) open_.erase(open_.iterator_to(*older));
+      erase({older});
+    }
     auto alert = std::make_unique<Entry>(Entry{std::move(stored)});
     // A command that was cut off may well have run, and it must not run twice.
     if (alert->stop.phase == Stop::Phase::stopping)
@@ -72,8 +79,17 @@ void Alerts::configure(Rulebook rules, Time now) {
     if (removed) gone.push_back(alert.get());
   }
   std::ranges::sort(gone, {}, &Alert::key);
-  for (Entry* alert : gone) close(*alert, "Its check was removed from the configuration.", now);
-  erase({gone.begin(), gone.end()});
+  if (rules.complete) {
+    for (Entry* alert : gone) close(*alert, "Its check was removed from the configuration.", now);
+    erase({gone.begin(), gone.end()});
+  } else {
+    const Finding stopped{.summary = "its check is not running, because the configuration has errors"};
+    for (Entry* alert : gone) {
+      // A check reports these when it runs again. An instance that was ok may never be seen again.
+      if (alert->state.open() || alert->instance().empty())
+        see(*alert, {.verdict = Verdict::unknown, .finding = stopped}, now);
+    }
+  }
 
   rules_ = std::move(rules);
   dependants_.clear();

@@ -19,7 +19,7 @@ Alerts::Entry* Alerts::entry_of(std::string_view key) const {
 }
 
 std::optional<std::string> Alerts::no_room() const {
-  if (size() < most_alerts) return std::nullopt;
+  if (size() + left_out_ < most_alerts) return std::nullopt;
   return "there are " + std::to_string(most_alerts) + " alerts already, which is the limit";
 }
 
@@ -97,9 +97,12 @@ std::optional<Time> Alerts::expires_at(const Alert& alert) const {
   if (!alert.deadline) return std::nullopt;
   if (alert.source == Source::reported) return *alert.deadline;  // No sender will renew it.
   // A deadline that was set since the start comes from a sender that has found us again.
-  return alert.seen_at >= started_ && alert.source == Source::expected
-             ? *alert.deadline
-             : std::max(*alert.deadline, started_ + start_grace);
+  const bool found_us = alert.seen_at >= started_ && alert.source == Source::expected;
+  return std::max({*alert.deadline, resumed_until_, found_us ? Time{} : started_ + start_grace});
+}
+
+void Alerts::stalled(Duration length, Time now) {
+  resumed_until_ = std::max(resumed_until_, now + std::min(length, start_grace));
 }
 
 void Alerts::schedule(Entry& alert, Time now) {
@@ -153,6 +156,7 @@ std::optional<Time> Alerts::next_tick() const {
 
 void Alerts::shift(Duration step, Time now) {
   started_ += step;
+  resumed_until_ += step;
   for (const auto& alert : alerts_) {
     for (MaybeTime* stamp : alert->state.stamps()) stamp->shift(step);
     alert->deadline.shift(step);

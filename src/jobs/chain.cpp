@@ -41,7 +41,8 @@ class Chain {
         if (retry != Retry::transient && retry != Retry::account) breaker = {};
         if (retry == Retry::transient || retry == Retry::account) count_failure(breaker);
       });
-      if (retry != Retry::transient || tries >= job_.retry.attempts || result_.cut_off) return retry;
+      const bool may_repeat = !result_.cut_off && (job_.retry_timeout || !timed_out_);
+      if (retry != Retry::transient || tries >= job_.retry.attempts || !may_repeat) return retry;
       const Duration wait = backoff(job_.retry, tries, random_jitter());
       say(fmt::format("{} failed, but that can heal; trying again in {}", job_.name, spoken(wait)));
       runner_.pause(wait);
@@ -105,8 +106,11 @@ class Chain {
       diagnosis.retry = Retry::none;
     } else if (exit.timed_out) {
       words += " after " + spoken(*job_.timeout);
-      diagnosis = {.cause = {CauseClass::transient, words}, .retry = Retry::transient};
+      // A job that says why it cannot work, and then hangs, has still said why.
+      if (diagnosis.cause.kind == CauseClass::unknown) diagnosis = {.cause = {CauseClass::transient, words}};
+      if (diagnosis.retry != Retry::account) diagnosis.retry = Retry::transient;
     }
+    timed_out_ = exit.timed_out;
     if (runner_.stopped_by() != 0 || exit.signal != 0) diagnosis.retry = Retry::none;
 
     result_.signal = exit.signal;
@@ -140,6 +144,7 @@ class Chain {
   Runner runner_;
   ChainResult result_;
   bool probing_ = false;
+  bool timed_out_ = false;  // The latest attempt did.
 };
 
 }  // namespace

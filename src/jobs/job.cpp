@@ -9,6 +9,7 @@
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/store/lock.hpp"
+#include "barkonce/store/spare.hpp"
 #include "barkonce/store/state.hpp"
 #include "barkonce/system/loop.hpp"
 #include "chain.hpp"
@@ -110,12 +111,13 @@ class Bookkeeper {
 
   // Most runs succeed after a success, and those should cost next to nothing.
   bool worth_reporting_success() {
+    if (has_spare(path_)) return true;  // The database does not know of the latest failures.
     const auto known = load_alerts(*database_, job_.name).alerts;
     return known.empty() || known.front().state.open() || known.front().seen_at < wall_time() - 1h;
   }
 
   Ledger open() {
-    if (!database_) database_.emplace(path_, Database::Access::write);
+    if (!database_ || database_->displaced()) database_.emplace(path_, Database::Access::write);
     return Ledger(*database_);
   }
 

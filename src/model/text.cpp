@@ -146,6 +146,11 @@ std::string glob_for(std::string_view text) {
   return glob;
 }
 
+bool resembles(std::string_view word, std::string_view other) {
+  const std::size_t most_edits = other.size() > 4 ? 2 : 1;
+  return word.size() <= other.size() + most_edits && distance(lower(word), lower(other)) <= most_edits;
+}
+
 std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates) {
   constexpr std::size_t longest = 200;
   const std::string wanted = lower(word.substr(0, longest));

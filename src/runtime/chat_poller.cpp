@@ -21,6 +21,8 @@ std::string status_text(const Alerts& alerts, Time now) {
     lines.push_back(fmt::format("{}: {} for {}{}. {}", row.alert, row.state, spoken(now - row.since),
                                 row.held ? fmt::format(" (held: {})", name_of(*row.held)) : "", row.summary));
   }
+  if (all.empty() && alerts.rules().checks.empty())
+    return fmt::format("barkonce has no checks on {}, and nothing has reported to it.", alerts.rules().host);
   if (lines.empty()) return fmt::format("All is ok on {}.", alerts.rules().host);
   const auto count = lines.size();
   lines.resize(std::min(count, most));
@@ -33,7 +35,7 @@ std::string status_text(const Alerts& alerts, Time now) {
 void ChatPoller::configure(std::vector<std::shared_ptr<ChatPoller>>& pollers, Runtime& runtime) {
   const auto old = std::exchange(pollers, {});
   for (const Destination& destination : runtime.settings().destinations) {
-    if (destination.channel->inbox() == nullptr) continue;
+    if (!destination.takes_orders) continue;
     const auto kept = std::ranges::find_if(old, [&](const auto& poller) {
       return !poller->stopped_ && poller->destination_.name == destination.name &&
              poller->destination_.settings == destination.settings;

@@ -67,20 +67,27 @@ void Core::forget_all_but(const std::set<std::string>& owners) {
 }
 
 void Core::judge_self(const std::string& key, std::optional<Finding> problem, Time now) {
-  if (const Alert* alert = alerts_.find(key); !problem && (alert == nullptr || !alert->state.open())) return;
+  const Alert* alert = alerts_.find(key);
+  // A notice ends at its own time.
+  if (!problem && (alert == nullptr || alert->state.seen == Verdict::ok || alert->deadline)) return;
   const Verdict verdict = problem ? Verdict::failing : Verdict::ok;
   alerts_.push(
       {.key = key, .observation = {.verdict = verdict, .finding = std::move(problem).value_or(Finding{})}},
       now);
 }
 
-void Core::report_gap(const std::string& check, const std::string& what, Time now) {
-  const Finding finding{.summary = fmt::format("check {} has a gap: {}", check, what),
-                        .headline = fmt::format("barkonce may have missed a fault in the check {}", check),
-                        .detail = what};
-  alerts_.push({.key = std::string(own::gap) + check,
-                .observation = {.verdict = Verdict::failing, .finding = finding},
+void Core::raise_notice(const std::string& key, Finding finding, Time now) {
+  alerts_.push({.key = key,
+                .observation = {.verdict = Verdict::failing, .finding = std::move(finding)},
                 .deadline = now + 1h},
+               now);
+}
+
+void Core::report_gap(const std::string& check, const std::string& what, Time now) {
+  raise_notice(std::string(own::gap) + check,
+               {.summary = fmt::format("check {} has a gap: {}", check, what),
+                .headline = fmt::format("barkonce may have missed a fault in the check {}", check),
+                .detail = what},
                now);
 }
 
@@ -97,6 +104,12 @@ void Core::shift(Duration step, Time now) {
   absorb(now - step);
   alerts_.shift(step, now);
   outbox_.shift(step, now);
+}
+
+void Core::store_everything(Time now) {
+  shift(0ms, now);  // A shift rewrites every stamp, and so every row that has one.
+  changed_memories_.insert(memories_.begin(), memories_.end());
+  urgent_memory_ = true;
 }
 
 // Passes the outbox's troubles to the engine, and the engine's events to the outbox.

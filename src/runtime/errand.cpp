@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "barkonce/model/json.hpp"
+#include "barkonce/runtime/local_users.hpp"
 
 namespace barkonce {
 namespace {
@@ -13,20 +14,45 @@ namespace {
 constexpr Duration lingering = 250ms;
 
 const Destination* lacking_secrets(const Settings& settings) {
-  const auto found = std::ranges::find(settings.destinations, false, &Destination::has_secrets);
+  const auto found = std::ranges::find_if(
+      settings.destinations, [](const Destination& each) { return !each.has_secrets && !each.disabled; });
   return found == settings.destinations.end() ? nullptr : &*found;
+}
+
+// What a command that was the owner must tell its caller. A report that was taken is no failure, or a
+// script's `report --ok || report --fail` would raise a false alert.
+void add_outcome(Json& result, Runtime& runtime, bool durable) {
+  result.erase("warning");
+  const Settings& settings = runtime.settings();
+  const bool waiting = runtime.core().outbox().waiting() > 0;
+  if (runtime.recorder().failing())
+    result[runtime.mode() == Runtime::Mode::once ? "error" : "warning"] = Recorder::not_stored;
+  if (const Destination* mute = lacking_secrets(settings);
+      mute != nullptr && runtime.mode() != Runtime::Mode::clerk && waiting) {
+    result["warning"] =
+        fmt::format("channel {} lacks its secrets here, so its events wait in the outbox for `run` or `once`",
+                    mute->name);
+  }
+  if (!settings.can_send() && waiting)
+    result["warning"] = "no channel works, so events wait in the outbox; see `barkonce validate`";
+  for (const auto* record : runtime.scheduler().records()) {
+    if (record->stuck) result["error"] = fmt::format("check {} did not finish", record->settings.name);
+  }
+  if (!durable) result["error"] = "the store is failing, so this was not remembered";
 }
 
 Json serve_one_order(const Settings& settings, const Json& order, Runtime::Mode mode) {
   World world;
   Loop& loop = world.loop();
-  Runtime runtime(world, settings, mode);
+  Runtime runtime(world, settings, mode, member(order, "order") == "report" ? text_of(order.at("name")) : "");
   const Destination* mute = lacking_secrets(settings);
   std::optional<ControlSocket> control;
+  std::optional<LocalUsers> local_users;
   std::vector<Loop::Handle> handles;
   Json result;
   if (mode == Runtime::Mode::once) {
     control.emplace(runtime);  // Its checks may themselves call `barkonce report`.
+    local_users.emplace(runtime);
     // Leaving by the door ends the commands that still run.
     for (const int signal : {SIGTERM, SIGINT}) {
       handles.push_back(loop.on_signal(signal, [&] {
@@ -40,14 +66,8 @@ Json serve_one_order(const Settings& settings, const Json& order, Runtime::Mode 
   }
   obey(runtime, order, [&](Json reply) {
     result = std::move(reply);
-    runtime.finish([&](bool stored) {
-      result.erase("warning");
-      if (mute != nullptr && mode != Runtime::Mode::clerk && runtime.core().outbox().waiting() > 0) {
-        result["warning"] = fmt::format(
-            "channel {} lacks its secrets here, so its events wait in the outbox for `run` or `once`",
-            mute->name);
-      }
-      if (!stored) result["error"] = "the store is failing, so this was not remembered";
+    runtime.finish([&](bool durable) {
+      add_outcome(result, runtime, durable);
       loop.stop();
     });
   });
@@ -58,6 +78,16 @@ Json serve_one_order(const Settings& settings, const Json& order, Runtime::Mode 
 }  // namespace
 
 Json give_order(const Settings& settings, const Json& order, Runtime::Mode mode) {
+  if (is_another_users(settings.database)) {
+    const bool report = member(order, "order") == "report";
+    if (Json reply = report ? report_as_local_user(settings, order) : Json(); !reply.is_null()) return reply;
+    // With no owner running, the files may just have the wrong owner. Then alerts must go all the same.
+    const bool can_send = std::ranges::any_of(settings.destinations, &Destination::has_secrets);
+    if (!(report || mode == Runtime::Mode::once) || !can_send || takes_local_reports(settings)) {
+      return {{"error", fmt::format("{} belongs to another user{}", settings.database,
+                                    report ? ", whose barkonce is not running" : "; try sudo")}};
+    }
+  }
   Duration patience = 2min;
   for (const CheckSettings& check : settings.checks) patience = std::max(patience, 2 * check.timeout + 1min);
   const Duration deadline = steady_time() + patience;

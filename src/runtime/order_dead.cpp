@@ -37,8 +37,8 @@ void settle_dead(const Call& call, bool retry) {
   Runtime& runtime = call.runtime;
   if (runtime.recorder().failing()) throw Refusal("the store is failing, and the dead letters are in it");
   const auto found = std::make_shared<DeadLetters>();
-  const auto collect = [found, id = call.text("id"), retry](Database& database) {
-    *found = collect_dead(database, id, retry);
+  const auto collect = [found, id = call.text("id"), retry](Store& store) {
+    store.use([&](Database& database) { *found = collect_dead(database, id, retry); });
   };
   const auto settle = [found, retry, &runtime, done = call.done](const std::string& error) {
     if (!error.empty()) return done({{"error", error}});

@@ -6,6 +6,10 @@
 namespace barkonce {
 namespace {
 
+constexpr auto optional_channel_keys = std::to_array<std::string_view>(
+    {"allowed_users", "at_most_once", "breaker", "buttons", "digest", "fallback", "give_up_after",
+     "min_severity", "resend", "retry", "template", "timeout", "topic"});
+
 std::string hashed(std::string_view text) { return hex(sha256(text).substr(0, 8)); }
 
 ChannelPolicy read_policy(const config::Section& section) {
@@ -38,34 +42,37 @@ Destination read_channel(const config::Section& section) {
   destination.has_secrets = section.complete();
   destination.policy = read_policy(section);
   if (destination.channel) destination.credential = hashed(destination.channel->credential());
+  if (!works(section, optional_channel_keys)) destination.disable();
+  if (!destination.channel) destination.channel = make_console();  // Only its traits are ever asked for.
+  // The mistake may be in who is allowed to press the buttons.
+  destination.takes_orders = section.mistakes().empty() && destination.channel->inbox() != nullptr;
   return destination;
 }
 
 }  // namespace
 
-std::vector<Destination> read_channels(const config::Section& root) {
+void read_channels(const config::Section& root, Settings& settings) {
   const auto sections = root.table("channel").children();
+  auto& destinations = settings.destinations;
   if (sections.empty())
-    return {{.name = "console", .channel = make_console(), .settings = "-", .credential = "-"}};
+    destinations = {{.name = "console", .channel = make_console(), .settings = "-", .credential = "-"}};
 
-  std::vector<Destination> destinations;
   std::vector<std::string> names;
   std::multimap<std::string, std::string> fallbacks;
   for (const auto& section : sections) {
     const Destination& destination = destinations.emplace_back(read_channel(section));
     names.push_back(destination.name);
+    if (destination.disabled) settings.disabled.push_back("channel " + destination.name);
     if (!destination.policy.fallback.empty())
       fallbacks.emplace(destination.name, destination.policy.fallback);
   }
-  for (const auto& section : sections) {
-    const auto fallback = fallbacks.find(section.name());
-    if (fallback == fallbacks.end() || !expect_name(section, "fallback", fallback->second, names, "channel"))
-      continue;
-    if (const auto cycle = cycle_through(section.name(), fallbacks); !cycle.empty()) {
-      section.error("fallback", "makes a cycle: " + cycle);
-    }
+  for (std::size_t i = 0; i < sections.size(); ++i) {
+    std::string& fallback = destinations[i].policy.fallback;
+    if (fallback.empty()) continue;
+    const auto cycle = cycle_through(names[i], fallbacks);
+    if (!cycle.empty()) sections[i].error("fallback", "makes a cycle: " + cycle);
+    if (!cycle.empty() || !expect_name(sections[i], "fallback", fallback, names, "channel")) fallback.clear();
   }
-  return destinations;
 }
 
 }  // namespace barkonce

@@ -9,6 +9,11 @@ namespace {
 
 using config::Section;
 
+constexpr auto optional_check_keys = std::to_array<std::string_view>(
+    {"depends_on", "escalate", "every", "fire_after", "flap_window", "labels", "notify", "notify_recovery",
+     "on_permanent", "recover_after", "repeat", "resume", "resume_after", "severity", "timeout",
+     "unknown_after", "user"});
+
 struct Names {
   std::vector<std::string> channels;
   std::vector<std::string> checks;
@@ -25,7 +30,8 @@ std::vector<EscalationStep> read_escalation(const Section& section, const Names&
   for (const Section& step : section.tables("escalate")) {
     step.require("after");
     step.require("notify");
-    steps.push_back({step.duration("after").value_or(0s), read_notify(step, names)});
+    auto channels = read_notify(step, names);
+    if (const auto after = step.duration("after")) steps.push_back({*after, std::move(channels)});
   }
   std::ranges::stable_sort(steps, {}, &EscalationStep::after);
   return steps;
@@ -44,7 +50,10 @@ Policy read_policy(const Section& section, Policy policy, const Names& names) {
   } else if (const auto repeat = section.duration("repeat", 100ms)) {
     policy.repeat = repeat;
   }
-  if (section.has("notify")) policy.notify = read_notify(section, names);
+  // An empty list means nobody, which a value of the wrong type must not come to mean.
+  if (auto channels = read_notify(section, names);
+      !channels.empty() || section.type("notify") == Section::Type::list)
+    policy.notify = std::move(channels);
   if (section.has("escalate")) policy.escalate = read_escalation(section, names);
   if (section.has("depends_on")) policy.depends_on = section.texts("depends_on");
   for (const auto& parent : section.texts("depends_on")) {
@@ -96,16 +105,53 @@ std::vector<std::string> first_channels(const Section& root, const Settings& set
   return first.empty() ? primary : first;
 }
 
-void check_dependencies(const std::vector<Section>& sections, const Rulebook& rules) {
+// A parent that does not run, or that waits for its own child, would hold its dependants for ever.
+void check_dependencies(const std::vector<Section>& sections, Rulebook& rules) {
   std::multimap<std::string, std::string> parents;
   for (const Section& section : sections) {
     for (const auto& parent : rules.policy(section.name()).depends_on)
       parents.emplace(section.name(), check_of(parent));
   }
+  std::set<std::string, std::less<>> in_cycles;
   for (const Section& section : sections) {
-    if (const auto cycle = cycle_through(section.name(), parents); !cycle.empty())
-      section.error("depends_on", "makes a cycle: " + cycle);
+    const auto cycle = cycle_through(section.name(), parents);
+    if (cycle.empty()) continue;
+    section.error("depends_on", "makes a cycle: " + cycle);
+    in_cycles.insert(section.name());
   }
+  const auto unusable = [&](const std::string& parent) {
+    return in_cycles.contains(check_of(parent)) || !rules.checks.contains(check_of(parent));
+  };
+  std::erase_if(rules.pushed.depends_on, unusable);
+  for (auto& [name, policy] : rules.checks) std::erase_if(policy.depends_on, unusable);
+}
+
+// Whether one of these channels, or of their fallbacks, works.
+bool reaches_someone(const std::vector<std::string>& channels, const std::vector<Destination>& all) {
+  const auto named = [&](const std::string& name) {
+    return std::ranges::find(all, name, &Destination::name);
+  };
+  return std::ranges::any_of(channels, [&](const std::string& name) {
+    auto next = named(name);
+    while (next != all.end() && next->disabled) next = named(next->policy.fallback);
+    return next != all.end();
+  });
+}
+
+// An alert whose own channels are all misspelt or disabled goes to the usual ones, or else to every one.
+void reroute(Settings& settings, const std::vector<std::string>& usual, const Names& names) {
+  const auto& substitutes = reaches_someone(usual, settings.destinations) ? usual : names.channels;
+  const auto mend = [&](std::vector<std::string>& channels) {
+    if (!channels.empty() && !reaches_someone(channels, settings.destinations))
+      channels.insert(channels.end(), substitutes.begin(), substitutes.end());
+  };
+  const auto mend_policy = [&](Policy& policy) {
+    mend(policy.notify);
+    for (EscalationStep& step : policy.escalate) mend(step.notify);
+  };
+  mend_policy(settings.rules.pushed);
+  mend_policy(settings.rules.own);
+  for (auto& [name, policy] : settings.rules.checks) mend_policy(policy);
 }
 
 void read_check(const Section& section, CheckSettings check, Policy inherited, const Names& names,
@@ -123,18 +169,25 @@ void read_check(const Section& section, CheckSettings check, Policy inherited, c
   // The checks that everything depends on do not depend on themselves, or on each other.
   if (std::ranges::count(inherited.depends_on, check.name, check_of) > 0) inherited.depends_on.clear();
   if (!check.check) inherited.recover_after = 0s;
-  Policy& policy = settings.rules.checks[check.name] = read_policy(section, std::move(inherited), names);
-  if (!check.check) return;
+  Policy policy = read_policy(section, std::move(inherited), names);
+  policy.polled = check.check != nullptr;
+  if (policy.polled) check = read_pace(section, check);
+  const auto stop = check.kind == "crashloop" ? read_stop_policy(section) : std::nullopt;
+  const auto user = !check.check || check.check->takes_pings() ? section.text("user") : std::nullopt;
+  if (!works(section, optional_check_keys)) return settings.disabled.push_back("check " + check.name);
 
-  policy.polled = true;
+  if (user) settings.users_of_checks[check.name] = *user;
+  settings.rules.checks[check.name] = policy;
+  if (!policy.polled) return;
+  if (section.mistakes().empty())
+    settings.rules.checks[check.name].on_permanent = stop;  // No action on a guess.
   Policy& blindness = settings.rules.checks[std::string(own::blind_check) + check.name] = policy;
   blindness.fire_after = policy.unknown_after;
   if (dynamic_cast<const LogCheck*>(check.check.get()) != nullptr) {
     settings.rules.checks[std::string(own::gap) + check.name] = {
         .recover_after = 0s, .severity = policy.severity, .notify = policy.notify, .labels = policy.labels};
   }
-  if (check.kind == "crashloop") policy.on_permanent = read_stop_policy(section);
-  settings.checks.push_back(read_pace(section, std::move(check)));
+  settings.checks.push_back(std::move(check));
 }
 
 }  // namespace
@@ -146,18 +199,22 @@ void read_checks(const Section& root, Settings& settings) {
   std::ranges::transform(sections, std::back_inserter(names.checks), &Section::name);
 
   const Section defaults = root.table("defaults");
-  const Policy policy = read_policy(defaults, {.notify = first_channels(root, settings, names)}, names);
+  const auto usual_channels = first_channels(root, settings, names);
+  const Policy policy = read_policy(defaults, {.notify = usual_channels}, names);
   const CheckSettings pace = read_pace(defaults, {});
   Rulebook& rules = settings.rules;
   rules.pushed = policy;
   rules.pushed.recover_after = 0s;
   rules.own = rules.pushed;
   rules.own.fire_after = 0s;
+  // Defaults that notify nobody are meant for the checks. barkonce's own failures must still reach someone.
+  if (rules.own.notify.empty()) rules.own.notify = usual_channels;
   rules.own.depends_on.clear();
   rules.own.escalate.clear();
 
   for (const Section& section : sections) read_check(section, pace, policy, names, settings);
   check_dependencies(sections, rules);
+  reroute(settings, usual_channels, names);
 }
 
 }  // namespace barkonce

@@ -1,13 +1,19 @@
 #pragma once
 
+#include <span>
+
 #include "barkonce/runtime/settings.hpp"
 
 // The readers of a configuration's sections.
 namespace barkonce {
 
-std::vector<Destination> read_channels(const config::Section& root);
+void read_channels(const config::Section& root, Settings& settings);
 void read_checks(const config::Section& root, Settings& settings);  // After the channels.
 Maintenance read_maintenance(const config::Section& section);
+
+// Whether a section can do its job in spite of its mistakes: they are in keys whose defaults will do, or are
+// unknown keys that resemble no other. Call it once all its keys have been read.
+bool works(const config::Section& section, std::span<const std::string_view> keys_with_defaults);
 
 // Records an error unless `name` is one of `known`, which are `what`.
 bool expect_name(const config::Section& section, std::string_view key, const std::string& name,

@@ -28,11 +28,10 @@ void guarded(Loop& loop, Task work, std::function<void(const std::string&)> done
 
 }  // namespace
 
-Recorder::Recorder(Loop& loop, Core& core, Database database, Hooks hooks)
-    : loop_(loop),
-      core_(core),
-      database_(std::make_shared<Database>(std::move(database))),
-      hooks_(std::move(hooks)) {}
+Recorder::Recorder(Loop& loop, Core& core, Store store, Hooks hooks)
+    : loop_(loop), core_(core), store_(std::make_shared<Store>(std::move(store))), hooks_(std::move(hooks)) {
+  end_watch("");
+}
 
 bool Recorder::due() const {
   return core_.has_changes() || minor_changes_ > 0 || (memories_ && core_.has_memories());
@@ -57,7 +56,7 @@ void Recorder::watch_for_stall() {
     stalled_ = true;
     release_all();
     stall_ = loop_.after(hung_after - longest_stall, [this] {
-      end_watch("a write has not finished after " + spoken(hung_after));
+      report_condition("a write has not finished after " + spoken(hung_after));
       hooks_.progress();
     });
   });
@@ -66,19 +65,27 @@ void Recorder::watch_for_stall() {
 void Recorder::end_watch(const std::string& error) {
   stall_.reset();
   stalled_ = false;
-  if (std::exchange(failing_, !error.empty()) || failing_) hooks_.trouble(error);
+  condition_ = store_->take_condition();
+  if (!condition_.repair.empty()) core_.store_everything(hooks_.now());
+  report_condition(error);
+}
+
+void Recorder::report_condition(const std::string& error) {
+  stuck_ = !error.empty();
+  hooks_.condition(stuck_ ? Store::Condition{.failure = error, .in_memory = true} : condition_);
 }
 
 void Recorder::attempt() {
   watch_for_stall();
   guarded(
-      loop_, [database = database_, batch = batch_] { commit(*database, *batch); },
+      loop_,
+      [store = store_, batch = batch_] { store->use([&](Database& database) { commit(database, *batch); }); },
       [this](const std::string& error) { finished(error); });
 }
 
 void Recorder::finished(const std::string& error) {
   end_watch(error);
-  if (failing_) {
+  if (stuck_) {
     retry_ = loop_.after(retry_gap, [this] { attempt(); });
     release_all();
   } else {
@@ -86,7 +93,7 @@ void Recorder::finished(const std::string& error) {
     const auto written = std::exchange(batch_, nullptr);
     const auto waiting = std::exchange(on_this_batch_, {});
     if (!on_next_batch_.empty()) write();
-    for (const Stored& stored : waiting) stored(true);
+    for (const Stored& stored : waiting) stored(!failing());
   }
   hooks_.progress();
 }
@@ -95,7 +102,7 @@ void Recorder::do_chore() {
   at_chore_ = true;
   watch_for_stall();
   guarded(
-      loop_, [database = database_, work = chores_.front().work] { work(*database); },
+      loop_, [store = store_, work = chores_.front().work] { work(*store); },
       [this](const std::string& error) {
         end_watch("");
         chores_.front().done(error);
@@ -107,7 +114,9 @@ void Recorder::do_chore() {
 
 void Recorder::prune_step() {
   const auto more = std::make_shared<bool>(false);
-  add({[cutoff = *cutoff_, more](Database& database) { *more = barkonce::prune(database, cutoff); },
+  add({[cutoff = *cutoff_, more](Store& store) {
+         store.use([&](Database& database) { *more = barkonce::prune(database, cutoff); });
+       },
        [this, more](const std::string& error) {
          if (!error.empty()) spdlog::warn("cannot prune the history: {}", error);
          *more ? prune_step() : cutoff_.reset();
@@ -121,8 +130,8 @@ void Recorder::release_all() {
 }
 
 void Recorder::when_stored(Stored stored) {
-  if (failing_ || stalled_) return stored(false);
-  if (!batch_ && !due()) return stored(true);
+  if (stuck_ || stalled_) return stored(false);
+  if (!batch_ && !due()) return stored(!failing());
   (due() ? on_next_batch_ : on_this_batch_).push_back(std::move(stored));
   if (core_.alerts().changes() >= worth_a_batch) write();
 }
@@ -130,6 +139,10 @@ void Recorder::when_stored(Stored stored) {
 void Recorder::write_minor_changes() {
   minor_changes_ = core_.alerts().minor_changes();
   write_memories();
+}
+
+void Recorder::check_store() {
+  if (chores_.empty()) add({&Store::check, [](const std::string& /*error*/) {}});
 }
 
 void Recorder::write_memories() { memories_ = true; }

@@ -5,8 +5,10 @@
 
 #include "barkonce/model/text.hpp"
 #include "barkonce/runtime/courier.hpp"
+#include "barkonce/system/shortage.hpp"
 #include "chat_poller.hpp"
 #include "deadman.hpp"
+#include "own_findings.hpp"
 
 namespace barkonce {
 namespace {
@@ -14,6 +16,9 @@ namespace {
 constexpr int most_logged = 1000;
 constexpr Duration log_period = 10s;
 constexpr Duration clock_step = 2s;  // Anything less is drift.
+constexpr Duration tick_interval = 500ms;
+constexpr Duration longest_nap = 2 * tick_interval;  // Any longer, and barkonce was not running.
+constexpr unsigned ticks_per_store_check = 10;
 constexpr Duration house_round = 10s;
 constexpr Duration last_call = 5s;
 constexpr Duration takes_orders_for =
@@ -46,47 +51,46 @@ std::function<void(const Event&)> event_logger() {
   };
 }
 
-Finding failing_store(const std::string& error) {
-  return {.summary = "the store is failing: " + error,
-          .headline = "barkonce cannot write to its database",
-          .detail =
-              "It still pages, from memory, and will catch up. A restart before then could repeat or lose an "
-              "alert.",
-          .cause = Cause{CauseClass::resource, error}};
+ReportScope scope_of(const std::string& key, const Rulebook& rules) {
+  ReportScope scope{key};
+  const auto add_parents = [&](const Policy& policy) {
+    for (const auto& parent : policy.depends_on) scope.parents.emplace_back(check_of(parent));
+  };
+  add_parents(rules.pushed);
+  for (const auto& [name, policy] : rules.checks) add_parents(policy);
+  return scope;
 }
 
 }  // namespace
 
-Runtime::Runtime(World& world, Settings settings, Mode mode)
+Runtime::Runtime(World& world, Settings settings, Mode mode, const std::string& only_report)
     : world_(world),
       settings_(std::move(settings)),
       mode_(mode),
       started_(wall_time()),
       clock_offset_(started_.time_since_epoch() - steady_time()) {
-  Database database(settings_.database, access_for(mode, settings_.database));
+  Store store(settings_.database, access_for(mode, settings_.database));
+  State state;
+  const auto scope =
+      only_report.empty() ? std::nullopt : std::optional(scope_of(only_report, settings_.rules));
+  store.use([&](Database& database) { state = load_state(database, scope); });
+  partial_ = state.alerts.left_out > 0;
   core_ = std::make_unique<Core>(
-      settings_.rules, settings_.destinations, load_state(database),
+      settings_.rules, settings_.destinations, std::move(state),
       Core::Options{
           .runs_checks = runs_checks(mode), .hurried = mode != Mode::daemon, .on_event = event_logger()},
       wall_time());
   const auto clock = [this] { return now(); };
   const auto progress = [this] { changed(); };
-  const auto trouble = [this](const std::string& error) {
-    if (error != store_error_)
-      error.empty() ? spdlog::info("the store works again")
-                    : spdlog::error("the store is failing: {}", error);
-    store_error_ = error;
-    core_->judge_self(std::string(own::store),
-                      error.empty() ? std::nullopt : std::optional(failing_store(error)), now());
-  };
-  recorder_ = std::make_unique<Recorder>(world.loop(), *core_, std::move(database),
-                                         Recorder::Hooks{clock, progress, trouble});
   scheduler_ =
       std::make_unique<Scheduler>(world, *core_, Scheduler::Hooks{clock, progress}, mode == Mode::daemon);
-  // If an earlier process stored this alert, then the store came back for it.
-  core_->judge_self(std::string(own::store), std::nullopt, now());
+  last_awake_ = steady_time();
+  recorder_ = std::make_unique<Recorder>(
+      world.loop(), *core_, std::move(store),
+      Recorder::Hooks{clock, progress, std::bind_front(&Runtime::judge_store, this)});
   apply_settings();
   if (runs_checks(mode)) keep_house();
+  tick();
 }
 
 Runtime::~Runtime() = default;
@@ -97,7 +101,30 @@ void Runtime::reload(Settings settings) {
   apply_settings();
 }
 
+void Runtime::judge_store(const Store::Condition& condition) {
+  const std::string key(own::store);
+  const std::string& failure = condition.failure;
+  const bool news = failure != std::exchange(store_error_, failure);
+  if (news)
+    failure.empty() ? spdlog::info("the store works again")
+                    : spdlog::error("the store is failing: {}", failure);
+  if (!condition.repair.empty()) {
+    spdlog::error("{}", condition.repair);
+    core_->raise_notice(key, repaired_store(condition.repair), now());
+  }
+  if (failure.empty()) return core_->judge_self(key, std::nullopt, now());
+  // Judging it after every write would itself be a change to write.
+  if (news || store_judged_ + 1min < now())
+    core_->judge_self(key, failing_store(condition), store_judged_ = now());
+}
+
 void Runtime::apply_settings() {
+  // A command that lacks some secrets cannot tell whether they are in order.
+  if (!settings_.problems.empty()) {
+    core_->judge_self(std::string(own::configuration), faulty_configuration(settings_, true), now());
+  } else if (settings_.has_secrets) {
+    core_->judge_self(std::string(own::configuration), std::nullopt, now());
+  }
   scheduler_->configure(settings_.checks);
   changed();
   if (!runs_checks(mode_)) return;
@@ -105,7 +132,7 @@ void Runtime::apply_settings() {
   std::set<std::string> owners;
   for (const auto& check : settings_.checks) owners.insert(Scheduler::memory_of(check.name));
   for (const auto& destination : settings_.destinations) owners.insert(ChatPoller::memory_of(destination));
-  core_->forget_all_but(owners);
+  if (settings_.problems.empty()) core_->forget_all_but(owners);
   if (mode_ != Mode::daemon) return;
 
   ChatPoller::configure(pollers_, *this);
@@ -124,7 +151,27 @@ Time Runtime::now() {
     wakes_at_.reset();
     changed();
   }
+  notice_stall(wall);
   return wall;
+}
+
+// In a paused machine, or one that swaps, our own timers run out. That is nobody else's failure.
+void Runtime::notice_stall(Time wall) {
+  const Duration steady = steady_time();
+  const Duration nap = steady - std::exchange(last_awake_, steady);
+  if (nap <= longest_nap) return;
+  spdlog::debug("barkonce did not run for {}", spoken(nap));
+  scheduler_->stalled();
+  core_->alerts().stalled(nap, wall);
+}
+
+void Runtime::tick() {
+  now();
+  if (mode_ == Mode::daemon && ++ticks_ % ticks_per_store_check == 0 && !leaving_) {
+    recorder_->check_store();
+    changed();
+  }
+  tick_ = world_.loop().after(tick_interval, [this] { tick(); });
 }
 
 void Runtime::changed() {
@@ -140,6 +187,8 @@ void Runtime::when_stored(Recorder::Stored stored) {
 void Runtime::pump() {
   const Time time = now();
   pump_posted_ = false;
+  if (const auto shortage = take_shortage())
+    core_->raise_notice(std::string(own::resources), lack_of_resources(*shortage), time);
   const bool ships = mode_ != Mode::clerk && !leaving_;
   core_->outbox().expect_more(!scheduler_->idle());
   auto work = core_->advance(time, ships);
@@ -205,6 +254,7 @@ void Runtime::keep_house() {
 
 std::string Runtime::trouble() {
   if (recorder_->failing()) return "the store is failing";
+  if (!settings_.disabled.empty()) return settings_.disabled.front() + " has an error in the configuration";
   for (const auto* port : core_->outbox().ports()) {
     if (port->health.state(now()) != "ok")
       return fmt::format("channel {} is failing", port->destination.name);
@@ -236,13 +286,13 @@ void Runtime::try_to_finish() {
   const Outbox& outbox = core_->outbox();
   const bool sending = leaving_ ? outbox.in_flight() : mode_ != Mode::clerk && outbox.busy(now());
   if (pump_posted_ || (!out_of_time_ && (sending || actions_ > 0 || !scheduler_->idle()))) return;
-  if (!recorder_->failing()) {
+  if (!recorder_->stuck()) {
     recorder_->write_minor_changes();
     recorder_->write();
     if (!recorder_->idle()) return;
   }
   leaving_ = true;
-  const Task end = [this, done = std::exchange(finished_, nullptr)] { done(!recorder_->failing()); };
+  const Task end = [this, done = std::exchange(finished_, nullptr)] { done(recorder_->durable()); };
   mode_ == Mode::once ? ping_deadman(*this, end) : end();
 }
 

@@ -11,6 +11,14 @@ constexpr Duration gather_for = 3s;
 constexpr std::size_t gather_most = 10'000;
 constexpr std::size_t crowd = 100;  // More checks than this are spread over their interval.
 
+constexpr int most_excuses = 5;  // A machine that stalls all the time must still get its alerts.
+
+bool all_ok(const Report& report) {
+  return !report.blind && std::ranges::all_of(report.observations, [](const Observation& observation) {
+    return observation.verdict == Verdict::ok;
+  });
+}
+
 void call_all(std::vector<Task>& tasks) {
   for (const Task& task : std::exchange(tasks, {})) task();
 }
@@ -128,10 +136,9 @@ void Scheduler::run_slice(Slot& slot) {
   slot.overdue = world_.loop().after(0ms, [this, &slot] {
     slot.again = false;
     std::ranges::move(std::exchange(slot.on_next_run, {}), std::back_inserter(slot.on_this_run));
-    if (!slot.gathered.more) slot.began = steady_time();
-    slot.overdue =
-        world_.loop().after(slot.settings.timeout + stuck_after, [this, &slot] { give_up_on(slot); });
     const Run run{hooks_.now(), slot.settings.timeout, core_.alerts().open_instances(slot.settings.name)};
+    if (!slot.gathered.more) slot.began = steady_time();
+    expect_end(slot, steady_time());
     if (!slot.gathered.more) slot.began_at = run.now;
     started(slot).run(world_, run, [this, weak = slot.weak_from_this()](Report report) {
       if (const auto alive = weak.lock()) receive(*alive, std::move(report));
@@ -139,8 +146,24 @@ void Scheduler::run_slice(Slot& slot) {
   });
 }
 
+// The time that a run spent waiting for its turn, or for barkonce to run again, does not count against it.
+void Scheduler::expect_end(Slot& slot, Duration from) {
+  slot.overdue =
+      world_.loop().after(from + slot.settings.timeout + stuck_after - steady_time(), [this, &slot, from] {
+        hooks_.now();  // This notices a stall.
+        const Duration delayed = std::max(last_stall_, world_.last_wait());
+        delayed > from && ++slot.excuses <= most_excuses ? expect_end(slot, delayed) : give_up_on(slot);
+      });
+}
+
 void Scheduler::receive(Slot& slot, Report report) {
   running_ += std::exchange(slot.stuck, false) ? 1 : 0;
+  hooks_.now();  // This notices a stall.
+  if (last_stall_ > slot.began && slot.settings.check->has_time_limit() && !all_ok(report) &&
+      ++slot.excuses <= most_excuses) {
+    slot.gathered.memory = std::move(report.memory);
+    return run_slice(slot);
+  }
   Report& gathered = slot.gathered;
   std::ranges::move(report.observations, std::back_inserter(gathered.observations));
   if (report.memory) gathered.memory = std::move(report.memory);
@@ -153,6 +176,7 @@ void Scheduler::receive(Slot& slot, Report report) {
   if (report.more) return run_slice(slot);
 
   ++slot.runs;
+  slot.excuses = 0;
   slot.overdue.reset();
   slot.running = false;
   --running_;

@@ -21,12 +21,14 @@ std::string host_name() {
   return name[0] != '\0' ? name.data() : "localhost";
 }
 
-// It follows from the file alone, so that the daemon, a shell and cron agree. Each file has its own, since
-// a configuration closes the alerts of checks that it lacks.
-std::string default_database(const std::string& file) {
+// A private configuration means a private barkonce.
+bool is_for_everyone(const std::string& file) {
   const fs::path path = fs::absolute(file).lexically_normal();
-  const std::string name = path.stem() == "barkonce" ? "state.db" : path.stem().string() + ".db";
-  return (path.string().starts_with("/etc/") ? fs::path(system_state_folder) : path.parent_path()) / name;
+  if (path.string().starts_with("/etc/")) return true;
+  std::error_code unreadable;
+  const bool readable =
+      (fs::status(path, unreadable).permissions() & fs::perms::others_read) != fs::perms::none;
+  return readable && path.parent_path() != user_configuration().parent_path();
 }
 
 Deadman read_deadman(const config::Section& section) {
@@ -77,6 +79,23 @@ std::string cycle_through(const std::string& start, const std::multimap<std::str
   return fmt::to_string(fmt::join(way.rbegin(), way.rend(), " -> "));
 }
 
+bool works(const config::Section& section, std::span<const std::string_view> keys_with_defaults) {
+  return std::ranges::all_of(section.mistakes(), [&](const config::Mistake& mistake) {
+    return (mistake.unknown && mistake.key.empty()) ||
+           std::ranges::count(keys_with_defaults, mistake.key) > 0;
+  });
+}
+
+bool Settings::can_send() const { return !std::ranges::all_of(destinations, &Destination::disabled); }
+
+// It follows from the file alone, so that the daemon, a shell and cron agree. Each file has its own, since
+// a configuration closes the alerts of checks that it lacks.
+std::string default_database(const std::string& file) {
+  const fs::path path = fs::absolute(file).lexically_normal();
+  const std::string name = path.stem() == "barkonce" ? "state.db" : path.stem().string() + ".db";
+  return (path.string().starts_with("/etc/") ? fs::path(system_state_folder) : path.parent_path()) / name;
+}
+
 std::string find_configuration(const std::string& given) {
   if (!given.empty()) return given;
   if (auto named = environment("BARKONCE_CONFIG"); !named.empty()) return named;
@@ -89,24 +108,57 @@ Settings load_settings(const std::string& file, config::Secrets secrets) {
   return read_settings(config::Document(file, secrets), file);
 }
 
+Settings load_settings_to_watch(const std::string& file) {
+  Settings settings = load_settings(file, config::Secrets::required);
+  if (settings.empty && settings.problems.empty()) {
+    settings.problems = {file + ": it has no check, channel or listener, so barkonce would watch nothing"};
+    settings.destinations.front().disable();
+  }
+  return settings;
+}
+
 Settings read_settings(const config::Document& document, const std::string& file) {
   const config::Section root = document.root();
-  Settings settings{.file = file, .database = root.path("database").value_or(default_database(file))};
+  Settings settings{.file = file, .database = root.path("database").value_or("")};
+  if (!fs::path(settings.database).has_filename()) settings.database = default_database(file);
+  settings.local_users = root.flag("local_users").value_or(is_for_everyone(file));
   settings.rules.host = printable(root.text("host").value_or(host_name()));
   settings.rules.retention = root.duration("retention", 1s).value_or(settings.rules.retention);
-  settings.destinations = read_channels(root);
+  read_channels(root, settings);
   read_checks(root, settings);
   read_causes(root, settings);
-  for (const auto& section : root.table("maintenance").children())
-    settings.rules.maintenance.push_back(read_maintenance(section));
-  if (root.has("listen")) settings.listen = read_listen(root.table("listen"));
-  if (root.has("deadman")) settings.deadman = read_deadman(root.table("deadman"));
+
+  // With a mistake in them, these could hold the wrong alerts, or listen without TLS.
+  const auto flawless = [&](const config::Section& section, std::string name) {
+    if (!section.mistakes().empty()) settings.disabled.push_back(std::move(name));
+    return section.mistakes().empty();
+  };
+  for (const auto& section : root.table("maintenance").children()) {
+    Maintenance window = read_maintenance(section);
+    if (flawless(section, "maintenance " + window.name))
+      settings.rules.maintenance.push_back(std::move(window));
+  }
+  if (root.has("listen")) {
+    settings.listen = read_listen(root.table("listen"));
+    if (!flawless(root.table("listen"), "the listener")) settings.listen.reset();
+  }
+  if (root.has("deadman")) {
+    settings.deadman = read_deadman(root.table("deadman"));
+    if (!flawless(root.table("deadman"), "the deadman")) settings.deadman.reset();
+  }
 
   const config::Section log = root.table("log");
   const std::vector<std::string> levels{"debug", "info", "warning", "error"};
   settings.json_log = log.choice("format", {"text", "json"}) == 1;
   settings.log_level = levels[log.choice("level", levels).value_or(1)];
-  document.finish();
+  const bool has_channels = !root.table("channel").children().empty();
+  settings.empty = !has_channels && root.table("check").children().empty() && !root.has("listen");
+  settings.problems = document.finish();
+  settings.rules.complete = settings.problems.empty();
+  settings.has_secrets = root.complete();
+  settings.inputs = document.inputs();
+  // The channels may be in the part that could not be read. Printing an alert would count as delivering it.
+  if (!has_channels && !settings.problems.empty()) settings.destinations.front().disable();
   return settings;
 }
 

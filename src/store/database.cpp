@@ -1,12 +1,14 @@
 #include "barkonce/store/database.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstring>
 
 #include "barkonce/model/text.hpp"
 #include "barkonce/store/private_file.hpp"
+#include "barkonce/store/spare.hpp"
 #include "query.hpp"
 #include "schema.hpp"
 
@@ -15,14 +17,8 @@ namespace {
 
 constexpr int current_version = migrations.size();
 constexpr int wait_for_locks_ms = 5000;
-
-template <class T>
-T ask(Database& database, const char* sql) {
-  Query query(database, sql);
-  T answer{};
-  if (query.next()) query.read(answer);
-  return answer;
-}
+constexpr std::uintmax_t always_verified = 1
+                                           << 20;  // Checking a file of this size takes a millisecond or two.
 
 // glob_match(glob, text), so that a glob means the same in the history as everywhere else.
 void sql_glob_match(sqlite3_context* context, int /*count*/, sqlite3_value** values) {
@@ -38,10 +34,21 @@ void Database::Close::operator()(sqlite3* handle) const { sqlite3_close(handle);
 void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 Database::Database(std::string path, Access access) : path_(std::move(path)) {
+  if (access == Access::salvage) {
+    open(path_, SQLITE_OPEN_READONLY);
+    identities_ = identities();
+    // Otherwise SQLite refuses a whole file that is shorter than its header says.
+    sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);
+    return;
+  }
   if (access == Access::read) {
     int version = 0;
     if (::access(path_.c_str(), F_OK) == 0 || errno != ENOENT) {
       open(path_, SQLITE_OPEN_READONLY);
+      version = inspect(false);
+    }
+    if (has_spare(path_)) {
+      open(path_ = find_spare(path_).value_or(path_), SQLITE_OPEN_READONLY);
       version = inspect(false);
     }
     if (version == current_version) return;
@@ -51,10 +58,12 @@ Database::Database(std::string path, Access access) : path_(std::move(path)) {
   }
 
   // SQLite would make it readable to all. Its other files take this one's mode.
-  create_private_file(path_);
+  if (path_ != ":memory:") create_private_file(path_);
   open(path_, SQLITE_OPEN_READWRITE);
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
-  const int version = inspect(access == Access::verify);
+  std::error_code unknown;
+  const int version =
+      inspect(access == Access::verify || std::filesystem::file_size(path_, unknown) <= always_verified);
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
 
   // With the log kept, the database still opens on a full disk and for a reader who cannot write.
@@ -64,6 +73,21 @@ Database::Database(std::string path, Access access) : path_(std::move(path)) {
   execute(
       "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 67108864");
   if (version < current_version) migrate();
+  identities_ = identities();
+}
+
+Database::Identities Database::identities() const {
+  const std::string file = sqlite3_db_filename(handle_.get(), "main");
+  const auto inode = [&](std::string_view suffix) -> std::uint64_t {
+    struct stat status {};
+    const bool exists = stat((file + suffix.data()).c_str(), &status) == 0;
+    return exists && (status.st_size > 0 || !suffix.empty()) ? status.st_ino : 0;
+  };
+  return {inode(""), inode("-wal"), inode("-shm")};
+}
+
+void Database::wait_for_locks(bool wait) {
+  sqlite3_busy_timeout(handle_.get(), wait ? wait_for_locks_ms : 0);
 }
 
 void Database::open(const std::string& file, int flags) {
@@ -74,7 +98,7 @@ void Database::open(const std::string& file, int flags) {
   const int status = sqlite3_open_v2(file.c_str(), &handle, flags | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(handle);
   if (status != SQLITE_OK) fail();
-  sqlite3_busy_timeout(handle, wait_for_locks_ms);
+  wait_for_locks(true);
   sqlite3_create_function(handle, "glob_match", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr,
                           sql_glob_match, nullptr, nullptr);
 }
@@ -123,9 +147,9 @@ void Database::execute(const char* sql) {
 }
 
 void Database::empty_log() {
-  sqlite3_busy_timeout(handle_.get(), 0);
+  wait_for_locks(false);
   sqlite3_wal_checkpoint_v2(handle_.get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
-  sqlite3_busy_timeout(handle_.get(), wait_for_locks_ms);
+  wait_for_locks(true);
 }
 
 sqlite3_stmt* Database::prepared(const std::string& sql) {
@@ -139,9 +163,7 @@ sqlite3_stmt* Database::prepared(const std::string& sql) {
 }
 
 void Database::damaged(std::string_view how) const {
-  throw StoreError(fmt::format(
-      "{} is damaged ({}). It was left untouched: restore a backup, or move it away to start afresh.", path_,
-      how));
+  throw DamagedDatabase(fmt::format("{} is damaged ({})", path_, how));
 }
 
 void Database::fail() const {

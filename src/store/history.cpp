@@ -69,6 +69,17 @@ void read_live(Database& database, const Visitor& visit) {
   read_undelivered(database, "fate != 'dead' OR standing", visit);
 }
 
+void read_live_of(Database& database, const std::vector<std::string>& alerts, std::int64_t oldest,
+                  const Visitor& visit) {
+  Query events(database, R"(
+      WITH live AS NOT MATERIALIZED (SELECT event FROM undelivered WHERE fate != 'dead' OR standing)
+      SELECT * FROM events WHERE sequence IN live AND +alert IN (
+        SELECT value FROM json_each(?)
+        UNION SELECT alert FROM events WHERE sequence IN (SELECT event FROM live ORDER BY event LIMIT ?))
+      ORDER BY sequence)");
+  visit_events(database, events.with(dump(alerts), oldest), visit);
+}
+
 void read_dead(Database& database, const Visitor& visit, std::int64_t newest) {
   read_undelivered(database, "fate = 'dead'", visit, newest);
 }

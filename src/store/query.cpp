@@ -28,6 +28,12 @@ bool Query::next() {
   return status == SQLITE_ROW;
 }
 
+void Query::run_with_row_of(const Query& source) {
+  for (int column = 0; column < source.columns(); ++column)
+    sqlite3_bind_value(statement_, column + 1, sqlite3_column_value(source.statement_, column));
+  run();
+}
+
 void Query::rewind() {
   sqlite3_reset(statement_);
   bound_ = 0;

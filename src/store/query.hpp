@@ -26,7 +26,11 @@ class Query {
   void read(Values&&... values) {
     (get(values), ...);
   }
-  bool next();    // False after the last row.
+  // Inserts the row that `source` is at.
+  void run_with_row_of(const Query& source);
+
+  bool next();  // False after the last row.
+  int columns() const { return sqlite3_column_count(statement_); }
   void rewind();  // Ready for new values.
   // These values outlive the run, so SQLite need not copy them.
   template <class... Values>
@@ -102,6 +106,15 @@ class Query {
   int column_ = 0;
   bool borrowing_ = false;
 };
+
+// The first column of the first row, or T's default if there is none.
+template <class T>
+T ask(Database& database, const char* sql) {
+  Query query(database, sql);
+  T answer{};
+  if (query.next()) query.read(answer);
+  return answer;
+}
 
 // Each struct's members in the order of its table's columns, for writing and reading alike.
 auto alert_columns(auto& alert, auto& words) {

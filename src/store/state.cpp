@@ -46,24 +46,56 @@ void write(Database& database, const Outbox::Changes& changes) {
     write_note(database, "count", "new_dead_letters", document(changes.new_dead_letters));
 }
 
-}  // namespace
-
-Alerts::Saved load_alerts(Database& database, const std::string& only_reported) {
+Alerts::Saved read_alerts(Database& database, auto&& rows) {
   Alerts::Saved saved;
-  Query alerts(database, only_reported.empty()
-                             ? "SELECT * FROM alerts"
-                             : "SELECT * FROM alerts WHERE key = ? AND source = 'reported'");
-  if (!only_reported.empty()) alerts.with(only_reported);
-  while (alerts.next()) {
+  while (rows.next()) {
     Alert& alert = saved.alerts.emplace_back();
     Alert::Words words;
-    alerts.read(alert_columns(alert, words));
+    rows.read(alert_columns(alert, words));
     alert.set_words(words);
   }
   for (const auto& [id, text] : read_notes(database, "silence"))
     saved.silences.push_back(from_document<Silence>(database, text));
-  if (Query last(database, "SELECT max(sequence) FROM events"); last.next()) last.read(saved.last_sequence);
+  saved.last_sequence = ask<std::int64_t>(database, "SELECT max(sequence) FROM events");
+  saved.last_row = ask<std::int64_t>(database, "SELECT max(row) FROM alerts");
   return saved;
+}
+
+constexpr std::size_t always_loaded = 2000;  // Alerts, and likewise undelivered events.
+
+// The alerts in scope, their undelivered events, and those of the alerts that have waited longest. An alert's
+// events come all or not at all, which keeps them in order.
+void load_scope(Database& database, const ReportScope& scope, State& state, const Visitor& keep) {
+  Query alerts(database, R"(
+      SELECT * FROM alerts WHERE source = 'reported' OR key = ?1 OR (?2 != '[]' AND
+        substr(key, 1, instr(key || '/', '/') - 1) IN (SELECT value FROM json_each(?2))))");
+  state.alerts = read_alerts(database, alerts.with(scope.key, dump(scope.parents)));
+
+  std::vector<std::string> keys;
+  std::set<std::int64_t> incidents;
+  for (const Alert& alert : state.alerts.alerts) {
+    keys.push_back(alert.key);
+    incidents.insert(alert.incident);
+  }
+  read_live_of(database, keys, always_loaded, [&](Consignment live) {
+    incidents.insert(live.event.incident);
+    keep(std::move(live));
+  });
+  for (const auto incident : incidents) {
+    Query audience(database, "SELECT value FROM notes WHERE kind = 'audience' AND key = ?");
+    if (std::string text; audience.with(std::to_string(incident)).next()) {
+      audience.read(text);
+      state.outbox.audiences[incident] = from_document<Audience>(database, text);
+    }
+  }
+}
+
+}  // namespace
+
+Alerts::Saved load_alerts(Database& database, const std::string& only_reported) {
+  if (only_reported.empty()) return read_alerts(database, Query(database, "SELECT * FROM alerts"));
+  Query reported(database, "SELECT * FROM alerts WHERE key = ? AND source = 'reported'");
+  return read_alerts(database, reported.with(only_reported));
 }
 
 std::map<std::string, Health> load_health(Database& database) {
@@ -73,16 +105,22 @@ std::map<std::string, Health> load_health(Database& database) {
   return health;
 }
 
-State load_state(Database& database) {
+State load_state(Database& database, const std::optional<ReportScope>& scope) {
   const Transaction snapshot(database, Transaction::Kind::read);
-  State state{.alerts = load_alerts(database),
-              .outbox = {.health = load_health(database)},
-              .memories = read_notes(database, "memory")};
-  read_live(database,
-            [&](const Consignment& live) { state.outbox.consignments.emplace_back(live, "the outbox"); });
-  for (const auto& [id, text] : read_notes(database, "audience")) {
-    state.outbox.audiences[from_document<std::int64_t>(database, id)] =
-        from_document<Audience>(database, text);
+  State state{.outbox = {.health = load_health(database)}, .memories = read_notes(database, "memory")};
+  const Visitor keep = [&](const Consignment& live) {
+    state.outbox.consignments.emplace_back(live, "the outbox");
+  };
+  if (const auto all = scope ? ask<std::size_t>(database, "SELECT count(*) FROM alerts") : 0;
+      all > always_loaded) {
+    load_scope(database, *scope, state, keep);
+    state.alerts.left_out = all - state.alerts.alerts.size();
+  } else {
+    state.alerts = load_alerts(database);
+    read_live(database, keep);
+    for (const auto& [id, text] : read_notes(database, "audience"))
+      state.outbox.audiences[from_document<std::int64_t>(database, id)] =
+          from_document<Audience>(database, text);
   }
   for (const auto& [name, text] : read_notes(database, "count"))
     state.outbox.new_dead_letters = from_document<int>(database, text);

@@ -16,6 +16,7 @@
 #include "barkonce/model/digest.hpp"
 #include "barkonce/system/loop.hpp"
 #include "barkonce/system/processes.hpp"
+#include "barkonce/system/shortage.hpp"
 #include "barkonce/system/streams.hpp"
 
 namespace barkonce {
@@ -130,7 +131,9 @@ Exit Child::run() {
   Capture errors;
   if (const int error = spawn(input.reader.get(), output.writer.get(), errors.writer.get())) {
     const auto program = command_.arguments.empty() ? "an empty command" : command_.arguments[0];
-    return {.launch_error = fmt::format("cannot run {}: {}", program, std::strerror(error)), .status = 127};
+    return {.launch_error = fmt::format("cannot run {}: {}", program, std::strerror(error)),
+            .status = 127,
+            .starved = is_shortage(error)};
   }
   for (auto* theirs : {&input.reader, &output.writer, &errors.writer}) *theirs = {};
   for (auto* ours : {&input.writer, &output.reader, &errors.reader}) fcntl(ours->get(), F_SETFL, O_NONBLOCK);

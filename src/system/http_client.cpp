@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "barkonce/system/descriptor.hpp"
+#include "barkonce/system/shortage.hpp"
 #include "transfer.hpp"
 
 namespace barkonce {
@@ -19,10 +20,12 @@ namespace {
 constexpr Duration linger = 2s;  // Idle connections are closed after this long without a transfer.
 
 // Above all SIGPIPE, which TLS on a closed socket raises.
-void block_signals() {
+sigset_t block_signals() {
   sigset_t all;
+  sigset_t before;
   sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  return before;
 }
 
 }  // namespace
@@ -30,6 +33,7 @@ void block_signals() {
 class HttpClient::Worker {
  public:
   explicit Worker(Deliver deliver) : deliver_(std::move(deliver)) {
+    if (!poller_ || !bell_) throw std::system_error(errno, std::generic_category());
     watch(bell_.get(), EPOLLIN);
     thread_ = std::thread([this] { run(); });
   }
@@ -169,20 +173,28 @@ HttpClient::HttpClient(Loop& loop) : loop_(loop) {
       if (const auto callbacks = waiting.lock()) callbacks->extract(ticket).mapped()(std::move(reply));
     });
   };
-  worker_ = std::make_unique<Worker>(deliver_);
+  start_worker();
+}
+
+void HttpClient::start_worker() try {
+  if (!worker_) worker_ = std::make_unique<Worker>(deliver_);
+} catch (const std::system_error& error) {
+  note_shortage("cannot start the thread for HTTP: " + error.code().message());
 }
 
 HttpClient::~HttpClient() = default;
 
 void HttpClient::fetch(Request request, std::function<void(Reply)> done) {
   waiting_->emplace(++last_ticket_, std::move(done));
-  if (request.mail_to.empty()) return worker_->submit(last_ticket_, std::move(request));
+  start_worker();
+  if (worker_ && request.mail_to.empty()) return worker_->submit(last_ticket_, std::move(request));
   // libcurl blocks while it waits for a mail server's last word, which would stall every other transfer.
   loop_.offload(
       [deliver = deliver_, ticket = last_ticket_, request = std::move(request)] {
-        block_signals();
+        const sigset_t before = block_signals();  // With no thread to be had, this is the loop's own.
         Transfer transfer(request);
         deliver(ticket, transfer.finish(curl_easy_perform(transfer.handle())));
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
       },
       [] {});
 }

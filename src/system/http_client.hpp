@@ -21,6 +21,8 @@ class HttpClient {
   using Deliver = std::function<void(std::uint64_t, Reply)>;
   using Waiting = std::unordered_map<std::uint64_t, std::function<void(Reply)>>;
 
+  void start_worker();
+
   Loop& loop_;
   // Callbacks stay on the loop's side, so that what they own is never released on another thread.
   std::shared_ptr<Waiting> waiting_ = std::make_shared<Waiting>();

@@ -9,6 +9,7 @@
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/system/loop.hpp"
+#include "barkonce/system/shortage.hpp"
 
 namespace barkonce {
 namespace {
@@ -212,7 +213,10 @@ Reply Transfer::finish(CURLcode code) {
   reply_.maybe_sent = written();
   if (code != CURLE_OK && !cut_) reply_.error = quotable(explain(code));
   if (code == CURLE_PEER_FAILED_VERIFICATION) reply_.fault = Reply::Fault::certificate;
-  if (starved_ || code == CURLE_SSL_CACERT_BADFILE || code == CURLE_URL_MALFORMAT ||
+  // libcurl resolves a name on a thread, and reports the lack of one as an unknown host.
+  const bool starved = starved_ || std::string_view(error_).ends_with("thread failed to start");
+  if (starved && code != CURLE_OK) note_shortage(reply_.error);
+  if (starved || code == CURLE_SSL_CACERT_BADFILE || code == CURLE_URL_MALFORMAT ||
       code == CURLE_OUT_OF_MEMORY) {
     reply_.fault = Reply::Fault::ours;
   }

@@ -7,26 +7,33 @@
 #include <thread>
 #include <utility>
 
+#include "barkonce/system/shortage.hpp"
+
 namespace barkonce {
 
 // One thread is always spare while work waits, so a burst of quick tasks needs few threads and a task
 // that hangs delays no other.
 struct Workers::Shared : std::enable_shared_from_this<Shared> {
-  static constexpr int most_spare = 4;
-
   std::mutex mutex;
   std::condition_variable wanted;
   std::condition_variable ended;
   std::deque<Task> waiting;
   int threads = 0;
   int spare = 0;
+  int most_spare = 4;
   bool closing = false;
 
   void find_thread() {
     if (spare > 0) return wanted.notify_one();
-    std::thread(&Shared::serve, shared_from_this()).detach();
-    ++threads;
-    ++spare;
+    try {
+      std::thread(&Shared::serve, shared_from_this()).detach();
+      ++threads;
+      ++spare;
+    } catch (const std::system_error& error) {
+      // The work waits for a thread that exists. Idle threads count against the limit, so fewer stay.
+      note_shortage("cannot start a thread: " + error.code().message());
+      most_spare = 1;
+    }
   }
 
   void serve() {
@@ -64,9 +71,11 @@ Workers::~Workers() {
 }
 
 void Workers::run(Task work) {
-  const std::scoped_lock lock(shared_->mutex);
-  shared_->waiting.push_back(std::move(work));
+  std::unique_lock lock(shared_->mutex);
   shared_->find_thread();
+  if (shared_->threads > 0) return shared_->waiting.push_back(std::move(work));
+  lock.unlock();
+  work();  // With no thread at all, blocking the caller is better than doing nothing.
 }
 
 }  // namespace barkonce

@@ -2,10 +2,12 @@
 
 import contextlib
 import glob
+import hashlib
 import json
 import os
 import random
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -134,8 +136,18 @@ class Box:
         library = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0]
         return {"LD_PRELOAD": library, "FAKETIME_DONT_FAKE_MONOTONIC": "1", "NO_FAKE_STAT": "1", **settings}
 
+    def spare_folders(self):
+        """Where barkonce keeps its state while a database of this box cannot be written."""
+        databases = (str(self.path / folder / "state.db") for folder in ("", "disk"))
+        names = (hashlib.sha256(database.encode()).hexdigest()[:16] for database in databases)
+        return [folder for name in names for folder in Path("/dev/shm").glob(f"barkonce-*-{name}")]
+
     def close(self):
-        self._cleanup.close()
+        try:
+            self._cleanup.close()
+        finally:
+            for folder in self.spare_folders():
+                shutil.rmtree(folder)
 
 
 def end_group(process):

@@ -1,7 +1,11 @@
 """Small pieces that many stories begin with."""
 
+import contextlib
+import errno
 import subprocess
 import time
+
+import pytest
 
 from doubles import Webhook
 from doubles.server import toml_section
@@ -59,6 +63,27 @@ def told(hook, own=False):
 
 def drained(box):
     eventually(lambda: not box.rows("outbox"), timeout=60)
+
+
+@contextlib.contextmanager
+def small_disk(folder):
+    folder.mkdir()
+    mounted = (
+        subprocess.run(
+            ["mount", "-t", "tmpfs", "-o", "size=1m", "none", folder], capture_output=True
+        ).returncode
+        == 0
+    )
+    yield mounted
+    if mounted:
+        subprocess.run(["umount", "-l", folder], check=True)
+
+
+def fill(path):
+    with pytest.raises(OSError) as full, path.open("wb", buffering=0) as file:
+        while True:
+            file.write(bytes(4096))
+    assert full.value.errno == errno.ENOSPC
 
 
 class Supervisord:

@@ -1,8 +1,7 @@
-"""The watchdog's own troubles: kills, a full disk, a locked or damaged database."""
+"""The watchdog's own troubles: kills, a full disk or a locked database under the daemon, and upgrades."""
 
 import collections
 import contextlib
-import errno
 import random
 import resource
 import shutil
@@ -13,7 +12,7 @@ import time
 import pytest
 
 from harness import BINARY, DATA, eventually
-from scenes import QUICK, Switch, drained, told, with_hook
+from scenes import QUICK, Switch, drained, fill, small_disk, told, with_hook
 
 
 def test_two_hundred_kills_lose_nothing_and_resend_only_what_was_in_flight(box):
@@ -47,27 +46,6 @@ def test_two_hundred_kills_lose_nothing_and_resend_only_what_was_in_flight(box):
     for position, each in enumerate(ids):
         assert each not in seen or ids[position - 1] == each
         seen.add(each)
-
-
-@contextlib.contextmanager
-def small_disk(folder):
-    folder.mkdir()
-    mounted = (
-        subprocess.run(
-            ["mount", "-t", "tmpfs", "-o", "size=1m", "none", folder], capture_output=True
-        ).returncode
-        == 0
-    )
-    yield mounted
-    if mounted:
-        subprocess.run(["umount", "-l", folder], check=True)
-
-
-def fill(path):
-    with pytest.raises(OSError) as full, path.open("wb", buffering=0) as file:
-        while True:
-            file.write(bytes(4096))
-    assert full.value.errno == errno.ENOSPC
 
 
 def pages_from_memory_and_catches_up(box, hook, api, mend):
@@ -113,44 +91,6 @@ def test_a_backup_that_holds_the_write_lock(box):
     with contextlib.closing(sqlite3.connect(box.path / "state.db", isolation_level=None)) as backup:
         backup.execute("BEGIN IMMEDIATE")
         pages_from_memory_and_catches_up(box, hook, api, backup.rollback)
-
-
-def newer(path):
-    with contextlib.closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 999")
-
-
-def foreign(path):
-    path.unlink()
-    with contextlib.closing(sqlite3.connect(path)) as database:
-        database.execute("CREATE TABLE recipes (name)")
-
-
-def scribbled(path):
-    data = path.read_bytes()
-    path.write_bytes(data[:4096] + b"\xa5" * (len(data) - 4096))
-
-
-@pytest.mark.parametrize(
-    "spoil, words",
-    [
-        (newer, "newer barkonce"),
-        (foreign, "not a barkonce database"),
-        (scribbled, "damaged"),
-        (lambda path: path.write_text("not a database\n" * 100), "damaged"),
-        (lambda path: path.write_bytes(path.read_bytes()[:10000]), "damaged"),
-    ],
-)
-def test_a_database_that_is_not_ours_to_use_is_refused_and_left_alone(box, spoil, words):
-    with_hook(box, Switch(box, failing=True).config())
-    box.run("once")
-    path = box.path / "state.db"
-    spoil(path)
-    before = path.read_bytes()
-    for command in (["run"], ["once"], ["status"], ["history"], ["report", "job", "--fail"]):
-        errors = box.run(*command, status=1).stderr
-        assert words in errors and str(path) in errors
-    assert path.read_bytes() == before
 
 
 def test_the_database_and_the_socket_are_private(box):

@@ -314,3 +314,40 @@ def test_reports_do_not_queue_behind_one_whose_channel_hangs(box):
     hook.close_connections()
     assert first.wait(60) == 0
     assert sorted(told(hook)) == [("firing", "first"), ("firing", "second")]
+
+
+def test_a_job_that_timed_out_is_repeated_only_on_request(box):
+    hook = with_hook(box)
+    hangs = ["--timeout", "300ms", "--", "sh", "-c", "echo $0 >> mails; sleep 30"]
+    box.run("wrap", "a", "--try", "cheap,dear", *hangs, "{}", status=124)
+    box.run("wrap", "b", "--attempts", "2", *hangs, "asked", status=124)
+    assert (box.path / "mails").read_text().split() == ["cheap", "dear", "asked", "asked"]
+    assert told(hook) == [("firing", "a"), ("firing", "b")]
+
+
+def test_a_job_that_says_why_and_then_hangs_keeps_its_cause(box):
+    hook = with_hook(box)
+    job = "echo 'Error: 402 Insufficient credits' >&2; sleep 30"
+    box.run("wrap", "a", "--timeout", "1s", "--", "sh", "-c", job, status=124)
+    assert hook.events[0]["cause"] == {"class": "permanent", "line": "Error: 402 Insufficient credits"}
+
+
+@pytest.mark.parametrize("daemon", [True, False])
+def test_a_heartbeat_keeps_all_that_its_job_reported(box, daemon):
+    hook = with_hook(box, *(f"[check.{name}]\nkind = 'heartbeat'\nperiod = '1d'\n" for name in "ac"))
+    if daemon:
+        box.start()
+    for name in "ab":
+        box.run("wrap", name, "--", "sh", "-c", "echo 'Error: 402 Insufficient credits' >&2; exit 1", status=1)
+    box.run("report", "c", "--fail", "--severity", "warning", "-m", "No space left on device\n" + "bye\n" * 99)
+    eventually(lambda: len(hook.events) == 3)
+    beating, plain, reported = hook.events
+    assert beating["cause"] == plain["cause"] == {"class": "permanent", "line": "Error: 402 Insufficient credits"}
+    assert "out of credit" in beating["detail"] and beating["command"].startswith("barkonce dead show")
+    assert (reported["severity"], reported["cause"]["class"]) == ("warning", "resource")
+
+
+def test_a_job_with_the_name_of_a_check_still_pages(box):
+    hook = with_hook(box, "[check.api]\nkind = 'command'\ncommand = 'true'\n")
+    box.run("wrap", "api", "--", "false", status=1)
+    assert told(hook) == [("firing", "job:api")]

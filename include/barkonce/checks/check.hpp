@@ -38,6 +38,8 @@ struct Ping {
   enum class Kind { success, start, failure };
   Kind kind = Kind::success;
   std::string message;
+  std::optional<Finding> finding;  // From `report` and `wrap`, which have already found the cause.
+  std::optional<Severity> severity;
 };
 
 // Something that would leave a check blind, for `doctor`.
@@ -69,6 +71,9 @@ class Check : public std::enable_shared_from_this<Check> {
 
   // Whether its alerts are `CHECK/INSTANCE`. If not, `CHECK` is in `status` from the first run on.
   virtual bool has_instances() const { return false; }
+
+  // Whether it fails when an answer is late. If barkonce itself stalled meanwhile, it is run again instead.
+  virtual bool has_time_limit() const { return false; }
 
   // For checks that take pings; a run follows each one.
   virtual bool takes_pings() const { return false; }

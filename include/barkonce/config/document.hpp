@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <stdexcept>
 
 #include "barkonce/config/section.hpp"
@@ -9,23 +10,33 @@ namespace barkonce::config {
 // Every problem of a configuration, one `FILE:LINE: ...` to a line.
 struct Invalid : std::runtime_error {
   using std::runtime_error::runtime_error;
+  explicit Invalid(const std::vector<std::string>& problems);
 };
 
-enum class Secrets { required, optional };
+enum class Secrets {
+  required,
+  optional,  // It is no problem that this process lacks a variable, or may not read a file.
+  ignored,   // Nor that a file does not exist yet.
+};
+
+// The files that a configuration was read from, by path or glob, each with its `version_of` at that time.
+using Inputs = std::map<std::string, std::string>;
+std::string version_of(const std::string& pattern);  // It changes when a matching file does.
 
 struct Files;
 
-// A TOML file and the files that it includes.
+// A TOML file and the files that it includes, as far as they can be read.
 class Document {
  public:
-  Document(const std::filesystem::path& file, Secrets secrets);  // Throws Invalid.
+  Document(const std::filesystem::path& file, Secrets secrets);
   Document(std::string_view text, const std::filesystem::path& name, Secrets secrets);
   ~Document();
 
   Section root() const;
 
-  // Call when all is read: throws Invalid if a value was bad or a key was never asked about.
-  void finish() const;
+  // Call when all is read. Returns every bad line, bad value and unknown key, as `FILE:LINE: ...`.
+  [[nodiscard]] std::vector<std::string> finish() const;
+  const Inputs& inputs() const;
 
  private:
   std::unique_ptr<Files> files_;

@@ -15,6 +15,11 @@ namespace barkonce::config {
 
 struct Table;
 
+struct Mistake {
+  std::string key;       // The section's own key that it is in or under.
+  bool unknown = false;  // An unknown key. Then `key` is the known one that it resembles, or empty.
+};
+
 // One table of a configuration. Whoever needs a setting reads it here, and that makes its key known:
 // a key that nobody asked about is reported as unknown, so ask about each one on every path.
 // Nothing throws. A bad value is recorded with its file and line and reads as absent, so that one pass
@@ -59,7 +64,7 @@ class Section {
   // An array runs as it is, a string through /bin/sh; either starts in `folder()`.
   std::optional<Command> command(std::string_view key) const;
 
-  // These replace ${NAME} from the environment. An unset variable or an unreadable file is an error for
+  // These replace ${NAME} from the environment. An unset variable or a forbidden file is an error for
   // the commands that need secrets. For the others it only makes `complete()` false.
   std::optional<std::string> expanded(std::string_view key) const;  // A string or an integer.
   std::vector<std::string> expanded_texts(std::string_view key) const;
@@ -72,7 +77,8 @@ class Section {
   std::vector<Section> children() const;                    // Each [this.NAME], in the file's order.
   void skip_rest() const;                                   // Report none of its keys as unknown.
 
-  std::string fingerprint() const;  // Changes when any value read so far does.
+  std::vector<Mistake> mistakes() const;  // Call it once all its keys have been read.
+  std::string fingerprint() const;        // Changes when any value read so far does.
 
  private:
   Table* table_;

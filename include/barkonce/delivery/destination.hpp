@@ -22,9 +22,16 @@ struct Destination {
   std::string name;
   std::shared_ptr<const Channel> channel;
   ChannelPolicy policy;
-  std::string settings;     // A hash of its settings,
-  std::string credential;   // and one of its credential.
-  bool has_secrets = true;  // Without them this process leaves the channel's events to another.
+  std::string settings;       // A hash of its settings,
+  std::string credential;     // and one of its credential.
+  bool has_secrets = true;    // Without them this process leaves the channel's events to another.
+  bool takes_orders = false;  // From buttons and chat commands.
+  bool disabled = false;      // Its settings are wrong. Its events go to its fallback, or wait for a fix.
+
+  void disable() {
+    disabled = true;
+    has_secrets = false;
+  }
 };
 
 // What is known of a channel, across restarts.

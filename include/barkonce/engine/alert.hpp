@@ -55,6 +55,10 @@ struct Alert {
   Labels labels() const;  // Those by which a silence finds it.
 };
 
+// What `report` and `wrap` accept as a key.
+constexpr std::size_t longest_report_name = 1000;
+bool is_report_name(std::string_view name);
+
 // The keys of barkonce's alerts about itself.
 namespace own {
 constexpr std::string_view check = "barkonce";
@@ -63,6 +67,10 @@ constexpr std::string_view gap = "barkonce/gap:";
 constexpr std::string_view mute_channel = "barkonce/channel:";
 constexpr std::string_view deaf_chat = "barkonce/buttons:";
 constexpr std::string_view silent_host = "barkonce/host:";
+constexpr std::string_view configuration = "barkonce/config";
+constexpr std::string_view resources = "barkonce/resources";
+constexpr std::string_view limit = "barkonce/limit";
+constexpr std::string_view local_users = "barkonce/users";
 constexpr std::string_view listener = "barkonce/listen";
 constexpr std::string_view store = "barkonce/store";
 }  // namespace own

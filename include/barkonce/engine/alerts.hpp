@@ -19,6 +19,8 @@ struct Rulebook {
   Policy own;     // For barkonce's alerts about itself.
   std::vector<Maintenance> maintenance;
   Duration retention = 400 * 24h;
+  bool complete =
+      true;  // If not, a check that it lacks may be one that has a mistake, and not a removed one.
 
   const Policy& policy(std::string_view key) const;
 };
@@ -60,6 +62,8 @@ class Alerts {
     std::vector<Alert> alerts;
     std::vector<Silence> silences;
     std::int64_t last_sequence = 0;
+    std::int64_t last_row = 0;
+    std::size_t left_out = 0;  // How many stored alerts were not loaded.
   };
   struct Effects {
     std::vector<Announcement> announcements;
@@ -97,7 +101,8 @@ class Alerts {
 
   void tick(Time now);
   std::optional<Time> next_tick() const;
-  void shift(Duration step, Time now);  // The wall clock jumped.
+  void shift(Duration step, Time now);      // The wall clock jumped.
+  void stalled(Duration length, Time now);  // barkonce itself did not run for that long.
   void forget_old(Time now);
 
   const Alert* find(std::string_view key) const { return entry_of(key); }
@@ -197,7 +202,9 @@ class Alerts {
   bool checks_run_;
   std::string series_;  // In each id, since other hosts, and we after a crash, use the same sequences.
   std::int64_t sequence_;
-  std::int64_t last_row_ = 0;
+  std::int64_t last_row_;
+  std::size_t left_out_;
+  Time resumed_until_;  // Senders get until then to catch up with a stall of ours.
   std::int64_t failures_seen_ = 0;
   boost::unordered_flat_set<std::unique_ptr<Entry>, ByKey, ByKey> alerts_;
   mutable Sorted<&Entry::in_open, Key> open_;  // Mutable as a set of pointers would be: in what it links.

@@ -16,6 +16,7 @@ struct Job {
   std::string key;
   std::optional<std::string> expect;  // RE2.
   std::optional<Duration> timeout;    // Of each attempt.
+  bool retry_timeout = false;         // A run that timed out may have done its work, so this takes a wish.
   RetryPolicy retry;
   BreakerPolicy breaker;
   Causes causes;

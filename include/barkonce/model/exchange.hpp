@@ -60,6 +60,7 @@ struct Exit {
   int signal = 0;
   std::string output;  // Both are bounded.
   std::string errors;
+  bool starved = false;  // The launch failed for want of processes, descriptors or memory.
 
   bool succeeded() const { return launch_error.empty() && !timed_out && status == 0; }
 };

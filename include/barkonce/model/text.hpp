@@ -31,6 +31,9 @@ std::string xml_escaped(std::string_view text);                  // and for an a
 bool glob_match(const std::string& glob, const std::string& text);
 std::string glob_for(std::string_view text);  // The glob that matches this text alone.
 
+// Whether one could be a slip of the fingers for the other.
+bool resembles(std::string_view word, std::string_view other);
+
 // The candidate that `word` is most likely a misspelling of.
 std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates);
 

@@ -34,10 +34,12 @@ class Core {
 
   // One of barkonce's alerts about itself; without a problem it is ok.
   void judge_self(const std::string& key, std::optional<Finding> problem, Time now);
-  // A check skipped something. That has no recovery, so its alert ends an hour after the last report.
+  // The same for something that happened and has no recovery. It ends an hour after the last call.
+  void raise_notice(const std::string& key, Finding finding, Time now);
   void report_gap(const std::string& check, const std::string& what, Time now);
   void retry(const Consignment& dead, const std::optional<Event>& recovery, Time now);
   void shift(Duration step, Time now);
+  void store_everything(Time now);  // Counts all state as changed, for a database that has lost rows.
 
   Work advance(Time now, bool ship = true);
   std::optional<Time> next_advance(Time now) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "barkonce/runtime/core.hpp"
+#include "barkonce/store/store.hpp"
 #include "barkonce/system/loop.hpp"
 
 namespace barkonce {
@@ -12,11 +13,10 @@ class Recorder {
   using Stored = std::function<void(bool)>;
   struct Hooks {
     std::function<Time()> now;
-    Task progress;  // A transaction has ended: call `write` again.
-    std::function<void(const std::string&)>
-        trouble;  // Each failure or hang, and an empty text when it is over.
+    Task progress;                                           // A transaction has ended: call `write` again.
+    std::function<void(const Store::Condition&)> condition;  // After each use of the store, and at a hang.
   };
-  Recorder(Loop& loop, Core& core, Database database, Hooks hooks);
+  Recorder(Loop& loop, Core& core, Store store, Hooks hooks);
 
   void write();  // Starts a transaction if one is due and none is going.
 
@@ -28,21 +28,27 @@ class Recorder {
   void write_minor_changes();  // Those that need no transaction of their own.
   void write_memories();
   void prune(Time cutoff);
+  void check_store();
 
   // Work on the database, off the loop, once all changes are stored. `done` gets its error, or an empty text.
   struct Chore {
-    std::function<void(Database&)> work;
+    std::function<void(Store&)> work;
     std::function<void(const std::string&)> done;
   };
   void add(Chore chore) { chores_.push_back(std::move(chore)); }
 
   bool idle() const { return !batch_ && chores_.empty() && !due(); }
-  bool failing() const { return failing_; }
+  bool failing() const {
+    return stuck_ || !condition_.failure.empty();
+  }                                      // The database is not being written.
+  bool stuck() const { return stuck_; }  // Changes wait for a write that hangs, or that failed everywhere.
+  bool durable() const { return !stuck_ && !condition_.in_memory; }  // The next process will know all this.
 
  private:
   bool due() const;
   void watch_for_stall();
   void end_watch(const std::string& error);
+  void report_condition(const std::string& error);
   void attempt();
   void finished(const std::string& error);
   void do_chore();
@@ -51,7 +57,8 @@ class Recorder {
 
   Loop& loop_;
   Core& core_;
-  std::shared_ptr<Database> database_;
+  std::shared_ptr<Store> store_;
+  Store::Condition condition_;
   Hooks hooks_;
   std::shared_ptr<const Batch> batch_;  // On its way to the disk.
   std::vector<Stored> on_this_batch_;
@@ -61,7 +68,7 @@ class Recorder {
   std::deque<Chore> chores_;
   bool at_chore_ = false;
   std::optional<Time> cutoff_;
-  bool failing_ = false;
+  bool stuck_ = false;
   bool stalled_ = false;
   Loop::Handle stall_;
   Loop::Handle retry_;

@@ -18,6 +18,7 @@ class Scheduler {
     std::int64_t skipped = 0;  // Because the run before was still going.
     Duration took{};           // The latest run.
     bool blind = false;
+    bool stuck = false;  // Its run has outlasted its timeout by far.
   };
 
   // Only a daemon repeats its checks; otherwise they run when asked.
@@ -30,6 +31,7 @@ class Scheduler {
   void ping(const std::string& name, const Ping& ping, Task done);
   void forget(const std::string& name, const std::string& instance);
   void clock_stepped(Duration step);
+  void stalled() { last_stall_ = steady_time(); }  // barkonce itself has not been running.
 
   bool idle() const { return running_ == 0; }
   const Record* find(const std::string& name) const;
@@ -41,7 +43,7 @@ class Scheduler {
   struct Slot : Record, std::enable_shared_from_this<Slot> {
     bool started = false;
     bool running = false;
-    bool stuck = false;
+    int excuses = 0;  // How often this run was repeated, or given longer, for delays of our own.
     bool again = false;
     Duration due{};    // On the steady clock,
     Duration began{};  // as is this.
@@ -58,6 +60,7 @@ class Scheduler {
   void arm(Slot& slot);
   void begin(Slot& slot);
   void run_slice(Slot& slot);
+  void expect_end(Slot& slot, Duration from);
   void receive(Slot& slot, Report report);
   void submit(Slot& slot, Report report);
   void give_up_on(Slot& slot);
@@ -67,6 +70,7 @@ class Scheduler {
   Hooks hooks_;
   bool daemon_;
   int running_ = 0;
+  Duration last_stall_{};
   std::map<std::string, std::shared_ptr<Slot>> slots_;
 };
 

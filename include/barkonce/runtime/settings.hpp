@@ -22,7 +22,7 @@ struct Deadman {
   Duration every = 1min;
 };
 
-// A whole configuration, checked and typed.
+// A whole configuration, checked and typed. If it has problems, this holds the parts that can work.
 struct Settings {
   std::string file;
   std::string database;
@@ -34,13 +34,28 @@ struct Settings {
   std::optional<Deadman> deadman;
   bool json_log = false;
   std::string log_level = "info";
+  bool local_users = false;                            // Other users of this machine may report their jobs.
+  std::map<std::string, std::string> users_of_checks;  // Who else may report under a check's name.
+
+  std::vector<std::string> problems;  // Each is `FILE:LINE: ...`.
+  std::vector<std::string>
+      disabled;             // The sections that the problems keep from working, such as `check api`.
+  bool empty = false;       // It has no check, channel or listener.
+  bool has_secrets = true;  // This process could read every variable and secret file.
+  config::Inputs inputs;
+
+  bool can_send() const;  // Some channel is not disabled.
 };
 
 // The file that `-c` names, or else the first of the usual places.
 std::string find_configuration(const std::string& given);
 
-// Both throw config::Invalid.
+std::string default_database(const std::string& file);
+
 Settings load_settings(const std::string& file, config::Secrets secrets);
 Settings read_settings(const config::Document& document, const std::string& file);
+
+// For the commands that watch, a file with nothing in it is a problem too.
+Settings load_settings_to_watch(const std::string& file);
 
 }  // namespace barkonce

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -16,19 +17,30 @@ struct StoreError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+struct DamagedDatabase : StoreError {
+  using StoreError::StoreError;
+};
+
 // One connection to barkonce's SQLite file, at the current schema. For one thread at a time.
 class Database {
  public:
   enum class Access {
-    read,    // A file that does not exist reads as empty.
-    write,   // Creates it if need be.
-    verify,  // Likewise, after checking every page.
+    read,     // A file that does not exist reads as empty. While there is a spare, that is read.
+    write,    // Creates it if need be, and checks it if it is small.
+    verify,   // Likewise, after checking every page.
+    salvage,  // Reads it with no check at all.
   };
 
   // Throws StoreError, and leaves the file untouched, if it is newer, damaged or not barkonce's.
   Database(std::string path, Access access);
 
+  const std::string& path() const { return path_; }
+  // The file or its log has been deleted, emptied or replaced, so nobody else will see what is written.
+  bool displaced() const { return identities() != identities_; }
+  bool same_file() const { return identities().front() == identities_.front(); }
+
   void execute(const char* sql);
+  void wait_for_locks(bool wait);
   void empty_log();  // Moves the write-ahead log into the database, unless someone is using it.
   sqlite3_stmt* prepared(const std::string& sql);
   [[noreturn]] void fail() const;
@@ -41,11 +53,15 @@ class Database {
     void operator()(sqlite3_stmt* statement) const;
   };
 
+  using Identities = std::array<std::uint64_t, 3>;  // The inodes of the file, its log and its index.
+
+  Identities identities() const;
   void open(const std::string& file, int flags);
   int inspect(bool thoroughly);
   void migrate();
 
   std::string path_;
+  Identities identities_{};
   std::unique_ptr<sqlite3, Close> handle_;
   std::unordered_map<std::string, std::unique_ptr<sqlite3_stmt, Close>> statements_;
 };

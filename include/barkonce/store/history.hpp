@@ -24,6 +24,9 @@ using Visitor = std::function<void(Consignment)>;
 // These stream, oldest first.
 void read_history(Database& database, const HistoryFilter& filter, const Visitor& visit);
 void read_live(Database& database, const Visitor& visit);  // Events with a parcel that may yet leave.
+// The same, but only of these alerts, and of the alerts of the `oldest` such events.
+void read_live_of(Database& database, const std::vector<std::string>& alerts, std::int64_t oldest,
+                  const Visitor& visit);
 void read_dead(Database& database, const Visitor& visit, std::int64_t newest = -1);  // Negative: all.
 
 struct Undelivered {

@@ -21,7 +21,14 @@ struct Batch {
   std::map<std::string, std::optional<std::string>> memories;
 };
 
-State load_state(Database& database);
+// What one report can touch. The posted and polled alerts that it leaves out wait for `run` or `once`.
+struct ReportScope {
+  std::string key;
+  std::vector<std::string> parents;  // The checks that any alert depends on.
+};
+
+// A scope counts only in a large database, where loading everything would make each report slow.
+State load_state(Database& database, const std::optional<ReportScope>& scope = std::nullopt);
 Alerts::Saved load_alerts(Database& database, const std::string& only_reported = "");  // All, or by its key.
 std::map<std::string, Health> load_health(Database& database);
 std::map<std::string, std::string> load_memories(Database& database);

@@ -21,7 +21,7 @@ constexpr Time now{1'700'000'000s};
 std::shared_ptr<const Channel> channel_of(std::string_view settings) {
   const config::Document document(settings, "test.toml", config::Secrets::required);
   auto channel = make_channel(document.root());
-  document.finish();
+  REQUIRE(document.finish().empty());
   return channel;
 }
 

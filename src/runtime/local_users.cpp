@@ -1,0 +1,117 @@
+#include "barkonce/runtime/local_users.hpp"
+
+#include <fmt/format.h>
+#include <pwd.h>
+#include <sys/stat.h>
+
+#include <thread>
+
+#include "barkonce/model/digest.hpp"
+#include "barkonce/model/json.hpp"
+#include "barkonce/runtime/places.hpp"
+#include "report_spool.hpp"
+
+namespace barkonce {
+namespace {
+
+constexpr std::size_t connections_per_user = 8;
+constexpr Duration local_patience = 1min;
+
+// It goes by the configuration's path, since a user may not be allowed to read where the database is.
+std::string public_address(const Settings& settings) {
+  return "@barkonce/" +
+         hex(sha256(beside(std::filesystem::absolute(settings.file), "").string()).substr(0, 16));
+}
+
+bool is_system_configuration(const Settings& settings) {
+  std::error_code unreadable;
+  return settings.file == system_configuration ||
+         std::filesystem::equivalent(settings.file, system_configuration, unreadable);
+}
+
+// Anyone can listen on an abstract address, so a report goes only to whom barkonce's files belong.
+std::optional<MessageClient> connect_publicly(const Settings& settings) {
+  MessageClient client(public_address(settings), local_patience);
+  const auto owns = [&](const std::filesystem::path& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 && status.st_uid == client.peer();
+  };
+  const auto database = beside(settings.database, "");
+  const bool trusted = client.connected() && (client.peer() == 0 || owns(settings.file) || owns(database) ||
+                                              owns(database.parent_path()) || owns(system_state_folder));
+  return trusted ? std::optional(std::move(client)) : std::nullopt;
+}
+
+std::string name_of_user(uid_t user) {
+  const passwd* entry = getpwuid(user);
+  return entry != nullptr ? entry->pw_name : std::to_string(user);
+}
+
+}  // namespace
+
+LocalUsers::LocalUsers(Runtime& runtime)
+    : runtime_(runtime),
+      server_(runtime.world().loop(), connections_per_user,
+              [this](uid_t peer, const std::string& request, const auto& reply) {
+                if (!runtime_.leaving())
+                  take(peer, request, [reply](const Json& result) { reply(dump(result)); });
+              }) {
+  renew();
+}
+
+void LocalUsers::renew() {
+  const Settings& settings = runtime_.settings();
+  const std::string address = public_address(settings);
+  std::optional<Finding> problem;
+  if (!settings.local_users) {
+    server_.close();
+  } else if (!server_.listens_on(address) && !server_.listen(address) && errno == EADDRINUSE) {
+    problem = {.summary = fmt::format("another program listens on the Unix socket {}", address),
+               .headline = "barkonce cannot take the reports of other users",
+               .command = "ss -xlp | grep @barkonce"};
+  }
+  runtime_.core().judge_self(std::string(own::local_users), problem, runtime_.now());
+  if (is_system_configuration(settings)) take_spooled();
+  runtime_.changed();
+}
+
+void LocalUsers::take(uid_t user, const std::string& request, const Replier& reply) {
+  Json order = parse_json(request);
+  if (!runtime_.settings().local_users || member(order, "order") != "report")
+    return reply(
+        {{"error", "other users may only report their own jobs, and only if `local_users` is true"}});
+  order["user"] = name_of_user(user);
+  obey(runtime_, order, reply);
+}
+
+void LocalUsers::take_spooled() {
+  for (const SpooledReport& report : claim_spooled_reports(system_spool_folder, storing_)) {
+    storing_.insert(report.path);
+    take(report.user, report.text, [this, path = report.path](const Json& /*reply*/) {
+      ::unlink(path.c_str());
+      storing_.erase(path);
+    });
+  }
+}
+
+bool takes_local_reports(const Settings& settings) { return connect_publicly(settings).has_value(); }
+
+Json report_as_local_user(const Settings& settings, const Json& report) {
+  const Duration deadline = steady_time() + local_patience;
+  for (int tries = 0; steady_time() < deadline; ++tries) {
+    const auto client = connect_publicly(settings);
+    if (!client) break;
+    if (Json reply = ask_through(*client, report); !reply.is_null()) return reply;
+    std::this_thread::sleep_for(doubled(1ms, tries, 200ms));
+  }
+  if (!settings.local_users)
+    return {{"error", "this barkonce takes no reports from other users; see `local_users`"}};
+  const bool ok = report.at("ok");
+  const std::string subject = fmt::format("{} {}", ok, text_of(report.at("name")));
+  if (!is_system_configuration(settings) || !spool_report(system_spool_folder, subject, dump(report)))
+    return {};
+  return ok ? Json::object()
+            : Json{{"warning", "barkonce is not running, so this report waits for its next run"}};
+}
+
+}  // namespace barkonce
