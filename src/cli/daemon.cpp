@@ -52,7 +52,9 @@ void Daemon::reload() {
     const Settings saved = load_settings_to_watch(running.file);
     for (const auto& problem : saved.problems) spdlog::error("{}", problem);
     // A file with errors replaces only a configuration that has errors too.
-    const bool usable = saved.problems.empty() || (!running.problems.empty() && saved.can_send());
+    const bool cut_short = saved.empty && !running.checks.empty();
+    const bool usable =
+        !cut_short && (saved.problems.empty() || (!running.problems.empty() && saved.can_send()));
     if (usable) {
       if (saved.database != running.database)
         throw std::runtime_error("a change of `database` needs a restart");

@@ -160,12 +160,11 @@ std::int64_t print_remarks(const Call& call, const std::string& subject, Remarks
 }
 
 int doctor(const Call& call) {
-  const Settings settings = call.valid_settings(config::Secrets::required);
+  const Settings settings = load_settings_to_watch(call.configuration());
+  if (!settings.problems.empty()) throw config::Invalid(settings.problems);
   if (is_system_wide(settings)) become_the_service();
   std::map<std::string, Health> health;
   Remarks whole{{Remark::ok, fmt::format("{}, tried as the user {}", settings.file, user_name())}};
-  if (settings.empty)
-    whole = {{Remark::problem, settings.file + " is empty", "barkonce init writes a new one"}};
   if (settings.checks.empty() && !settings.listen) whole.push_back({Remark::note, "it has no checks"});
   auto problems = print_remarks(call, "configuration", whole);
   problems += print_remarks(call, "daemon", examine_daemon(settings));

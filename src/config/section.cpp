@@ -56,6 +56,8 @@ std::vector<std::string> keys_of(const Table& table) {
 
 const std::string& Section::name() const { return table_->name; }
 
+bool Section::empty() const { return std::ranges::all_of(table_->layers, &toml::table::empty); }
+
 Section::Type Section::type(std::string_view key) const {
   const toml::node* node = table_->find(key);
   if (node == nullptr) return Type::absent;

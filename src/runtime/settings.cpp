@@ -109,9 +109,10 @@ Settings load_settings(const std::string& file, config::Secrets secrets) {
 }
 
 Settings load_settings_to_watch(const std::string& file) {
-  Settings settings = load_settings(file, config::Secrets::required);
-  if (settings.empty && settings.problems.empty()) {
-    settings.problems = {file + ": it has no check, channel or listener, so barkonce would watch nothing"};
+  const config::Document document(file, config::Secrets::required);
+  Settings settings = read_settings(document, file);
+  if (document.root().empty() && settings.problems.empty()) {
+    settings.problems = {file + ": it is empty, so barkonce would watch nothing"};
     settings.destinations.front().disable();
   }
   return settings;

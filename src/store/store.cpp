@@ -143,9 +143,11 @@ void Store::rebuild(const std::string& why, const char* suffix) {
   }
   usable_ = true;
   condition_.failure.clear();
-  condition_.repair = fmt::format("{}. barkonce has written it again, with {}.{}", why,
-                                  whole ? "all its rows" : "the rows that could still be read",
-                                  keep ? " The old file is now " + aside : "");
+  condition_.repair = fmt::format(
+      "{}. barkonce has written it again, with {}.{}", why,
+      whole ? "all its rows"
+            : "the rows that could still be read; an alert or a job's --key whose row is lost may repeat",
+      keep ? " The old file is now " + aside : "");
 }
 
 void Store::fall_back(const std::string& why) {

@@ -109,9 +109,9 @@ def test_a_file_as_windows_saves_it_means_the_same(box):
 
 
 def test_the_configuration_and_its_database_are_found_from_anywhere(box):
-    box.write(".config/barkonce/barkonce.toml", "")
-    box.write("xdg/barkonce/barkonce.toml", "")
-    box.write("other.toml", "")
+    box.write(".config/barkonce/barkonce.toml", "host = 'a'")
+    box.write("xdg/barkonce/barkonce.toml", "host = 'a'")
+    box.write("other.toml", "host = 'a'")
     assert f"{box.path}/.config/barkonce/state.db" in barkonce(box, "validate").stdout
     assert (
         f"{box.path}/xdg/barkonce/state.db"

@@ -217,9 +217,10 @@ def test_forty_jobs_share_one_breaker(box):
 def test_a_broken_store_stops_only_a_job_with_a_key(box):
     with_hook(box)
     box.write("state.db", "rubbish " * 200)
+    wrap(box, "true", "--key", "k", status=1)
+    box.write("state.db", "rubbish " * 200)
     done = wrap(box, "echo result")
     assert done.stdout == "result\n" and "damaged" in done.stderr
-    wrap(box, "true", "--key", "k", status=1)
     assert runs(box) == 1
 
 

@@ -30,6 +30,7 @@ class Section {
 
   explicit Section(Table& table) : table_(&table) {}
 
+  bool empty() const;
   const std::string& name() const;  // `phone` for [channel.phone].
   Type type(std::string_view key) const;
   bool has(std::string_view key) const { return type(key) != Type::absent; }
