@@ -17,7 +17,7 @@ def cpu_of_children() -> float:
 
 
 def report_beside(count: int, waiting: bool) -> float:
-    """Milliseconds of CPU. With `waiting`, each alert has an event in the outbox of a channel that is down."""
+    """Milliseconds of CPU. With `waiting`, each alert has an event that waits for a channel that is down."""
     with fresh_box() as box:
         channel = f'[channel.hook]\nkind = "webhook"\nurl = "http://127.0.0.1:{free_port()}/"\n'
         quick = 'retry = { base = "1ms" }\nbreaker = { cooldown = "1h" }'

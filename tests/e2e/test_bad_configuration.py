@@ -30,7 +30,8 @@ MISTAKES = {
     "a bad heading": ("[check.other\nkind = 'command'\ncommand = 'false'\n", "not valid TOML"),
     "a heading that comes twice": ("[channel.hook]\nkind = 'console'\n", "not valid TOML"),
     "a stray line": ("this is not TOML\n", "not valid TOML"),
-    "another channel's secret file": ("[channel.other]\nkind = 'slack'\nurl_file = 'absent'\n", "channel other"),
+    "another channel's secret file": (
+        "[channel.other]\nkind = 'slack'\nurl_file = 'absent'\n", "channel other"),
     "a fallback to itself": ("[channel.other]\nkind = 'console'\nfallback = 'other'\n", "cycle"),
     "a window that would hold all": (
         "[maintenance.m]\nalert = ['x']\nfrom = '00:00'\nto = '24:00'\n", "maintenance m"),
@@ -98,7 +99,8 @@ def test_alerts_for_a_disabled_channel_go_to_its_fallback_or_to_the_usual_channe
 
 
 def test_it_is_told_hourly_and_a_disabled_check_keeps_its_state_and_its_place(box):
-    hook = with_hook(box, "[check.app]\nkind = 'log'\nfiles = ['app.log']\npatterns = ['(?P<instance>\\w+) broke']\n"
+    hook = with_hook(box, "[check.app]\nkind = 'log'\nfiles = ['app.log']\n"
+                          "patterns = ['(?P<instance>\\w+) broke']\n"
                           "clear_patterns = ['mended']\nrepeat = 'never'\n")
     box.write("app.log", "")
     minute = minutes_from_now()

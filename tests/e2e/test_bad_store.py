@@ -114,7 +114,8 @@ def foreign(path):
 
 
 @pytest.mark.parametrize(
-    "change, words", [(lambda path: set_version(path, 999), "newer barkonce"), (foreign, "not a barkonce database")]
+    "change, words",
+    [(lambda path: set_version(path, 999), "newer barkonce"), (foreign, "not a barkonce database")],
 )
 def test_a_database_that_is_not_ours_is_left_alone_while_alerts_go_on(box, change, words):
     api = Switch(box)
@@ -124,8 +125,8 @@ def test_a_database_that_is_not_ours_is_left_alone_while_alerts_go_on(box, chang
     change(path)
     before = path.read_bytes()
     api.fail()
-    for command, status in [(["once"], 1), (["report", "job", "--fail"], 0), (["status"], 1), (["history"], 1)]:
-        errors = box.run(*command, status=status).stderr
+    for command in (["once"], ["report", "job", "--fail"], ["status"], ["history"]):
+        errors = box.run(*command, status=0 if "report" in command else 1).stderr
         assert words in errors and str(path) in errors
     daemon = box.start()
     api.pass_runs()
@@ -248,9 +249,9 @@ def test_a_report_beside_many_alerts_leaves_them_as_they_are(box):
                      "[check.child]\nkind = 'push'\ndepends_on = ['uplink']\n")
     box.run("once")
     with contextlib.closing(sqlite3.connect(box.path / "state.db")) as database, database:
-        columns = [row[1] for row in database.execute("PRAGMA table_info(alerts)")][3:]
+        columns = ", ".join([row[1] for row in database.execute("PRAGMA table_info(alerts)")][3:])
         database.executemany(
-            f"INSERT INTO alerts SELECT NULL, ?, 'posted', {', '.join(columns)} FROM alerts WHERE key = 'uplink'",
+            f"INSERT INTO alerts SELECT NULL, ?, 'posted', {columns} FROM alerts WHERE key = 'uplink'",
             [[f"Many/n={number}"] for number in range(3000)])
     for arguments in (["job", "--fail"], ["job", "--fail"], ["child", "--fail"], ["job", "--ok"]):
         box.run("report", *arguments)

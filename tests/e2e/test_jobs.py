@@ -338,12 +338,14 @@ def test_a_heartbeat_keeps_all_that_its_job_reported(box, daemon):
     hook = with_hook(box, *(f"[check.{name}]\nkind = 'heartbeat'\nperiod = '1d'\n" for name in "ac"))
     if daemon:
         box.start()
+    dry = "Error: 402 Insufficient credits"
     for name in "ab":
-        box.run("wrap", name, "--", "sh", "-c", "echo 'Error: 402 Insufficient credits' >&2; exit 1", status=1)
-    box.run("report", "c", "--fail", "--severity", "warning", "-m", "No space left on device\n" + "bye\n" * 99)
+        box.run("wrap", name, "--", "sh", "-c", f"echo '{dry}' >&2; exit 1", status=1)
+    full = "No space left on device\n" + "bye\n" * 99
+    box.run("report", "c", "--fail", "--severity", "warning", "-m", full)
     eventually(lambda: len(hook.events) == 3)
     beating, plain, reported = hook.events
-    assert beating["cause"] == plain["cause"] == {"class": "permanent", "line": "Error: 402 Insufficient credits"}
+    assert beating["cause"] == plain["cause"] == {"class": "permanent", "line": dry}
     assert "out of credit" in beating["detail"] and beating["command"].startswith("barkonce dead show")
     assert (reported["severity"], reported["cause"]["class"]) == ("warning", "resource")
 

@@ -1,4 +1,4 @@
-"""Other users of the machine can page through a barkonce that runs as its own user, and can do nothing else."""
+"""Other users can page through a barkonce that runs as its own user, and can do nothing else."""
 
 import hashlib
 import json
@@ -38,8 +38,8 @@ class Machine:
         (box.path / "etc/barkonce").mkdir(mode=0o755)
         (box.path / "work").mkdir()
         self.holder = box.spawn(
-            "unshare", "--mount", "sh", "-ec", MOUNTS, "sh", box.path, BINARY, ROOT / "packaging/systemd/tmpfiles.conf",
-            stdout=subprocess.PIPE)
+            "unshare", "--mount", "sh", "-ec", MOUNTS, "sh", box.path, BINARY,
+            ROOT / "packaging/systemd/tmpfiles.conf", stdout=subprocess.PIPE)
         if self.holder.stdout.readline() != b"ready\n":
             pytest.skip("this machine allows no mounts")
         self.config = f"/proc/{self.holder.pid}/root/etc/barkonce/barkonce.toml"
@@ -54,7 +54,7 @@ class Machine:
             os.chmod(path, its_mode)
 
     def command(self, user, *words):
-        may_read = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"] if user == SERVICE else []
+        may_read = [f"--{kind}-caps=+dac_read_search" for kind in ("inh", "ambient") if user == SERVICE]
         return ["nsenter", "--mount", "--target", str(self.holder.pid), "setpriv", f"--reuid={user}",
                 f"--regid={user}", "--clear-groups", *may_read, *words]
 
@@ -72,7 +72,8 @@ class Machine:
         eventually(lambda: "watching" in log.read_text())
 
     def states(self):
-        return {row["alert"]: row["state"] for row in map(json.loads, self.run(0, "status", "--json").stdout.splitlines())}
+        rows = map(json.loads, self.run(0, "status", "--json").stdout.splitlines())
+        return {row["alert"]: row["state"] for row in rows}
 
 
 @pytest.fixture
@@ -99,7 +100,8 @@ def test_another_users_cron_job_pages_once_with_its_cause(machine, hook, mode):
 def test_a_user_can_touch_nothing_that_is_not_theirs(machine, hook):
     machine.configure(hook, "[check.nightly]\nkind = 'heartbeat'\nperiod = '1d'\n",
                       "[check.theirs]\nkind = 'heartbeat'\nperiod = '1d'\nuser = 'alice'\n",
-                      "[check.uplink]\nkind = 'push'\n[check.child]\nkind = 'push'\ndepends_on = ['uplink']\n")
+                      "[check.uplink]\nkind = 'push'\n",
+                      "[check.child]\nkind = 'push'\ndepends_on = ['uplink']\n")
     machine.start()
     for name in ("backup", "nightly", "theirs"):
         machine.run(0, "report", name, "--fail", "-m", "private words")
@@ -109,8 +111,8 @@ def test_a_user_can_touch_nothing_that_is_not_theirs(machine, hook):
     for name in ("backup", "uplink", "bob:sync"):
         machine.run(ALICE, "report", name, "--fail")
     machine.run(0, "report", "child", "--fail")
-    for command in (["status"], ["history"], ["why", "backup"], ["outbox"], ["silence", "*", "1h"], ["ack", "*"],
-                    ["resolve", "*"], ["dead", "drop", "--all"]):
+    for command in (["status"], ["history"], ["why", "backup"], ["outbox"], ["silence", "*", "1h"],
+                    ["ack", "*"], ["resolve", "*"], ["dead", "drop", "--all"]):
         done = machine.run(ALICE, *command, status=1)
         assert "private words" not in done.stdout + done.stderr
     firing = {"backup", "nightly", "sync", "child", "alice:backup", "alice:uplink", "alice:bob:sync"}
@@ -132,7 +134,7 @@ def test_a_name_that_a_user_took_first_does_not_swallow_the_owners_alert(machine
 def test_a_user_cannot_flood_the_chat_or_use_up_anothers_share(machine, hook):
     machine.configure(hook)
     machine.start()
-    flood = "for n in $(seq 30); do /opt/barkonce report job$n --fail; /opt/barkonce report job$n --ok; done"
+    flood = "for n in $(seq 30); do for how in fail ok; do /opt/barkonce report job$n --$how; done; done"
     subprocess.run(machine.command(ALICE, "sh", "-c", flood), env=machine.box.env, check=True)
     machine.run(BOB, "report", "sync", "--fail")
     eventually(lambda: ("firing", "sync") in told(hook))
@@ -164,8 +166,7 @@ def test_a_report_waits_for_a_barkonce_that_runs_from_a_timer(machine, hook):
     machine.run(BOB, "report", "sync", "--fail")
     time.sleep(0.02)  # Files get their times from a coarse clock.
     assert machine.run(BOB, "report", "sync", "--ok").stderr == ""
-    snoop = subprocess.run(machine.command(BOB, "ls", "/var/spool/barkonce"), capture_output=True, check=False)
-    assert snoop.returncode != 0
+    assert subprocess.call(machine.command(BOB, "ls", "/var/spool/barkonce")) != 0
     for _ in range(2):
         machine.run(SERVICE, "once")
     assert sorted(told(hook, own=True)) == [("firing", "digest"), ("firing", "sync")]

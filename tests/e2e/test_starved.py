@@ -63,7 +63,7 @@ def test_a_server_that_is_down_after_our_stall_still_pages(box):
     server.may_answer.set()
 
 
-@pytest.mark.skipif(os.geteuid() != 0 or SANITIZED, reason="it needs a user of its own, and a known thread count")
+@pytest.mark.skipif(os.geteuid() != 0 or SANITIZED, reason="it needs root, and no threads but ours")
 @pytest.mark.parametrize("command", ["run", "once"])
 @pytest.mark.parametrize("most", [8, 14])
 def test_with_few_processes_every_check_still_runs(box, hook, command, most):
