@@ -134,7 +134,7 @@ def test_a_name_that_a_user_took_first_does_not_swallow_the_owners_alert(machine
 def test_a_user_cannot_flood_the_chat_or_use_up_anothers_share(machine, hook):
     machine.configure(hook)
     machine.start()
-    flood = "for n in $(seq 30); do for how in fail ok; do /opt/barkonce report job$n --$how; done; done"
+    flood = "for n in $(seq 30); do for w in fail ok; do /opt/barkonce report job$n --$w; done; done"
     subprocess.run(machine.command(ALICE, "sh", "-c", flood), env=machine.box.env, check=True)
     machine.run(BOB, "report", "sync", "--fail")
     eventually(lambda: ("firing", "sync") in told(hook))
