@@ -54,6 +54,11 @@ checks::Made checks::crashloop(const config::Section& section) {
   settings.output = logs::Outputs(std::move(outputs));
 
   auto sources = read_log_sources(section);
+  // A service that floods the journal hides no restart, unless its supervisor shares its allowance.
+  if (settings.restart_pattern.empty()) {
+    sources.vital_units = {"init.scope", "user@*", "supervisor*", "pm2*", "kubelet*", "k3s*"};
+    if (!sources.docker) sources.vital_units.emplace_back("docker.service");
+  }
   if (sources.docker) {
     sources.docker->events = true;
     sources.docker->output = !settings.restart_pattern.empty();

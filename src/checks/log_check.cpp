@@ -66,11 +66,13 @@ class LogCheck::Reader {
     const auto following = [&](std::string_view name) {
       return logs::Following{text_of(member(saved, name)), daemon_, detector_->horizon()};
     };
-    const auto& [files, journal, docker] = check.sources_;
+    const auto& [files, journal, docker, vital_units] = check.sources_;
     sources_.clear();
-    if (!files.empty()) sources_.emplace_back("files", logs::follow_files(files, following("files")));
-    if (journal) sources_.emplace_back("journal", logs::follow_journal(*journal, following("journal")));
+    // Docker goes first, to say which containers dockerd's own log need not tell of.
     if (docker) sources_.emplace_back("docker", logs::follow_docker(*docker, following("docker")));
+    if (!files.empty()) sources_.emplace_back("files", logs::follow_files(files, following("files")));
+    if (journal)
+      sources_.emplace_back("journal", logs::follow_journal(*journal, vital_units, following("journal")));
   }
 
   void poll(const LogCheck& check, const Run& run) {

@@ -61,9 +61,9 @@ class Attribution {
                     : output == Output::by_id     ? by_id()
                     : output == Output::by_worker ? by_worker()
                                                   : shared();
-    // What it said long before the end did not end it. A signal leaves even less time.
-    const auto fresh =
-        suspect_.end.at - (suspect_.status > 128 && suspect_.status != 128 + SIGABRT ? 5s : 45s);
+    // A signal leaves no time for last words.
+    const auto fresh = suspect_.end.at -
+                       (suspect_.status > 128 && suspect_.status != 128 + SIGABRT ? 5s : last_words_within);
     Testimony found{.sure = sure_, .killed = killed(own)};
     for (const Heard* line : own) {
       if (line->at && *line->at < fresh) found.lines.clear();

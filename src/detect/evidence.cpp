@@ -31,6 +31,7 @@ std::uint64_t Evidence::add(const Block& block) {
   chunk.entries.assign(block.entries.begin(), block.entries.end());
   chunk.source = block.source;
   chunk.calendar = block.calendar;
+  chunk.step = {};
   chunks_.push_back(std::move(chunk));
   allowance_ = std::min<std::size_t>(allowance_ + block.text.size() / 32, 500'000);
   return std::exchange(end_, end_ + block.text.size());
@@ -41,12 +42,7 @@ void Evidence::mark(const Notice& notice, std::string_view name) {
   marks_.push_back({notice.place, notice.supervisor, std::hash<std::string_view>{}(name), notice.ends()});
 }
 
-std::vector<Evidence::Heard> Evidence::lines_before(std::uint64_t place, const Suspect& suspect) {
-  const auto earliest = suspect.end_before ? suspect.end_before->place
-                        : suspect.start    ? suspect.start->place
-                                           : 0;
-  const auto floor =
-      earliest - (suspect.supervisor->output == Output::by_speaker ? std::min(earliest, margin) : 0);
+std::vector<Evidence::Heard> Evidence::lines_before(std::uint64_t place, std::uint64_t floor) {
   const auto limit = std::clamp(allowance_, least_lines, most_lines);
   std::vector<Heard> lines;
   for (auto chunk = chunks_.rbegin(); chunk != chunks_.rend() && lines.size() < limit; ++chunk) {
@@ -57,6 +53,7 @@ std::vector<Evidence::Heard> Evidence::lines_before(std::uint64_t place, const S
     while (!text.empty() && lines.size() < limit && chunk->place + text.size() > floor) {
       const auto line = take_last_line(text);
       lines.push_back({parse_line(block, line), chunk->place + text.size(), block.source});
+      if (auto& at = lines.back().at) *at += chunk->step;
       if (calendar.since_boot()) calendar = chunk->calendar;  // Going backwards would look like a reboot.
     }
     if (!text.empty()) break;
@@ -67,7 +64,19 @@ std::vector<Evidence::Heard> Evidence::lines_before(std::uint64_t place, const S
 }
 
 Testimony Evidence::about(const Suspect& suspect, std::uint64_t place) {
-  return attribute(lines_before(place, suspect), marks_, suspect);
+  const auto start = suspect.start ? suspect.start->place : 0;
+  const auto earliest = suspect.end_before ? suspect.end_before->place : start;
+  const auto floor =
+      earliest - (suspect.supervisor->output == Output::by_speaker ? std::min(earliest, margin) : 0);
+  const auto lines = lines_before(place, floor);
+  Testimony found = attribute(lines, marks_, suspect);
+  found.cut_short = !lines.empty() && lines.front().place > std::max<std::uint64_t>(start, 1) &&
+                    lines.front().at > suspect.end.at - last_words_within;
+  return found;
+}
+
+void Evidence::shift(Duration step) {
+  for (Chunk& chunk : chunks_) chunk.step += step;
 }
 
 std::string Evidence::container_name(std::string_view id) const {

@@ -7,6 +7,8 @@
 
 namespace barkonce::detect {
 
+constexpr Duration last_words_within = 45s;  // What a service said longer before its end did not end it.
+
 struct Point {
   std::uint64_t place = 0;
   Time at;
@@ -31,6 +33,7 @@ struct Testimony {
   std::vector<std::string_view> lines;  // They hold until the next block is added.
   bool sure = false;                    // They carry the service's name or id.
   std::string_view killed;              // The kernel's word that it ran out of memory.
+  bool cut_short = false;               // The search ended at a limit, among lines that could be its own.
 };
 
 // The lines most recently read. They are taken apart only when a service has crashed.
@@ -44,6 +47,7 @@ class Evidence {
 
   // Looks back from `place`.
   Testimony about(const Suspect& suspect, std::uint64_t place);
+  void shift(Duration step);
   std::string container_name(std::string_view id) const;
 
   struct Mark {
@@ -64,9 +68,10 @@ class Evidence {
     std::vector<Entry> entries;
     std::string source;
     Calendar calendar;
+    Duration step{};  // Of the clock, since it was read.
   };
 
-  std::vector<Heard> lines_before(std::uint64_t place, const Suspect& suspect);
+  std::vector<Heard> lines_before(std::uint64_t place, std::uint64_t floor);
 
   std::deque<Chunk> chunks_;
   std::deque<Mark> marks_;

@@ -75,6 +75,7 @@ void Inquest::examine(Crash& crash, const Service& service, const Notice& notice
   if (crash.sure && !crash.reason.line.empty() && !firm) return;
   crash.reason = std::move(found);
   crash.sure = sure;
+  crash.out_of_reach = testimony.cut_short;
 }
 
 }  // namespace barkonce::detect

@@ -9,6 +9,7 @@ namespace barkonce::detect {
 namespace {
 
 constexpr std::size_t most_workers = 256;
+constexpr int most_recounted = 1000;
 // An exit any later after a request to stop, or a remark, is unrelated.
 constexpr Duration slowest_stop = 3min;
 
@@ -20,9 +21,9 @@ std::string family_of(std::string_view path) {
   return family;
 }
 
-// Only PM2 and the pools run several workers under one name.
+// Only PM2, Swarm and the pools run several workers under one name.
 std::string worker_of(const Notice& notice) {
-  return notice.supervisor->output == Output::by_id ? "" : notice.id;
+  return notice.supervisor->output == Output::by_id ? notice.worker : notice.id;
 }
 
 bool is_permanent(const Service& service) {
@@ -64,7 +65,7 @@ void prolong(Service& service, const Supervisor& supervisor) {
 void Lifecycle::apply(Member& member, const Notice& notice) {
   Service& service = member.second;
   const Act act = notice.act;
-  advance(member, notice.at);
+  advance(member, notice.time_of(1));
   if (act != Act::remark) service.user = notice.user;
   if (notice.telling) remark(service, notice);
 
@@ -161,7 +162,7 @@ void Lifecycle::close_run(Service& service, const Notice& notice) {
   if (known == service.exited.end() && notice.id.empty()) known = service.exited.begin();
   const bool exited = known != service.exited.end();
   Notice last = notice;
-  if (exited && !known->first.empty()) last.id = known->first;
+  if (exited && !known->first.empty() && notice.worker.empty()) last.id = known->first;
   Crash crash = exited ? std::move(service.exited.extract(known).mapped()) : Crash{notice.at, notice.status};
   if (const auto& unnamed = unnamed_remark_; unnamed && unnamed->supervisor == notice.supervisor) {
     const bool ours = std::chrono::abs(unnamed->at - crash.at) <= 1s && (!exited || crash.status >= 200);
@@ -169,7 +170,7 @@ void Lifecycle::close_run(Service& service, const Notice& notice) {
   }
   const bool surrenders = notice.act == Act::gave_up || notice.act == Act::backing_off;
   if (!exited && surrenders && !service.remark && !service.crashes.empty()) return;
-  if (!exited || (service.end && inquest_.evidence.holds(service.end->place)))
+  if (!exited || service.remark || (service.end && inquest_.evidence.holds(service.end->place)))
     inquest_.examine(crash, service, last);
   if (crash.exit_line.empty()) crash.exit_line = quotable(notice.text);
   if (!service.end) service.end = {notice.place, notice.at};
@@ -181,7 +182,7 @@ void Lifecycle::close_run(Service& service, const Notice& notice) {
 void Lifecycle::restart(Member& member, const Notice& notice) {
   Service& service = member.second;
   const std::hash<std::string> hash;
-  const Restart restart{notice.at, hash(family_of(notice.source)), hash(notice.text)};
+  Restart restart{notice.at, hash(family_of(notice.source)), hash(notice.text)};
   if (service.has_counted(restart)) return void(service.exited.erase(worker_of(notice)));
   const bool was_permanent = is_permanent(service);
   close_run(service, notice);
@@ -189,7 +190,19 @@ void Lifecycle::restart(Member& member, const Notice& notice) {
   if (notice.act != Act::respawned) service.asked.erase(worker_of(notice));
   service.last_start = notice.at;
   service.gave_up = service.started = false;
-  if (service.count_restart(restart, settings_)) fail(member, notice, was_permanent);
+  // Docker counts the restarts whose events it has forgotten.
+  const int first = std::max(1, notice.times - most_recounted);
+  Notice one = notice;
+  for (int nth = first; nth <= notice.times; ++nth) {
+    one.at = restart.at = notice.time_of(nth);
+    if (service.count_restart(restart, settings_)) fail(member, one, was_permanent || nth > first);
+  }
+  service.count += first - 1;
+}
+
+void Lifecycle::shift(Duration step) {
+  if (unnamed_remark_) unnamed_remark_->at += step;
+  for (auto& [supervisor, at] : booted_) at += step;
 }
 
 void Lifecycle::give_up(Member& member, const Notice& notice) {

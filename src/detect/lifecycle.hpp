@@ -17,6 +17,7 @@ class Lifecycle {
 
   bool advance(Member& member, Time at);  // Ends a loop that is over by then; returns whether it did.
   void repeat(Member& member, Time at) { member.second.stretch.repeat(at, sayer(member)); }
+  void shift(Duration step);
   std::vector<Observation> take() { return std::exchange(observations_, {}); }
 
  private:

@@ -104,9 +104,14 @@ std::optional<Notice> Lookout::understand(int index, const Line& line, std::stri
                 .telling = row.wording->telling,
                 .name = groups["name"].value_or(std::string(row.supervisor->service)),
                 .label = groups["label"].value_or(""),
-                .id = groups["id"].value_or("")};
+                .id = groups["id"].value_or(""),
+                .worker = groups["worker"].value_or("")};
   if (!may_say(row, line, notice)) return std::nullopt;
   if (const auto pod = groups["pod"]) notice.name = *groups["space"] + "/" + *pod + "/" + notice.name;
+  if (const auto times = groups["times"]) {
+    notice.times = std::max(1, number_in<int>(*times));
+    notice.span = std::chrono::seconds(number_in<int>(*groups["seconds"]));
+  }
   if (const auto code = groups["code"]) notice.status = number_in<std::uint16_t>(*code);
   if (const auto signal = groups["signal"]) notice.status = 128 + signal_in(*signal);
   notice.by_signal = groups["signal"].has_value();
@@ -153,7 +158,7 @@ void Lookout::scan(const Block& block, const Visit& visit) {
     if (!groups) return;
     const Line line = parse_line(block, raw);
     const auto at = judged_at(block, raw, line.at, horizon_);
-    if (!at) return;
+    if (!at || line.speaker == "docker events") return;
     Notice notice{.supervisor = &unseen_supervisor(),
                   .act = Act::started,
                   .name = groups["service"].value_or(groups["instance"].value_or(""))};

@@ -16,6 +16,9 @@ struct Notice {
   std::string name;
   std::string label;
   std::string id;
+  std::string worker;
+  int times = 1;
+  Duration span{};            // In which those times lie. It ends at `at`.
   std::optional<int> status;  // 128 + N for signal N.
   bool by_signal = false;
   bool user = false;   // A user's own service manager speaks.
@@ -28,6 +31,8 @@ struct Notice {
   std::uint64_t place = 0;  // Counts the bytes that the detector has read.
   bool backlog = false;
 
+  // Of the nth of its restarts, from 1. They are taken to be evenly spread.
+  Time time_of(int nth) const { return at - span * (times - nth) / times; }
   bool ends() const { return act == Act::exited || act == Act::ended || act == Act::respawned; }
 };
 

@@ -1,5 +1,8 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <filesystem>
+#include <unordered_set>
 
 #include "barkonce/model/text.hpp"
 #include "lifecycle.hpp"
@@ -7,6 +10,10 @@
 namespace barkonce {
 namespace detect {
 namespace {
+
+// The whole state is written at each save, so a save waits for one change in every so many services.
+constexpr std::size_t services_per_change = 16;
+constexpr std::size_t most_listed = 50'000;
 
 class Loops : public Detector {
  public:
@@ -32,11 +39,16 @@ class Loops : public Detector {
       const bool asked =
           std::ranges::binary_search(wanted, member.first) || (open && service.stretch.failing);
       const bool heard = std::exchange(service.heard, false) || service.stretch.unsaid;
-      if (heard || asked) changed_ |= lifecycle_.advance(member, now) || service.stretch.unsaid;
+      if (heard || asked) urgent_ |= lifecycle_.advance(member, now) || service.stretch.unsaid;
       if (asked || (heard && (service.stretch.failing || service.stretch.said)))
         lifecycle_.repeat(member, now);
       if (asked) service.last_heard = now;
+      if (open && concluded_) service.has_failed = service.stretch.failing;
     }
+    const auto skipped = std::exchange(skipped_, std::nullopt);
+    const bool matters = skipped && (!skipped->backlog || skipped->at + settings_.window >= now);
+    overflow_ = matters ? std::optional(skipped->what) : std::nullopt;
+    urgent_ |= matters;
     if (open && concluded_) {
       roster_.drop([&](const Service& service) {
         return !service.stretch.failing && service.last_heard + horizon() < now;
@@ -49,7 +61,15 @@ class Loops : public Detector {
     const auto found = roster_.all().find(instance);
     if (found == roster_.all().end()) return;
     found->second.forget_loop();
-    changed_ = true;
+    urgent_ = true;
+  }
+
+  void shift(Duration step) override {
+    roster_.shift(step);
+    evidence_.shift(step);
+    lifecycle_.shift(step);
+    for (auto& [id, notice] : unclaimed_) notice.at += step;
+    urgent_ = true;
   }
 
   std::vector<Observation> take() override { return lifecycle_.take(); }
@@ -57,25 +77,33 @@ class Loops : public Detector {
   std::optional<Time> next_change() const override { return soonest_end(roster_.all()); }
 
   Duration horizon() const override { return std::max(settings_.window, settings_.slow_window); }
-  bool changed() const override { return changed_; }
+  // What is not saved is read again, which does no harm unless it began or ended a loop.
+  bool changed() const override {
+    return urgent_ || (changes_ > 0 && changes_ * services_per_change >= stored_);
+  }
 
   std::string save() override {
-    changed_ = false;
-    std::map<std::string, Service> kept;
+    urgent_ = false;
+    changes_ = stored_ = 0;
+    std::string members;
     for (const auto& [instance, service] : roster_.all()) {
-      if (service.worth_storing()) kept.emplace(instance, service);
+      if (service.worth_storing())
+        members += (stored_++ > 0 ? "," : "") + dump(instance) + ':' + dump(service);
     }
-    return dump(kept);
+    return '{' + members + '}';
   }
 
   void restore(std::string_view saved) override {
-    roster_ = {};
+    roster_ = Roster(settings_);
     evidence_ = {};
     unclaimed_.clear();
-    for (auto& [instance, service] : Json::parse(saved).get<std::map<std::string, Service>>()) {
+    // `Json` keeps its members in order, and so takes quadratic time to read many.
+    for (const auto& [instance, stored] : nlohmann::json::parse(saved).get<nlohmann::json::object_t>()) {
+      auto service = Json(stored).get<Service>();
       service.has_failed = service.stretch.failing;
       roster_.all().emplace(instance, std::move(service));
     }
+    stored_ = roster_.all().size();
     roster_.reindex();
   }
 
@@ -91,17 +119,19 @@ class Loops : public Detector {
 
   bool recognised() const override { return recognised_; }
 
-  std::optional<std::string> overflow() const override {
-    if (!roster_.overflowed()) return std::nullopt;
-    return "more than " + std::to_string(Roster::most) +
-           " services have looped, and the rest are not followed";
-  }
+  std::optional<std::string> overflow() const override { return overflow_; }
 
  private:
-  bool watched(const Service& service) const {
+  struct Skipped {
+    std::string what;
+    Time at;
+    bool backlog;
+  };
+
+  bool watched(const std::string& service) const {
     return settings_.services.empty() ||
            std::ranges::any_of(settings_.services,
-                               [&](const std::string& glob) { return names_service(glob, service.name); });
+                               [&](const std::string& glob) { return names_service(glob, service); });
   }
 
   // For a start that `restart_pattern` found and did not name.
@@ -118,13 +148,36 @@ class Loops : public Detector {
 
   void hear(Notice notice) {
     if (notice.supervisor == &unseen_supervisor() && notice.name.empty()) notice.name = name_for(notice);
+    if (is_told_by_socket(notice)) return;
     Roster::Member* const member = notice.act == Act::booted ? nullptr : roster_.find(notice, evidence_);
-    if (member == nullptr) return set_aside(notice);
+    if (member == nullptr)
+      return notice.act != Act::booted && roster_.refused() ? refuse(notice) : set_aside(notice);
     if (const auto earlier = unclaimed_.extract(notice.id);
         earlier && earlier.mapped().supervisor == notice.supervisor) {
       apply(*member, earlier.mapped());
     }
     apply(*member, notice);
+  }
+
+  // Since version 29.3 dockerd logs the restarts that its socket tells of too, and by id alone.
+  bool is_told_by_socket(const Notice& notice) {
+    if (notice.supervisor->name == "Docker") {
+      if (listed_.size() >= most_listed) listed_.clear();
+      listed_.insert(notice.id);
+    }
+    return notice.act == Act::listed || (notice.supervisor->name == "dockerd" && listed_.contains(notice.id));
+  }
+
+  void refuse(const Notice& notice) {
+    using enum Act;
+    const auto& name = notice.name.empty() ? notice.id : notice.name;
+    const bool quiet = notice.act == launched || notice.act == stopped || notice.act == remark ||
+                       (notice.act == started && notice.supervisor != &unseen_supervisor()) ||
+                       (notice.ends() && notice.supervisor->logs_stops);
+    if (quiet || !watched(name)) return;
+    skipped_ = {fmt::format("more than {} services are restarting, and the rest are not followed, such as {}",
+                            Roster::most, name),
+                notice.at, notice.backlog};
   }
 
   // A later line may give the name that goes with an id.
@@ -139,19 +192,32 @@ class Loops : public Detector {
     Service& service = member.second;
     if (notice.act != Act::stopped && notice.act != Act::remark) evidence_.mark(notice, service.name);
     service.last_heard = notice.at;
-    if (!watched(service)) return;
+    if (!watched(service.name)) return;
     const bool mattered = service.worth_storing();
+    const auto said = service.stretch.said;
     lifecycle_.apply(member, notice);
-    changed_ |= mattered || service.worth_storing();
+    changes_ += mattered || service.worth_storing() ? 1 : 0;
+    urgent_ |= service.stretch.said != said;
+    if (std::cmp_greater_equal(notice.times, settings_.restarts) && notice.span > 0s &&
+        !service.stretch.failing && !notice.backlog) {
+      skipped_ = {fmt::format("{} restarted {} in {}, and Docker has forgotten when", service.name,
+                              counted(notice.times, "time"), spoken(notice.span)),
+                  notice.at, false};
+    }
   }
 
   LoopSettings settings_;
   std::optional<Lookout> lookout_;  // Made when there is something to read.
   Evidence evidence_;
-  Roster roster_;
+  Roster roster_{settings_};
   Lifecycle lifecycle_{settings_, roster_, evidence_};
   std::map<std::string, Notice> unclaimed_;  // By id.
-  bool changed_ = false;
+  std::unordered_set<std::string> listed_;   // The ids of the containers that Docker's socket tells of.
+  std::optional<Skipped> skipped_;           // Since the last conclusion,
+  std::optional<std::string> overflow_;      // and up to it.
+  bool urgent_ = false;
+  std::size_t changes_ = 0;
+  std::size_t stored_ = 0;
   bool recognised_ = false;
   bool concluded_ = false;
 };

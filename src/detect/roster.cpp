@@ -15,7 +15,6 @@ std::string alias_key(std::string_view supervisor, std::string_view alias) {
 
 void Roster::reindex() {
   aliases_.clear();
-  overflowed_ = overflowed_ && services_.size() >= most;
   latest_ = nullptr;
   for (auto& member : services_) {
     for (const auto* alias : {&member.second.id, &member.second.label}) {
@@ -24,24 +23,25 @@ void Roster::reindex() {
   }
 }
 
-// Those that have never restarted go first, then those heard of longest ago.
-bool Roster::make_room() {
-  if (refused_++ % (most / 4) != 0) return false;
-  std::vector<std::pair<bool, Time>> ranks;
-  const auto rank = [](const Service& service) {
-    return std::pair(!service.restarts.empty(), service.last_heard);
-  };
+// The older half goes of those that have no count to lose.
+bool Roster::make_room(const Notice& notice) {
+  if (full_at_ && std::chrono::abs(notice.at - *full_at_) < 1min) return false;
+  const auto quiet = [&](const Service& service) { return !service.may_be_looping(notice.at, *settings_); };
+  std::vector<Time> heard;
   for (const auto& [instance, service] : services_) {
-    if (!service.has_failed) ranks.push_back(rank(service));
+    if (quiet(service)) heard.push_back(service.last_heard);
   }
-  overflowed_ = ranks.empty();
-  if (overflowed_) return false;
-  std::ranges::sort(ranks);
-  drop([&](const Service& service) {
-    return !service.has_failed && rank(service) <= ranks[ranks.size() / 2];
-  });
-  if (services_.size() < most * 3 / 4) refused_ = 0;
+  full_at_ = heard.empty() ? std::optional(notice.at) : std::nullopt;
+  if (full_at_) return false;
+  const auto middle = heard.begin() + std::ssize(heard) / 2;
+  std::ranges::nth_element(heard, middle);
+  drop([&](const Service& service) { return service.last_heard <= *middle && quiet(service); });
   return true;
+}
+
+void Roster::shift(Duration step) {
+  latest_at_ += step;
+  for (auto& [instance, service] : services_) service.shift(step);
 }
 
 // Where hosts or users share a log, the first to be seen with a name keeps it bare.
@@ -57,7 +57,8 @@ Roster::Member* Roster::named(const Notice& notice, const std::string& name) {
     if (!same) found = services_.find(instance = name + " on " + notice.origin);
   }
   if (found != services_.end()) return &*found;
-  if (services_.size() >= most && !make_room()) return nullptr;
+  refused_ = services_.size() >= most && !make_room(notice);
+  if (refused_) return nullptr;
   return &*services_.emplace(instance, Service{.name = name, .origin = notice.origin}).first;
 }
 
@@ -84,13 +85,13 @@ Roster::Member* Roster::container(const Notice& notice, Member* known, const Evi
   if (known != nullptr) {
     auto renamed = services_.extract(known->first);
     renamed.key() = renamed.mapped().name = name;
-    services_.insert(std::move(renamed));
-    reindex();
+    if (!services_.insert(std::move(renamed)).inserted) reindex();
   }
   return named(notice, name);
 }
 
 Roster::Member* Roster::find(const Notice& notice, const Evidence& evidence) {
+  refused_ = false;
   Member* member = nullptr;
   if (!notice.name.empty()) {
     member = named(notice, notice.name);
@@ -107,7 +108,7 @@ Roster::Member* Roster::find(const Notice& notice, const Evidence& evidence) {
 
   member->second.supervisor = notice.supervisor->name;
   if (!notice.id.empty() && notice.supervisor->service.empty()) {
-    if (aliases_.size() > 4 * most) reindex();
+    if (aliases_.size() > 4 * std::max(most, services_.size())) reindex();
     member->second.id = notice.id;
     aliases_[alias_key(notice.supervisor->name, notice.id)] = member;
   }

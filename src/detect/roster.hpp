@@ -14,12 +14,15 @@ class Roster {
 
   static constexpr std::size_t most = 2000;
 
+  explicit Roster(const LoopSettings& settings) : settings_(&settings) {}
+
   // Null if the line names no service that can be told yet, or if there is no room for another.
   Member* find(const Notice& notice, const Evidence& evidence);
 
   Services& all() { return services_; }
   const Services& all() const { return services_; }
-  bool overflowed() const { return overflowed_; }
+  bool refused() const { return refused_; }  // The last `find` had no room.
+  void shift(Duration step);
 
   template <class Test>
   void drop(Test unwanted) {
@@ -33,14 +36,15 @@ class Roster {
   Member* known_as(const Notice& notice, const std::string& alias);
   Member* by_label(const Notice& notice);
   Member* container(const Notice& notice, Member* known, const Evidence& evidence);
-  bool make_room();
+  bool make_room(const Notice& notice);
 
+  const LoopSettings* settings_;
   Services services_;
   std::unordered_map<std::string, Member*> aliases_;  // By supervisor and id or label.
   Member* latest_ = nullptr;                          // The last to crash or restart.
   Time latest_at_;
-  std::size_t refused_ = 0;
-  bool overflowed_ = false;
+  std::optional<Time> full_at_;  // When none could make room.
+  bool refused_ = false;
 };
 
 }  // namespace barkonce::detect

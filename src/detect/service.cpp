@@ -52,6 +52,8 @@ std::string advice_for(const Crash& crash) {
     return "The cause is unknown: the program itself crashed, so look for a core dump.";
   if (crash.status == 0)
     return "The cause is unknown: it ends by itself, though it is meant to keep running.";
+  if (crash.reason.line.empty() && crash.out_of_reach)
+    return "The cause is unknown: too much was logged before the exit to search it all.";
   return crash.reason.line.empty() ? "The cause is unknown: nothing in the log says why."
                                    : "The cause is unknown; this is its last error.";
 }
@@ -121,6 +123,30 @@ void Service::forget_loop() {
 // Most units only ever start and end well.
 bool Service::worth_storing() const {
   return last_crash || stretch.said || !asked.empty() || kept_alive || supervisor == unseen_supervisor().name;
+}
+
+bool Service::may_be_looping(Time now, const LoopSettings& settings) const {
+  if (has_failed) return true;
+  if (!restarts.empty() && restarts.back().at + std::max(settings.window, settings.slow_window) >= now)
+    return true;
+  if (last_heard + settings.window < now) return false;
+  // systemd says that a start is a restart. Elsewhere it takes the exit or the start before to know.
+  return supervisor == unseen_supervisor().name ||
+         (!exited.empty() && !supervisor_named(supervisor).logs_stops);
+}
+
+void Service::shift(Duration step) {
+  for (auto& [worker, crash] : exited) crash.at += step;
+  for (auto& [worker, at] : asked) at += step;
+  for (Restart& restart : restarts) restart.at += step;
+  for (Crash& crash : crashes) crash.at += step;
+  for (Time* at : {&last_heard, &began, &remarked_at, &stretch.since, &tally.first, &tally.last}) *at += step;
+  for (auto* at : {&last_crash, &last_start, &stretch.until, &stretch.said}) {
+    if (*at) **at += step;
+  }
+  for (auto* point : {&start, &end, &end_before}) {
+    if (*point) (*point)->at += step;
+  }
 }
 
 void Service::add_crash(Crash crash) {

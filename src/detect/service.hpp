@@ -15,9 +15,10 @@ struct Crash {
   bool by_signal = false;
   std::string exit_line;  // The supervisor's.
   Reason reason;
-  bool sure = false;  // The cause cannot be a neighbour's.
+  bool sure = false;          // The cause cannot be a neighbour's.
+  bool out_of_reach = false;  // Its last output may lie before the lines that were searched.
 };
-BARKONCE_STORED(Crash, at, status, by_signal, exit_line, reason, sure)
+BARKONCE_STORED(Crash, at, status, by_signal, exit_line, reason, sure, out_of_reach)
 
 struct Restart {
   Time at;
@@ -70,8 +71,10 @@ struct Service {
   void count_surrender(Time at, const LoopSettings& settings);
   void forget_loop();
   void add_crash(Crash crash);
+  void shift(Duration step);
 
   bool worth_storing() const;
+  bool may_be_looping(Time now, const LoopSettings& settings) const;  // If not, forgetting it loses no count.
   const Crash* likeliest_crash() const;
   Finding finding() const;
   ServiceRuns runs() const;

@@ -10,8 +10,8 @@ using enum Act;
 #define UNIT R"((?P<name>\S+\.service):? )"
 
 constexpr Wording systemd[] = {
-    {restarted, UNIT "Scheduled restart job(,|\\.|$)"},
-    {launched, UNIT "Scheduled restart job immediately on client request"},
+    // A client, often another unit, only cuts short the wait for a restart that was due anyway.
+    {restarted, UNIT "Scheduled restart job(,|\\.|$| immediately)"},
     {due, UNIT
      R"((Service )?(hold-?off time over|RestartSec=.* expired|has no hold-?off time.*), scheduling restart)"},
     {exited,
@@ -125,14 +125,32 @@ constexpr Wording dockerd[] = {
      R"(\{"container":"(?P<id>[0-9a-f]{12}).*"exitCode":(?P<code>\d+).*"manualRestart":false.*"msg":"[Rr]estarting container")"},
 };
 
-// As logs/docker.cpp words the events of Docker's API.
+// As logs/docker_runs.cpp and docker_recount.cpp word what Docker's API tells.
+#define CONTAINER R"(container (?P<name>\S+) \((?P<id>\w+)\) )"
+#define TASK R"(task (?P<worker>\S+) of (?P<name>\S+) \((?P<id>\w+)\) )"
+#define DIED R"(died( with exit code (?P<code>\d+))?)"
+
 constexpr Wording docker_events[] = {
-    {started, R"(container (?P<name>\S+) \((?P<id>\w+)\) started)"},
-    {remark, R"(container (?P<name>\S+) \((?P<id>\w+)\) ran out of memory)", true},
-    {exited, R"(container (?P<name>\S+) \((?P<id>\w+)\) died( with exit code (?P<code>\d+))?)"},
-    {stopped, R"(container (?P<name>\S+) \((?P<id>\w+)\) (was asked to stop|is not to be restarted))"},
+    {listed, CONTAINER "is listed"},
+    {started, CONTAINER "started"},
+    {launched, CONTAINER "was started on request"},
+    {remark, CONTAINER "(ran out of memory|could not be started)", true},
+    {exited, CONTAINER DIED},
+    {respawned, CONTAINER R"(was restarted (?P<times>\d+) times in (?P<seconds>\d+) s, after it )" DIED},
+    {stopped, CONTAINER "(was asked to stop|is not to be restarted|was removed)"},
+    {gave_up, CONTAINER "was given up on"},
 };
 
+constexpr Wording swarm_events[] = {
+    {started, TASK "started"},
+    {remark, TASK "(ran out of memory|failed its health check)", true},
+    {exited, TASK DIED},
+    {stopped, TASK "was asked to stop"},
+};
+
+#undef CONTAINER
+#undef TASK
+#undef DIED
 #define KLOG R"((?:.*\.go:\d+\] |\{.*\.go:\d+"))"
 
 constexpr Wording kubelet[] = {
@@ -205,7 +223,7 @@ constexpr Supervisor all[] = {
      .voice = R"(PM2 (log|error): |App \[)",
      .after_success = 40s,
      .after_failure = 15min,
-     .habitual = "logs/{name}-error*.log",
+     .habitual = "logs/{pm2_name}-error{,-[0-9]*,__*}.log",
      .look = "pm2 logs {name} --lines 50",
      .start = "pm2 start {name}"},
     {.name = "runit",
@@ -243,6 +261,14 @@ constexpr Supervisor all[] = {
      .after_failure = 75s,
      .look = "docker logs --tail 50 {name}",
      .start = "docker start {name}"},
+    {.name = "Swarm",
+     .wordings = swarm_events,
+     .output = Output::by_id,
+     .speaker = "docker events",
+     .after_success = 20s,
+     .after_failure = 5min,
+     .look = "docker service logs --tail 50 {name}",
+     .start = "docker service update --force {name}"},
     {.name = "kubelet",
      .wordings = kubelet,
      .output = Output::by_id,

@@ -21,6 +21,7 @@ enum class Act : std::uint8_t {
   backing_off,  // It waits ever longer between restarts, and keeps saying so.
   kept_alive,   // Each of its exits will be followed by a restart, which may go unlogged.
   remark,       // Only what the line may tell of the cause.
+  listed,       // Docker's socket tells of this container, so dockerd's log need not.
   booted,       // The supervisor itself has started.
 };
 
@@ -28,6 +29,8 @@ enum class Act : std::uint8_t {
 //   name    the service; `space` and `pod` go before it
 //   label   a description that stands for the name
 //   id      a container, pod or process, which a line with no name may give alone
+//   worker  which of a service's containers, where each run has a new id
+//   times   how many restarts it stands for, within the last `seconds`
 //   code    the exit status
 //   signal  a number or a name
 struct Wording {
@@ -54,10 +57,11 @@ struct Supervisor {
   // A start this soon after an exit is its own doing. Zero where it logs its restarts as such.
   Duration after_success{};
   Duration after_failure{};
-  Duration ramp_up{};         // How long it takes to start its first workers.
-  bool logs_stops = false;    // So a service that exits and is not heard of again is down.
-  std::string_view habitual;  // Where it keeps a service's output, from its log's folder.
-  std::string_view look;      // Commands; they may use {name}, {user}, {space}, {pod} and {log}.
+  Duration ramp_up{};       // How long it takes to start its first workers.
+  bool logs_stops = false;  // So a service that exits and is not heard of again is down.
+  std::string_view
+      habitual;           // Where it keeps a service's output, from its log's folder; see logs/outputs.cpp.
+  std::string_view look;  // Commands; they may use {name}, {user}, {space}, {pod} and {log}.
   std::string_view start;
 };
 

@@ -1,231 +1,240 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include "barkonce/logs/source.hpp"
-#include "barkonce/model/json.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/system/loop.hpp"
-#include "docker_api.hpp"
-#include "docker_output.hpp"
+#include "clock_steps.hpp"
+#include "docker_recount.hpp"
+#include "docker_streams.hpp"
 
 namespace barkonce::logs {
 namespace {
 
-constexpr std::size_t short_id = 12;
 constexpr int rounds_per_slice = 500;
-constexpr std::size_t most_followed = 500;
-
-Nanos nanos(Time time) { return std::chrono::nanoseconds(time.time_since_epoch()).count(); }
-Time time_of(Nanos at) { return Time(Duration(at / 1'000'000)); }
-std::string query_time(Nanos at) { return fmt::format("{}.{:09}", at / 1'000'000'000, at % 1'000'000'000); }
-
-// Asking for what came since a time gives what came at that time again.
-struct Cursor {
-  Nanos at = 0;
-  int count = 0;     // How many were read with that very time,
-  int repeated = 0;  // and how many of those have come again.
-
-  bool is_new(Nanos time) {
-    if (time < at || (time == at && ++repeated <= count)) return false;
-    count = repeated = time == at ? count + 1 : 1;
-    at = time;
-    return true;
-  }
-};
-BARKONCE_STORED(Cursor, at, count)
+constexpr std::size_t events_docker_keeps = 256;  // Of all kinds together.
 
 struct DockerMemory {
   Nanos first_sight = 0;
   Nanos looked = 0;  // When all had last been read.
-  Cursor events;
-  std::map<std::string, Cursor> outputs;  // By container.
+  DockerCursor events;
+  DockerStreams::Cursors outputs;
+  DockerRuns::Records runs;
+  std::string counted;  // The socket of which `runs` has every container.
 };
-BARKONCE_STORED(DockerMemory, first_sight, looked, events, outputs)
-
-struct Container {
-  std::string id;
-  std::string name;
-};
+BARKONCE_STORED(DockerMemory, first_sight, looked, events, outputs, runs, counted)
 
 class Docker : public Source {
  public:
   Docker(DockerSettings settings, const Following& following)
-      : settings_(std::move(settings)),
-        daemon_(following.daemon),
-        horizon_(following.horizon),
-        api_(settings_.socket) {
+      : settings_(std::move(settings)), daemon_(following.daemon), horizon_(following.horizon) {
     if (!following.saved.empty()) Json::parse(following.saved).get_to(memory_);
   }
 
-  int descriptor() const override { return api_.descriptor(); }
+  int descriptor() const override { return link_ ? link_->api.descriptor() : -1; }
   std::string save() const override { return dump(memory_); }
 
   Polled poll(Time now, const Sink& sink) override {
     polled_ = {};
     calendar_ = Calendar(now, true);
     sink_ = &sink;
+    heed_clock(now);
     try {
       read(now);
     } catch (const std::runtime_error& error) {
       polled_.blind = fmt::format("cannot read Docker at {}: {}", settings_.socket, error.what());
       polled_.again = 2s;
-      events_.reset();
-      followed_.clear();
+      link_.reset();
     }
     deliver();
+    polled_.must_save |= polled_.gap.has_value();
     return polled_;
   }
 
  private:
-  struct Stream {
-    Container container;
-    std::unique_ptr<DockerApi::Reply> reply;
-    DockerOutput output;
-    // The two streams of one reply are not quite in order, so only what came before the reply is a repeat.
-    Cursor seen;
+  // All that ends when the connection does.
+  struct Link {
+    explicit Link(Docker& source)
+        : api(source.settings_.socket),
+          streams(api, source.memory_.outputs, source.daemon_, std::bind_front(&Docker::add, &source)),
+          runs(api, source.memory_.runs, !source.settings_.output, std::bind_front(&Docker::add, &source)) {}
+
+    DockerApi api;
+    DockerStreams streams;
+    DockerRuns runs;
+    std::unique_ptr<DockerApi::Reply> events;
+    Repeats is_repeat;
   };
 
+  // After a step back, Docker would hold back all that is stamped before the time that it was asked for.
+  void heed_clock(Time now) {
+    const auto step = steps_.look(wall_time(), steady_time());
+    if (step ? step->by > 0ms : link_ || memory_.looked <= nanos(now + 2s)) return;
+    const Nanos earliest = std::max<Nanos>(1, nanos(step ? step->earliest - 1s : now - reach(now)));
+    memory_.events.rewind(earliest);
+    for (auto& [id, cursor] : memory_.outputs) cursor.rewind(earliest);
+    memory_.first_sight = std::min(memory_.first_sight, earliest);
+    memory_.looked = std::min(memory_.looked, earliest);
+    polled_.must_save = true;
+    link_.reset();
+  }
+
+  Duration reach(Time now) const { return std::min(horizon_, now.time_since_epoch()); }
+
   void read(Time now) {
-    const bool connecting = !events_;
+    const bool connecting = !link_;
     if (connecting) connect(now);
+    auto& [api, streams, runs, events, is_repeat] = *link_;
     // Without the daemon each reply ends, and is waited for.
-    const auto deadline = steady_time() + 5s;
-    for (int round = 0; events_; ++round) {
-      const bool awaited = !daemon_ && !followed_.empty();
-      const bool news = api_.pump(awaited ? 100ms : daemon_ ? (connecting ? 50ms : 0ms) : 500ms);
-      take_output();
-      take_events();
+    auto heard = steady_time();
+    for (int round = 0; !polled_.more; ++round) {
+      const bool awaited = !daemon_ && streams.busy();
+      bool news = api.pump(awaited ? 100ms : daemon_ ? (connecting ? 50ms : 0ms) : 500ms);
+      news |= streams.take(nanos(wall_time()));
+      const auto latest = read_events();
+      if (!latest.empty()) runs.forget_answers();
+      take(latest);
+      // Asking about an event takes in what else has come.
+      news |= !latest.empty();
+      if (!news && !awaited) break;
+      if (news) heard = steady_time();
+      if (steady_time() > heard + 5s) throw std::runtime_error("it does not answer");
       polled_.more = round == rounds_per_slice;
-      if (polled_.more || (!news && !awaited)) break;
-      if (!news && steady_time() > deadline) throw std::runtime_error("it does not answer");
     }
     if (polled_.more) return;
+    if (settings_.events && runs.settle()) polled_.again = 5s;
+    runs.forget_answers();
+    // That asked Docker too, and the descriptor does not tell of what came meanwhile.
+    if (streams.take(nanos(wall_time())) || events->body.find('\n') != std::string::npos) polled_.again = 0ms;
+    streams.report(polled_);
     memory_.looked = nanos(now);
     if (!daemon_) polled_.moved = true;
-    if (!events_->over || !daemon_) return;
-    events_.reset();
+    if (!events->over || !daemon_ || polled_.again == 0ms) return;
+    link_.reset();
     polled_.again = 500ms;
   }
 
   void connect(Time now) {
-    const Json containers = parse_json(api_.get("/containers/json?all=1"));
-    if (memory_.first_sight == 0) {
+    link_.emplace(*this);
+    const auto list = link_->api.get("/containers/json?all=1");
+    if (!list->error.empty()) throw std::runtime_error(list->error);
+    const auto listed = read_containers(list->body);
+    if (list->cut) {
+      polled_.gap =
+          fmt::format("Docker's list of containers is longer than {} MiB, so only {} of them are known",
+                      DockerApi::largest_reply >> 20, listed.size());
+    }
+    const bool first_sight = memory_.first_sight == 0;
+    if (first_sight) {
       memory_.first_sight = nanos(now);
-      memory_.events.at = memory_.looked =
-          std::max<Nanos>(0, nanos(now - std::min<Duration>(horizon_, now.time_since_epoch())));
+      memory_.events.at = memory_.looked = nanos(now - reach(now));
       polled_.must_save = true;
     }
-    memory_.events.repeated = 0;
-    events_ = api_.open(fmt::format("/events?since={}{}&filters=%7B%22type%22%3A%5B%22container%22%5D%7D",
-                                    query_time(memory_.events.at),
-                                    daemon_ ? "" : "&until=" + query_time(nanos(now))));
+    std::vector<Container> wanted;
+    std::ranges::copy_if(listed, std::back_inserter(wanted),
+                         [&](const Container& one) { return one.matches(settings_.containers); });
+    for (const Container& container : wanted) follow(container, memory_.looked);
+    const auto kept = catch_up(now, wanted, first_sight);
+    take(kept);
+    if (!list->cut) keep_only(listed, kept);
+  }
+
+  // An event may be about a container that is newer than the list.
+  void keep_only(const std::vector<Container>& listed, const std::vector<DockerEvent>& events) {
     std::set<std::string> present;
-    for (const Json& one : containers.is_array() ? containers : Json::array()) {
-      const Json& names = member(one, "Names");
-      const auto name = names.is_array() && !names.empty() ? text_of(names[0]) : "";
-      present.insert(text_of(member(one, "Id")));
-      follow({text_of(member(one, "Id")), name.substr(name.rfind('/') + 1)});
+    for (const Container& container : listed) present.insert(container.id);
+    for (const DockerEvent& event : events) {
+      if (event.action == "start") present.insert(event.container.id);
+      if (event.action == "destroy") present.erase(event.container.id);
     }
-    std::erase_if(memory_.outputs, [&](const auto& one) { return !present.contains(one.first); });
+    const auto gone = [&](const auto& one) { return !present.contains(one.first); };
+    std::erase_if(memory_.outputs, gone);
+    std::erase_if(memory_.runs, gone);
+    if (!settings_.events) return;
+    for (const auto& id : present) memory_.runs.try_emplace(id);
+    memory_.counted = settings_.socket;
   }
 
-  bool wanted(const Container& container) const {
-    const bool usable = !container.id.empty() && std::ranges::all_of(container.id, [](unsigned char c) {
-      return std::isalnum(c) || c == '-' || c == '_';
-    });
-    return usable &&
-           (settings_.containers.empty() || std::ranges::any_of(settings_.containers, [&](const auto& glob) {
-              return glob_match(glob, container.name);
-            }));
-  }
-
-  void follow(const Container& container) {
-    if (!settings_.output || !wanted(container)) return;
-    if (followed_.contains(container.id)) return void(again_.insert(container.id));
-    if (followed_.size() >= most_followed)
-      throw std::runtime_error(fmt::format("more than {} containers; narrow `containers`", most_followed));
-    const Cursor cursor =
-        memory_.outputs
-            .try_emplace(container.id,
-                         Cursor{memory_.looked - std::min<Nanos>(memory_.looked, 5'000'000'000)})
-            .first->second;
-    const auto path = fmt::format("/containers/{}/logs?stdout=1&stderr=1&timestamps=1&follow={:d}&since={}",
-                                  container.id, daemon_, query_time(cursor.at));
-    followed_[container.id] = {container, api_.open(path), {}, {cursor.at, cursor.count}};
-  }
-
-  void take_output() {
-    std::vector<Container> restarted;
-    for (auto next = followed_.begin(); next != followed_.end();) {
-      auto& [id, one] = *next;
-      Cursor& cursor = memory_.outputs[id];
-      if (!one.reply->error.empty()) one.reply->body.clear();
-      one.output.take(one.reply->body, [&, &one = one](Nanos at, std::string_view line) {
-        if (at != 0 && (at < one.seen.at || (at == one.seen.at && one.seen.count-- > 0))) return;
-        cursor.repeated = cursor.count;
-        cursor.is_new(at);
-        add(one.container, at, line);
-      });
-      if (one.reply->over && again_.erase(id) > 0) restarted.push_back(one.container);
-      next = one.reply->over ? followed_.erase(next) : std::next(next);
+  // Docker keeps its last events in memory. Nothing is missing if the last one that was read is among them.
+  std::vector<DockerEvent> catch_up(Time now, const std::vector<Container>& containers, bool first_sight) {
+    DockerCursor cursor = memory_.events;
+    const bool bounded = !daemon_ && std::max(cursor.at, cursor.highest) < nanos(now);
+    link_->events = link_->api.open(
+        fmt::format("/events?since={}{}", cursor.since(), bounded ? "&until=" + query_time(nanos(now)) : ""));
+    std::vector<DockerEvent> kept;
+    bool whole = false;
+    const auto began = steady_time();
+    for (auto heard = began; !whole && !link_->events->over && steady_time() < began + 3s;) {
+      if (link_->api.pump(50ms) || !link_->events->begun) heard = steady_time();
+      for (DockerEvent& event : parse_events()) {
+        whole |= event.at == cursor.at && cursor.count > 0;
+        kept.push_back(std::move(event));
+      }
+      if (steady_time() > heard + 300ms) break;
     }
-    for (const auto& container : restarted) follow(container);
+    const bool overflowed = !whole && kept.size() >= events_docker_keeps;
+    if (!whole && cursor.at <= cursor.highest) cursor.count = 0;
+    link_->is_repeat = Repeats(cursor);
+    drop_repeats(kept);
+
+    if (settings_.events) {
+      for (const Container& container : containers) link_->runs.say(container, 0, "is listed");
+    }
+    const bool counted = memory_.counted == settings_.socket;
+    if (settings_.events && (!whole || !counted)) {
+      const Nanos until = kept.empty() ? nanos(now) : kept.front().at;
+      const LostEvents lost{whole ? until : std::min(memory_.looked, until), until, kept, counted};
+      const auto doubt = recount(lost, containers, link_->runs, memory_.runs);
+      if (doubt && overflowed && !first_sight) {
+        polled_.gap = fmt::format("Docker has forgotten its events from {} to {}, and {}",
+                                  local_time(time_of(lost.from)), local_time(time_of(until)), *doubt);
+      }
+    }
+    return kept;
   }
 
-  void take_events() {
-    if (!events_->error.empty()) throw std::runtime_error(events_->error);
-    const auto end = events_->body.rfind('\n') + 1;
-    const std::string lines = events_->body.substr(0, end);
-    events_->body.erase(0, end);
-    for (const auto line : split(lines, '\n')) {
-      const Json event = parse_json(line);
-      const Json& stamp = member(event, "timeNano");
-      if (member(event, "Type") != "container" || !stamp.is_number_integer()) continue;
-      Cursor cursor = memory_.events;
-      if (cursor.is_new(stamp.get<Nanos>())) take_event(event, cursor.at);
-      memory_.events = cursor;  // Only now, since asking about an event can fail.
+  std::vector<DockerEvent> parse_events() {
+    auto& reply = *link_->events;
+    if (!reply.error.empty()) throw std::runtime_error(reply.error);
+    const auto end = reply.body.rfind('\n') + 1;
+    std::vector<DockerEvent> events;
+    for (const auto line : split(std::string_view(reply.body).substr(0, end), '\n')) {
+      if (auto event = read_docker_event(line)) events.push_back(std::move(*event));
+    }
+    reply.body.erase(0, end);
+    return events;
+  }
+
+  void drop_repeats(std::vector<DockerEvent>& events) {
+    const Nanos now = nanos(wall_time());
+    std::erase_if(events, [&](const DockerEvent& event) { return link_->is_repeat(event.at, now); });
+  }
+
+  std::vector<DockerEvent> read_events() {
+    auto events = parse_events();
+    drop_repeats(events);
+    return events;
+  }
+
+  void take(const std::vector<DockerEvent>& events) {
+    for (const DockerEvent& event : events) {
+      const Container& container = event.container;
+      if (container.matches(settings_.containers)) {
+        if (event.action == "start") follow(container, std::min(memory_.looked, event.at));
+        if (settings_.events) link_->runs.take(event);
+      } else if (settings_.events) {
+        link_->runs.pass_over(event);
+      }
+      if (event.action == "destroy") memory_.outputs.erase(container.id);
+      memory_.events.advance(event.at);  // Only now, since asking about an event can fail.
+      // A saved cursor that Docker has forgotten would make the time that was missed seem longer.
+      polled_.moved |= ++events_read_ % (events_docker_keeps / 2) == 0;
     }
   }
 
-  void take_event(const Json& event, Nanos at) {
-    const Json& attributes = member(member(event, "Actor"), "Attributes");
-    const auto id = text_of(member(member(event, "Actor"), "ID"));
-    const auto name = text_of(member(attributes, "name"));
-    const Container container{id, name.empty() ? id.substr(0, short_id) : name};
-    const auto action = text_of(member(event, "Action"));
-    if (action == "destroy") memory_.outputs.erase(id);
-    if (action == "start") follow(container);
-    if (!settings_.events || !wanted(container)) return;
-    const auto say = [&](std::string_view words) {
-      add({}, at, fmt::format("container {} ({}) {}", container.name, id.substr(0, short_id), words));
-    };
-    // A signal that only asks for a reload is no request to stop.
-    const auto signal = text_of(member(attributes, "signal"));
-    if (action == "stop" || (action == "kill" && signal != "1" && signal != "10" && signal != "12"))
-      say("was asked to stop");
-    if (action == "start") say("started");
-    if (action == "oom") say("ran out of memory");
-    if (action != "die") return;
-    if (!settings_.output) take_last_words(container, at);
-    const auto code = text_of(member(attributes, "exitCode"));
-    say(code.empty() ? "died" : "died with exit code " + code);
-    const Json details = parse_json(api_.get(fmt::format("/containers/{}/json", id)));
-    const Json& policy = member(member(member(details, "HostConfig"), "RestartPolicy"), "Name");
-    if (policy == "no" || (policy.is_string() && text_of(policy).empty())) say("is not to be restarted");
-  }
-
-  // Docker takes the tail before it filters by time, so for an earlier exit this may find nothing.
-  void take_last_words(const Container& container, Nanos until) {
-    auto bytes = api_.get(fmt::format("/containers/{}/logs?stdout=1&stderr=1&timestamps=1&tail=300&until={}",
-                                      container.id, query_time(until + 1'000'000'000)));
-    const Nanos since = std::exchange(last_exits_[container.id], until);
-    if (last_exits_.size() > most_followed) last_exits_.clear();
-    DockerOutput().take(bytes, [&](Nanos at, std::string_view line) {
-      if (at == 0 || (at > since && at <= until)) add(container, at == 0 ? until : at, line);
-    });
+  void follow(const Container& container, Nanos since) {
+    if (settings_.output) link_->streams.follow(container, std::max<Nanos>(0, since - nanos(5s)));
   }
 
   void add(const Container& container, Nanos at, std::string_view line) {
@@ -234,8 +243,8 @@ class Docker : public Source {
     backlog_ = backlog;
     Entry entry{.speaker = container.id.empty() ? "docker events" : "",
                 .unit = container.name,
-                .container = container.id.substr(0, short_id)};
-    if (at != 0) entry.at = time_of(at);
+                .container = container.short_id()};
+    if (at != 0) entry.at = backlog ? time_of(at) : steps_.corrected(time_of(at));
     messages_.add(std::move(entry), line);
     polled_.moved = true;
   }
@@ -249,11 +258,9 @@ class Docker : public Source {
   bool daemon_;
   Duration horizon_;
   DockerMemory memory_;
-  DockerApi api_;
-  std::unique_ptr<DockerApi::Reply> events_;
-  std::map<std::string, Stream> followed_;
-  std::set<std::string> again_;  // Containers that started again before their last reply had ended.
-  std::map<std::string, Nanos> last_exits_;
+  std::optional<Link> link_;
+  ClockSteps steps_;
+  std::size_t events_read_ = 0;
   Polled polled_;
   Calendar calendar_;
   Messages messages_;

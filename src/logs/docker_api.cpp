@@ -6,17 +6,23 @@
 #include <array>
 
 #include "barkonce/system/loop.hpp"
+#include "spare_descriptors.hpp"
 
 namespace barkonce::logs {
 namespace {
 
 constexpr Duration patience = 5s;
-constexpr std::size_t largest_reply = 16 << 20;
 
 std::size_t receive(char* bytes, std::size_t, std::size_t size, void* context) {
   auto& reply = *static_cast<DockerApi::Reply*>(context);
-  if (reply.body.size() > largest_reply) return 0;
+  reply.cut = reply.body.size() + size > DockerApi::largest_reply;
+  if (reply.cut) return 0;
   reply.body.append(bytes, size);
+  return size;
+}
+
+std::size_t receive_header(char*, std::size_t, std::size_t size, void* context) {
+  static_cast<DockerApi::Reply*>(context)->begun = true;
   return size;
 }
 
@@ -38,8 +44,10 @@ DockerApi::Reply::~Reply() {
 }
 
 DockerApi::DockerApi(std::string socket) : socket_(std::move(socket)), epoll_(epoll_create1(EPOLL_CLOEXEC)) {
+  if (!epoll_) throw std::system_error(errno, std::generic_category());
   load_curl();
   multi_ = curl_multi_init();
+  if (multi_ == nullptr) throw std::runtime_error("libcurl cannot start");
   curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, watch_socket);
   curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, &epoll_);
 }
@@ -58,8 +66,13 @@ std::unique_ptr<DockerApi::Reply> DockerApi::open(const std::string& path) {
   curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
   curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive);
   curl_easy_setopt(easy, CURLOPT_WRITEDATA, reply.get());
+  curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, receive_header);
+  curl_easy_setopt(easy, CURLOPT_HEADERDATA, reply.get());
   curl_easy_setopt(easy, CURLOPT_PRIVATE, reply.get());
-  curl_multi_add_handle(multi_, easy);
+  if (curl_multi_add_handle(multi_, easy) != CURLM_OK)
+    throw std::runtime_error("libcurl cannot start a request");
+  int running = 0;
+  curl_multi_socket_action(multi_, CURL_SOCKET_TIMEOUT, 0, &running);
   return reply;
 }
 
@@ -79,19 +92,22 @@ bool DockerApi::pump(Duration wait) {
     curl_easy_getinfo(message->easy_handle, CURLINFO_RESPONSE_CODE, &reply->status);
     reply->over = true;
     if (reply->status >= 300) reply->error = fmt::format("HTTP {}", reply->status);
-    if (reply->status == 0) reply->error = curl_easy_strerror(message->data.result);
+    if (reply->status != 0) continue;
+    const auto lack = lack_of_descriptors(1);
+    reply->error = lack ? lack.message() : curl_easy_strerror(message->data.result);
   }
   return news;
 }
 
-std::string DockerApi::get(const std::string& path) {
-  const auto reply = open(path);
-  for (const auto deadline = steady_time() + patience; !reply->over; pump(100ms)) {
-    if (steady_time() > deadline) throw std::runtime_error("it does not answer");
-  }
-  if (reply->status == 0 || (reply->status >= 500 && reply->status != 501))
-    throw std::runtime_error(reply->error);
-  return reply->error.empty() ? std::move(reply->body) : "";
+// One container that hangs must not hide the others.
+std::unique_ptr<DockerApi::Reply> DockerApi::get(const std::string& path) {
+  auto reply = open(path);
+  for (const auto deadline = steady_time() + patience; !reply->over && steady_time() < deadline;) pump(100ms);
+  if (!reply->over) reply->error = "it does not answer";
+  const bool was_silent = std::exchange(silent_, !reply->over);
+  if (reply->over ? reply->status == 0 : was_silent) throw std::runtime_error(reply->error);
+  if (!reply->error.empty()) reply->body.clear();
+  return reply;
 }
 
 }  // namespace barkonce::logs

@@ -12,10 +12,14 @@ namespace barkonce::logs {
 // Requests to a daemon's Unix socket, many at once and some without end.
 class DockerApi {
  public:
+  static constexpr std::size_t largest_reply = 16 << 20;
+
   // Dropping it ends the request.
   struct Reply {
     std::string body;  // What has come and was not yet taken out.
+    bool begun = false;
     bool over = false;
+    bool cut = false;  // It was longer than `largest_reply`.
     long status = 0;
     std::string error;
 
@@ -24,7 +28,7 @@ class DockerApi {
     ~Reply();
   };
 
-  explicit DockerApi(std::string socket);
+  explicit DockerApi(std::string socket);  // Throws if descriptors have run out.
   ~DockerApi();
 
   int descriptor() const { return epoll_.get(); }  // Readable when `pump` has work.
@@ -32,13 +36,14 @@ class DockerApi {
   std::unique_ptr<Reply> open(const std::string& path);
   bool pump(Duration wait);  // Takes in some of what has come; false if nothing did.
 
-  // Waits for the whole reply. Throws if the daemon cannot be reached or fails; empty for a 4xx.
-  std::string get(const std::string& path);
+  // Waits for the whole reply. Throws if the daemon cannot be reached, or is silent twice in a row.
+  std::unique_ptr<Reply> get(const std::string& path);
 
  private:
   std::string socket_;
   Descriptor epoll_;
   CURLM* multi_;
+  bool silent_ = false;
 };
 
 }  // namespace barkonce::logs

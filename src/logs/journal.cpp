@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <future>
 #include <thread>
@@ -10,16 +11,30 @@
 #include "barkonce/detect/decoder.hpp"
 #include "barkonce/logs/source.hpp"
 #include "barkonce/model/json.hpp"
+#include "barkonce/system/loop.hpp"
+#include "clock_steps.hpp"
+#include "journal_gaps.hpp"
 #include "lines.hpp"
+#include "spare_descriptors.hpp"
 
 namespace barkonce::logs {
 namespace {
 
 constexpr int entries_per_slice = 50'000;
+constexpr std::size_t descriptors_to_open = 4;  // A file, and the folders on the way to it.
 
 // libsystemd lets only one thread ever touch a journal, and polls come from any.
 class OwnThread {
  public:
+  // Throws if the thread cannot be started.
+  void start() {
+    if (thread_.joinable()) return;
+    thread_ = std::jthread([this](const std::stop_token& stop) {
+      std::unique_lock lock(mutex_);
+      while (ready_.wait(lock, stop, [&] { return task_.valid(); })) std::exchange(task_, {})();
+    });
+  }
+
   void run(std::function<void()> work) {
     std::packaged_task<void()> task(std::move(work));
     auto result = task.get_future();
@@ -35,10 +50,7 @@ class OwnThread {
   std::mutex mutex_;
   std::condition_variable_any ready_;
   std::packaged_task<void()> task_;
-  std::jthread thread_{[this](const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    while (ready_.wait(lock, stop, [&] { return task_.valid(); })) std::exchange(task_, {})();
-  }};
+  std::jthread thread_;
 };
 
 struct JournalMemory {
@@ -51,13 +63,13 @@ BARKONCE_STORED(JournalMemory, folder, cursor, first_sight, caught_up)
 
 class JournalSource : public Source {
  public:
-  JournalSource(std::string folder, const Following& following)
-      : daemon_(following.daemon), horizon_(following.horizon) {
+  JournalSource(std::string folder, std::vector<std::string> units, const Following& following)
+      : units_(std::move(units)), daemon_(following.daemon), horizon_(following.horizon) {
     if (!following.saved.empty()) Json::parse(following.saved).get_to(memory_);
     if (memory_.folder != folder) memory_ = {std::move(folder)};
   }
   ~JournalSource() override {
-    thread_.run([&] { journal_.reset(); });
+    if (journal_) thread_.run([&] { journal_.reset(); });
   }
 
   int descriptor() const override { return descriptor_; }
@@ -66,19 +78,26 @@ class JournalSource : public Source {
   Polled poll(Time now, const Sink& sink) override {
     Polled polled{.must_save = !memory_.caught_up};
     if (!memory_.first_sight) memory_.first_sight = now;
+    steps_.look(wall_time(), steady_time());
+    try {
+      thread_.start();
+      journal_.get_deleter() = sd_journal_close;  // This loads libsystemd.
+    } catch (const std::runtime_error& error) {
+      return {.blind = fmt::format("cannot start to read {}: {}", name(), error.what()), .again = 2s};
+    }
     thread_.run([&] {
       try {
-        journal_ ? void(checked(sd_journal_process(journal_.get()))) : open();
+        refresh(now);
         read(now, sink, polled);
         polled.blind = lack();
       } catch (const std::system_error& error) {
         polled.blind = fmt::format("cannot read {}: {}", name(), error.code().message());
-        close();
       }
-      // A folder that is made anew is found only by opening it again.
-      if (polled.blind) close();
+      // A folder that is made anew is found only by opening it again, and so is any file without inotify.
+      if (polled.blind || (daemon_ && descriptor_ < 0 && !polled.more)) close();
     });
     if (descriptor_ < 0) polled.again = 1s;
+    polled.must_save |= polled.gap.has_value();
     return polled;
   }
 
@@ -92,16 +111,70 @@ class JournalSource : public Source {
     descriptor_ = -1;
   }
 
-  void open() {
-    sd_journal* opened = nullptr;
-    checked(memory_.folder.empty() ? sd_journal_open(&opened, SD_JOURNAL_LOCAL_ONLY)
-                                   : sd_journal_open_directory(&opened, memory_.folder.c_str(), 0));
-    journal_.reset(opened);
-    descriptor_ = daemon_ ? std::max(-1, sd_journal_get_fd(opened)) : -1;
-    if (!memory_.cursor.empty() && sd_journal_seek_cursor(opened, memory_.cursor.c_str()) >= 0) return;
+  void refresh(Time now) {
+    const bool changed = !journal_ || checked(sd_journal_process(journal_.get())) == SD_JOURNAL_INVALIDATE;
+    if (!journal_) {
+      sd_journal* opened = nullptr;
+      checked(memory_.folder.empty() ? sd_journal_open(&opened, SD_JOURNAL_LOCAL_ONLY)
+                                     : sd_journal_open_directory(&opened, memory_.folder.c_str(), 0));
+      journal_.reset(opened);
+      descriptor_ = daemon_ ? std::max(-1, sd_journal_get_fd(opened)) : -1;
+    }
+    // libsystemd leaves out a file that it cannot open, and the cursor would move past its entries.
+    if (const auto lack = lack_of_descriptors(descriptors_to_open)) throw std::system_error(lack);
+    if (changed) seek(now);
+  }
+
+  // Files have come or gone, perhaps with the cursor's entry.
+  void seek(Time now) {
+    sd_journal* const journal = journal_.get();
+    sought_ = JournalPlace::read(memory_.cursor);
+    if (sought_ && started_anew(now)) return void(checked(sd_journal_seek_head(journal)));
+    if (!memory_.cursor.empty() && sd_journal_seek_cursor(journal, memory_.cursor.c_str()) >= 0) return;
     // What appears in a folder that was empty is read from its start.
     const bool appeared = memory_.caught_up && memory_.cursor.empty() && !memory_.folder.empty();
-    checked(appeared ? sd_journal_seek_head(opened) : sd_journal_seek_realtime_usec(opened, earliest()));
+    checked(appeared ? sd_journal_seek_head(journal) : sd_journal_seek_realtime_usec(journal, earliest()));
+  }
+
+  // A journal in memory is lost at a reboot. If the clock is then behind, the cursor would hide the new one.
+  bool started_anew(Time now) {
+    if (sought_->at <= now + 2s) return false;
+    sd_journal* const journal = journal_.get();
+    const auto first =
+        sd_journal_seek_head(journal) >= 0 && sd_journal_next(journal) > 0 ? place() : std::nullopt;
+    const auto last =
+        sd_journal_seek_tail(journal) >= 0 && sd_journal_previous(journal) > 0 ? place() : std::nullopt;
+    return first && last && first->boot == last->boot && first->boot != sought_->boot &&
+           first->series != sought_->series && last->series != sought_->series;
+  }
+
+  std::string cursor() const {
+    char* text = nullptr;
+    if (sd_journal_get_cursor(journal_.get(), &text) < 0) return {};
+    return std::unique_ptr<char, decltype(&std::free)>(text, std::free).get();
+  }
+
+  std::optional<JournalPlace> place() const { return JournalPlace::read(cursor()); }
+
+  // Whether the first entry after a seek is the cursor's own. If that is gone, more may be.
+  bool was_read(Polled& polled) {
+    const auto here = place();
+    const auto sought = std::exchange(sought_, std::nullopt);
+    if (sd_journal_test_cursor(journal_.get(), memory_.cursor.c_str()) > 0) return true;
+    if (!here || !sought) return false;
+    if (here->is_copy_of(*sought)) return true;
+    if (here->leaves_gap_after(*sought) && sees_all()) {
+      polled.gap = fmt::format("entries of {} from {} to {} were removed before they were read", name(),
+                               local_time(sought->at), local_time(here->at));
+    }
+    return false;
+  }
+
+  // Someone who may read only their own entries finds numbers missing all the time.
+  bool sees_all() const {
+    const auto readable = [](const std::string& path) { return access(path.c_str(), R_OK) == 0; };
+    return !memory_.folder.empty() ||
+           std::ranges::any_of(expand("/{var,run}/log/journal/*/system.journal"), readable);
   }
 
   void read(Time now, const Sink& sink, Polled& polled) {
@@ -110,15 +183,17 @@ class JournalSource : public Source {
     JournalFields fields;
     Messages messages;
     const auto deliver = [&] {
+      if (memory_.caught_up) {
+        for (Entry& entry : messages.entries) entry.at = steps_.corrected(entry.at.value_or(now));
+        if (auto dropped = suppressed(messages, units_)) polled.gap = std::move(dropped);
+      }
       if (!messages.text.empty())
         sink({messages.text, messages.entries, "journal", calendar, !memory_.caught_up});
       messages.clear();
     };
     int count = 0;
     for (; count < entries_per_slice && checked(sd_journal_next(journal)) > 0; ++count) {
-      if (count == 0 && !memory_.cursor.empty() &&
-          sd_journal_test_cursor(journal, memory_.cursor.c_str()) > 0)
-        continue;
+      if (count == 0 && !memory_.cursor.empty() && was_read(polled)) continue;
       read_entry(journal, fields, messages);
       if (messages.text.size() >= Buffer::usual_size) deliver();
     }
@@ -126,10 +201,8 @@ class JournalSource : public Source {
     // On first sight all entries may be too old to read, and must stay behind the cursor.
     const bool placed = count > 0 || (memory_.cursor.empty() && sd_journal_seek_tail(journal) >= 0 &&
                                       sd_journal_previous(journal) > 0 && too_old());
-    if (char* cursor = nullptr; placed && sd_journal_get_cursor(journal, &cursor) >= 0) {
-      const std::unique_ptr<char, decltype(&std::free)> owned(cursor, std::free);
-      polled.moved = std::exchange(memory_.cursor, cursor) != cursor;
-    }
+    if (const auto here = placed ? cursor() : ""; !here.empty())
+      polled.moved = std::exchange(memory_.cursor, here) != here;
     polled.more = count == entries_per_slice;
     memory_.caught_up |= !polled.more;
   }
@@ -160,10 +233,13 @@ class JournalSource : public Source {
                        name());
   }
 
+  std::vector<std::string> units_;
   bool daemon_;
   Duration horizon_;
   JournalMemory memory_;
-  Journal journal_{nullptr, sd_journal_close};
+  ClockSteps steps_;
+  std::optional<JournalPlace> sought_;  // Until the first entry after a seek has been seen.
+  Journal journal_{nullptr, nullptr};
   int descriptor_ = -1;
   OwnThread thread_;
 };
@@ -189,8 +265,9 @@ void read_entry(sd_journal* journal, JournalFields& fields, Messages& messages) 
   fields.finish(messages);
 }
 
-std::unique_ptr<Source> follow_journal(std::string folder, const Following& following) {
-  return std::make_unique<JournalSource>(std::move(folder), following);
+std::unique_ptr<Source> follow_journal(std::string folder, std::vector<std::string> units,
+                                       const Following& following) {
+  return std::make_unique<JournalSource>(std::move(folder), std::move(units), following);
 }
 
 }  // namespace barkonce::logs

@@ -8,6 +8,19 @@
 #include "file.hpp"
 
 namespace barkonce::logs {
+namespace {
+
+// PM2 puts a hyphen for each UTF-16 unit but letters, digits, dots and backslashes.
+std::string pm2_file_glob(std::string_view name) {
+  std::string glob;
+  for (const unsigned char c : name) {
+    if (c < 0x80) glob += c == '\\' ? '?' : std::isalnum(c) || c == '.' ? char(c) : '-';
+    if (c >= 0xC0) glob += c >= 0xF0 ? "--" : "-";
+  }
+  return glob;
+}
+
+}  // namespace
 
 std::optional<std::string> Outputs::glob_for(const OutputQuery& query) const {
   const std::string service(query.service);
@@ -18,10 +31,10 @@ std::optional<std::string> Outputs::glob_for(const OutputQuery& query) const {
     if (!harmless && path.find("{service}") != std::string::npos) return std::nullopt;
     return replace_all(path, "{service}", service);
   }
-  if (query.habitual.empty() || !harmless || query.source.find_first_of("/.") == std::string::npos)
-    return std::nullopt;
-  return std::filesystem::path(query.source).parent_path() /
-         replace_all(std::string(query.habitual), "{name}", service);
+  const auto habitual = replace_all(std::string(query.habitual), "{pm2_name}", pm2_file_glob(service));
+  if (habitual.empty() || query.source.find_first_of("/.") == std::string::npos) return std::nullopt;
+  if (!harmless && habitual.find("{name}") != std::string::npos) return std::nullopt;
+  return std::filesystem::path(query.source).parent_path() / replace_all(habitual, "{name}", service);
 }
 
 OwnOutput Outputs::operator()(const OutputQuery& query) {

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from harness import ROOT, eventually
-from loglines import syslog, systemd_turn
+from loglines import iso, syslog, systemd_turn
 
 DIES = "echo 'Error: HTTP 402 Payment Required' >&2; sleep 0.2; exit 1"
 
@@ -65,8 +65,8 @@ def test_pm2(box):
         order("start", "web.js")
         for _ in range(3):
             order("restart", "web")
-        order("start", "bot.js", "--restart-delay", "300")
-        assert the_alert(box) == ("bot", "permanent", "Error: Cannot find module 'no-such-module'")
+        order("start", "bot.js", "--name", "@my/bot_é", "--restart-delay", "300")
+        assert the_alert(box) == ("@my/bot_é", "permanent", "Error: Cannot find module 'no-such-module'")
     finally:
         order("kill")
 
@@ -81,6 +81,23 @@ def test_runit(box, mode, words):
     box.spawn("sh", "-c", "runsv bot 2>&1 | svlogd -tt log")
     service, kind, line = the_alert(box)
     assert (service, kind, words in line) == ("bot", "permanent", True)
+
+
+@pytest.mark.parametrize("supervisor", ["systemd", "supervisord"])
+def test_past_2000_looping_services_the_rest_are_told_and_so_is_the_limit(box, supervisor):
+    def turn(name, number):
+        if supervisor == "systemd":
+            return [syslog(now, "systemd[1]", f"{name}.service: Scheduled restart job.")]
+        said = [f"exited: {name} (exit status 1; not expected)", f"spawned: '{name}' with pid {number}"]
+        return [f"{iso(now)} INFO {words}\n" for words in said]
+
+    watch(box, "log")
+    now = time.time()
+    turns = [[turn(f"app{service}", number) for service in range(2001)] for number in range(3)]
+    box.write("log", "".join(line for one in turns for lines in zip(*one) for line in lines))
+    box.run("once")
+    states = box.states()
+    assert (states.pop("barkonce/gap:loops"), list(states.values())) == ("firing", ["firing"] * 2000)
 
 
 def test_the_cause_can_be_in_a_file_of_its_own(box):

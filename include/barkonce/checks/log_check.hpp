@@ -11,6 +11,7 @@ struct LogSources {
   std::vector<std::string> files;
   std::optional<std::string> journal;  // A folder, or empty for the machine's own.
   std::optional<logs::DockerSettings> docker;
+  std::vector<std::string> vital_units{"*"};  // Globs of those whose lines in the journal must all be seen.
 };
 
 LogSources read_log_sources(const config::Section& section);

@@ -36,8 +36,10 @@ struct Following {
 
 std::unique_ptr<Source> follow_files(std::vector<std::string> globs, const Following& following);
 
-// The machine's own journals, system and user, if `folder` is empty.
-std::unique_ptr<Source> follow_journal(std::string folder, const Following& following);
+// The machine's own journals, system and user, if `folder` is empty. It is a gap when journald drops lines of
+// a unit that `units` has a glob for.
+std::unique_ptr<Source> follow_journal(std::string folder, std::vector<std::string> units,
+                                       const Following& following);
 
 struct DockerSettings {
   std::string socket;
