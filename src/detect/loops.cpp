@@ -11,8 +11,8 @@ namespace barkonce {
 namespace detect {
 namespace {
 
-// The whole state is written at each save, so a save waits for one change in every so many services.
-constexpr std::size_t services_per_change = 16;
+// A save writes every service. With more than these, it is not worth doing for each restart.
+constexpr std::size_t few_services = 50;
 constexpr std::size_t most_listed = 50'000;
 
 class Loops : public Detector {
@@ -39,7 +39,7 @@ class Loops : public Detector {
       const bool asked =
           std::ranges::binary_search(wanted, member.first) || (open && service.stretch.failing);
       const bool heard = std::exchange(service.heard, false) || service.stretch.unsaid;
-      if (heard || asked) urgent_ |= lifecycle_.advance(member, now) || service.stretch.unsaid;
+      if (heard || asked) changed_ |= lifecycle_.advance(member, now) || service.stretch.unsaid;
       if (asked || (heard && (service.stretch.failing || service.stretch.said)))
         lifecycle_.repeat(member, now);
       if (asked) service.last_heard = now;
@@ -48,7 +48,7 @@ class Loops : public Detector {
     const auto skipped = std::exchange(skipped_, std::nullopt);
     const bool matters = skipped && (!skipped->backlog || skipped->at + settings_.window >= now);
     overflow_ = matters ? std::optional(skipped->what) : std::nullopt;
-    urgent_ |= matters;
+    changed_ |= matters;
     if (open && concluded_) {
       roster_.drop([&](const Service& service) {
         return !service.stretch.failing && service.last_heard + horizon() < now;
@@ -61,7 +61,7 @@ class Loops : public Detector {
     const auto found = roster_.all().find(instance);
     if (found == roster_.all().end()) return;
     found->second.forget_loop();
-    urgent_ = true;
+    changed_ = true;
   }
 
   void shift(Duration step) override {
@@ -69,7 +69,7 @@ class Loops : public Detector {
     evidence_.shift(step);
     lifecycle_.shift(step);
     for (auto& [id, notice] : unclaimed_) notice.at += step;
-    urgent_ = true;
+    changed_ = true;
   }
 
   std::vector<Observation> take() override { return lifecycle_.take(); }
@@ -77,14 +77,11 @@ class Loops : public Detector {
   std::optional<Time> next_change() const override { return soonest_end(roster_.all()); }
 
   Duration horizon() const override { return std::max(settings_.window, settings_.slow_window); }
-  // What is not saved is read again, which does no harm unless it began or ended a loop.
-  bool changed() const override {
-    return urgent_ || (changes_ > 0 && changes_ * services_per_change >= stored_);
-  }
+  bool changed() const override { return changed_; }
 
   std::string save() override {
-    urgent_ = false;
-    changes_ = stored_ = 0;
+    changed_ = false;
+    stored_ = 0;
     std::string members;
     for (const auto& [instance, service] : roster_.all()) {
       if (service.worth_storing())
@@ -196,8 +193,9 @@ class Loops : public Detector {
     const bool mattered = service.worth_storing();
     const auto said = service.stretch.said;
     lifecycle_.apply(member, notice);
-    changes_ += mattered || service.worth_storing() ? 1 : 0;
-    urgent_ |= service.stretch.said != said;
+    // What is not saved is read again, which does no harm unless an alert has come of it.
+    changed_ |=
+        service.stretch.said != said || (stored_ <= few_services && (mattered || service.worth_storing()));
     if (std::cmp_greater_equal(notice.times, settings_.restarts) && notice.span > 0s &&
         !service.stretch.failing && !notice.backlog) {
       skipped_ = {fmt::format("{} restarted {} in {}, and Docker has forgotten when", service.name,
@@ -215,8 +213,7 @@ class Loops : public Detector {
   std::unordered_set<std::string> listed_;   // The ids of the containers that Docker's socket tells of.
   std::optional<Skipped> skipped_;           // Since the last conclusion,
   std::optional<std::string> overflow_;      // and up to it.
-  bool urgent_ = false;
-  std::size_t changes_ = 0;
+  bool changed_ = false;
   std::size_t stored_ = 0;
   bool recognised_ = false;
   bool concluded_ = false;

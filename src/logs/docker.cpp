@@ -184,7 +184,13 @@ class Docker : public Source {
     const bool counted = memory_.counted == settings_.socket;
     if (settings_.events && (!whole || !counted)) {
       const Nanos until = kept.empty() ? nanos(now) : kept.front().at;
-      const LostEvents lost{whole ? until : std::min(memory_.looked, until), until, kept, counted};
+      const LostEvents lost{.from = whole ? until : std::min(memory_.looked, until),
+                            .until = until,
+                            .kept = kept,
+                            .asked = nanos(now),
+                            .ended = bounded && link_->events->over,
+                            .overflowed = overflowed,
+                            .counted = counted};
       const auto doubt = recount(lost, containers, link_->runs, memory_.runs);
       if (doubt && overflowed && !first_sight) {
         polled_.gap = fmt::format("Docker has forgotten its events from {} to {}, and {}",

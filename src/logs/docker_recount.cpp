@@ -49,9 +49,11 @@ class Recount {
     auto before = born ? 0 : record.restarts.value_or(now.restarts.value_or(0));
     if (now.restarts < before) before = 0;  // A start on request begins the count again.
     const int exits_kept = kept(container.id, "die");
-    const int exits_to_come =
-        now.finished > (lost_.kept.empty() ? lost_.until : lost_.kept.back().at) ? 1 : 0;
-    const auto missed = now.restarts.value_or(0) - before - exits_kept - exits_to_come;
+    // An exit whose event has yet to come must not count twice. In a slow reply there may be many.
+    const Nanos heard = lost_.ended ? lost_.asked : lost_.kept.empty() ? lost_.from : lost_.kept.back().at;
+    const bool slow = now.finished > heard + nanos(1s) && now.finished < lost_.asked;
+    const auto missed =
+        slow ? 0 : now.restarts.value_or(0) - before - exits_kept - (now.finished > heard ? 1 : 0);
     const Nanos last = is_lost(now.finished) ? now.finished : lost_.until;
     const Nanos first = is_lost(now.created) ? std::min(now.created, last) : lost_.from;
     const auto code = now.down || now.restarting ? fmt::format(" with exit code {}", now.exit_code) : "";
@@ -92,7 +94,8 @@ class Recount {
       task_events_.push_back({at, action, container, std::to_string(now.exit_code), "", now.out_of_memory});
     };
     if (!known && is_lost(now.started)) add(now.started, "start");
-    if (now.down && is_lost(now.finished) && kept(container.id, "die") == 0) {
+    // A restart of Docker or of the machine ends every task, with any status.
+    if (lost_.overflowed && now.down && is_lost(now.finished) && kept(container.id, "die") == 0) {
       if (now.crashed()) crashed_.insert(container.service);
       if (!now.crashed()) add(now.finished, "stop");
       add(now.finished, "die");

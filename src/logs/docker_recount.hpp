@@ -11,6 +11,9 @@ struct LostEvents {
   Nanos from = 0;
   Nanos until = 0;
   std::span<const DockerEvent> kept;  // What came after it.
+  Nanos asked = 0;                    // When that was asked for.
+  bool ended = false;                 // The reply has, so all of it has come.
+  bool overflowed = false;            // Otherwise Docker has restarted, or nothing is lost.
   bool counted = false;               // Every container that was there at its beginning has a record.
 };
 

@@ -196,6 +196,18 @@ def test_swarm_tasks_that_crash_are_one_loop_and_updates_are_none(box, docker, p
     assert "restarted 8 times" in box.rows("status")[0]["summary"]
 
 
+def test_swarm_tasks_that_a_reboot_ends_are_no_loop(box, docker):
+    tasks = [docker.run_task("web", slot) for slot in range(1, 5)]
+    box.run("once")
+    for task in tasks:
+        task.die(255)
+    docker.restart()
+    for slot in range(1, 5):
+        docker.run_task("web", slot)
+    box.run("once")
+    assert events(box) == []
+
+
 def test_swarm_replacing_unhealthy_tasks_is_a_loop(box, docker):
     box.start()
     for _ in range(4):

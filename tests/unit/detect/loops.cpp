@@ -40,7 +40,7 @@ TEST_CASE("a step of the clock neither ends a loop nor splits its restarts") {
   CHECK(feed(*detector, "", noon + 2 * step + 20s).at(0).verdict == Verdict::failing);
 }
 
-TEST_CASE("a save waits for changes in proportion to its size, but never while a loop begins") {
+TEST_CASE("with many services a restart needs no save, unless it begins a loop") {
   const auto detector = detect_loops({});
   std::string crowd;
   for (int number = 0; number < 500; ++number) crowd += turn_of("unit" + std::to_string(number), noon);
