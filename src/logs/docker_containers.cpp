@@ -78,6 +78,7 @@ Inspection read_inspection(std::string_view reply) {
   const Json json = parse_json(reply);
   const Json& state = member(json, "State");
   const Json& policy = member(member(json, "HostConfig"), "RestartPolicy");
+  const Json& policy_name = member(policy, "Name");
   const auto whole = [](const Json& value) {
     return value.is_number_integer() ? std::optional(value.get<std::int32_t>()) : std::nullopt;
   };
@@ -86,8 +87,8 @@ Inspection read_inspection(std::string_view reply) {
   const bool restarting = status == "restarting" || member(state, "Restarting") == true;
   return {
       .found = json.is_object(),
-      .no_policy = member(policy, "Name") == "no" || member(policy, "Name") == "",
-      .on_failure = member(policy, "Name") == "on-failure",
+      .no_policy = policy_name == "no" || (policy_name.is_string() && text_of(policy_name).empty()),
+      .on_failure = policy_name == "on-failure",
       .most_restarts = whole(member(policy, "MaximumRetryCount")).value_or(0),
       .restarts = whole(member(json, "RestartCount")),
       .down = !restarting && (member(state, "Running") == false || status == "exited" || status == "dead"),
