@@ -54,8 +54,7 @@ class CommandChannel final : public Channel {
     Outcome outcome{.result = meaning(exit), .status = exit.status};
     if (outcome.result == Result::delivered) return {outcome};
     const auto said = trim(trim(exit.errors).empty() ? exit.output : exit.errors);
-    const auto last_line = said.substr(said.rfind('\n') + 1);
-    outcome.error = quotable(describe(exit) + (said.empty() ? "" : ": ") + std::string(last_line));
+    outcome.error = quotable(describe(exit) + (said.empty() ? "" : ": ") + quotable_last_line(said));
     outcome.maybe_sent =
         outcome.result == Result::transient && exit.launch_error.empty() && exit.status != EX_TEMPFAIL;
     return {outcome};

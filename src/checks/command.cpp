@@ -24,7 +24,7 @@ Finding failure_of(const Command& command, const Exit& exit, const Causes& cause
   const auto status = exit.timed_out ? std::nullopt : std::optional(exit.status);
   auto [cause, advice, retry] = causes.diagnose(exit.output + "\n" + exit.errors, status);
   if (cause.line.empty())
-    cause.line = quotable(last_line(trim(exit.errors).empty() ? exit.output : exit.errors));
+    cause.line = quotable_last_line(trim(exit.errors).empty() ? exit.output : exit.errors);
   const auto how = exit.timed_out ? "timed out after " + spoken(command.timeout) : describe(exit);
   Finding finding{.summary = cause.line.empty() ? how : fmt::format("{}: {}", how, cause.line)};
   if (!advice.empty()) finding.detail = fmt::format("{}. {}", how, advice);
@@ -43,7 +43,7 @@ Report judge_plugin(const Command& command, const Exit& exit, const Causes& caus
   constexpr int unknown = 3;
   if (exit.timed_out || exit.status > unknown) return judge_command(command, exit, causes);
   const auto said = trim(trim(exit.output).empty() ? exit.errors : exit.output);
-  auto summary = quotable(said.substr(0, said.find_first_of("|\n")));
+  auto summary = quotable(masked_part(said, said.substr(0, said.find_first_of("|\n"))));
   if (summary.empty()) summary = describe(exit);
   if (exit.status == unknown) return {.blind = summary};
   return {

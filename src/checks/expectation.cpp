@@ -110,7 +110,8 @@ std::optional<Expectation::Judgement> Expectation::judge_text(const std::string&
   // From the start of its line, unless that is far away.
   const std::size_t at = found.data() - text.data();
   const auto line = text.rfind('\n', at) + 1;
-  return mismatch("the reply holds " + body_absent_->pattern(), text.substr(at - line <= 200 ? line : at));
+  return mismatch("the reply holds " + body_absent_->pattern(),
+                  masked_tail(text, text.size() - (at - line <= 200 ? line : at)));
 }
 
 Expectation::Judgement Expectation::judge_value(const std::string& body, Levels& levels) const {

@@ -91,6 +91,7 @@ int main(std::vector<std::string> arguments) {
   std::signal(SIGXFSZ, [](int) {});
   // Worker threads are not joined, since one may hang. OpenSSL must not be torn down under them.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+  remember_secrets_of_environment();
   start_logging(false, "warning");
   try {
     const int status = parse_and_run(std::move(arguments));

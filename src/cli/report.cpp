@@ -1,4 +1,5 @@
 #include "barkonce/model/json.hpp"
+#include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/runtime/orders.hpp"
 #include "commands.hpp"
@@ -18,7 +19,7 @@ int report(const Call& call) {
     if (!observation.severity) throw Misuse("--severity is info, warning or critical");
   }
   Json what = report_order(name, observation);
-  what["message"] = message.substr(message.size() - std::min(message.size(), longest_message));
+  what["message"] = masked_tail(message, longest_message);
   order(call.settings(), what, Runtime::Mode::errand);
   return 0;
 }

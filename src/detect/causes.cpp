@@ -28,13 +28,16 @@ constexpr int most_ordinary = 12;
 struct Said {
   std::string text;
   Reading reading;
+  std::size_t index = 0;  // Among the lines of the output.
 };
 
 // Undoes rsyslog's and JSON's escapes, and drops colours.
 std::string plain_text(std::string_view line) {
   static const RE2 colour(R"((\x1b|#033|\\u001b|\\x1b)\[[0-9;]*[A-Za-z])", RE2::Latin1);
   std::string room;
-  std::string text(with_plain_spaces(line.substr(0, bytes_read), room));
+  std::string head;
+  if (line.size() > bytes_read) line = head = masked_part(line, line.substr(0, bytes_read));
+  std::string text(with_plain_spaces(line, room));
   if (text.ends_with('\r')) text.pop_back();
   if (text.find('[') != std::string::npos) RE2::GlobalReplace(&text, colour, "");
   if (text.find("#01") != std::string::npos) {
@@ -66,6 +69,17 @@ Said read(std::string_view line, const std::vector<Causes::Own>& own) {
 Diagnosis told(std::string_view line, const std::optional<Meaning>& meaning) {
   const auto known = meaning.value_or(Meaning{});
   return {{known.kind, quotable(trim(line))}, std::string(known.advice), known.retry};
+}
+
+// The lines before it may show that it is a secret: a value of YAML, say, or a line of a PEM block.
+std::string masked_among(std::span<const std::string_view> lines, const Said& said) {
+  constexpr std::size_t neighbours = 3;
+  std::string whole;
+  for (auto index = said.index - std::min(said.index, neighbours); index < said.index; ++index)
+    whole += plain_text(lines[index]) + '\n';
+  const auto start = whole.size();
+  whole += said.text;
+  return masked_part(whole, std::string_view(whole).substr(start));
 }
 
 // A program that is struck down has no last words, so an error before that is most likely unrelated.
@@ -168,7 +182,8 @@ Causes::Causes(const std::vector<CauseRule>& rules) {
 
 Diagnosis Causes::diagnose(std::string_view output, std::optional<int> status) const {
   constexpr std::size_t tail = 256 << 10;
-  return diagnose(split(output.substr(output.size() - std::min(output.size(), tail)), '\n'), status);
+  const std::string end = masked_tail(output, tail);
+  return diagnose(split(end, '\n'), status);
 }
 
 Diagnosis Causes::diagnose(std::span<const std::string_view> lines, std::optional<int> status) const {
@@ -176,12 +191,14 @@ Diagnosis Causes::diagnose(std::span<const std::string_view> lines, std::optiona
   Search search(struck_down(status));
   for (auto index = lines.size(); index-- > 0;) {
     if (trim(lines[index]).empty() || is_source(lines, index)) continue;
-    if (!search.take(read(lines[index], own_))) break;
+    Said said = read(lines[index], own_);
+    said.index = index;
+    if (!search.take(std::move(said))) break;
   }
   const auto& found = search.found();
   auto meaning = found ? found->reading.meaning : std::nullopt;
   if (!meaning && status) meaning = detect::meaning_of_exit(*status);
-  return told(found ? found->text : "", meaning);
+  return told(found ? masked_among(lines, *found) : "", meaning);
 }
 
 Diagnosis Causes::explain(std::string_view line) const {

@@ -159,6 +159,7 @@ class Matches : public Detector {
     const auto& [group, literal] = shapes_[index];
     const int wanted = group > 0 ? group + 1 : 0;
     captured_.resize(wanted);
+    matched_ = text;
     if (literal) return has(text, scanner_.pattern(index).pattern());
     return scanner_.pattern(index).Match(text, 0, text.size(), RE2::UNANCHORED, captured_.data(), wanted);
   }
@@ -167,7 +168,9 @@ class Matches : public Detector {
     return captured_.empty() ? std::string_view() : std::string_view(captured_.back());
   }
 
-  std::string captured_instance() const { return quotable(capture(), 200); }
+  std::string captured_instance() const {
+    return holds_secret(matched_, capture()) ? alias_of(capture()) : quotable(capture(), 200);
+  }
 
   bool idle(const Subject& subject, Time now) const {
     return !subject.stretch.failing &&
@@ -233,8 +236,12 @@ class Matches : public Detector {
     };
     if (shapes_[pattern].group == 0 || !split_) {
       for (auto& [instance, subject] : subjects_) one(instance, subject);
-    } else if (const auto found = subjects_.find(captured_instance()); found != subjects_.end()) {
-      one(found->first, found->second);
+    } else {
+      // The line that failed may have shown the instance to be a secret, and this one not.
+      for (const auto& name : {quotable(capture(), 200), alias_of(capture())}) {
+        if (const auto found = subjects_.find(name); found != subjects_.end())
+          one(found->first, found->second);
+      }
     }
   }
 
@@ -280,6 +287,7 @@ class Matches : public Detector {
   std::vector<Shape> shapes_;  // Of each pattern.
   bool split_ = false;
   std::vector<re2::StringPiece> captured_;
+  std::string_view matched_;  // The line that they lie in.
   Subjects subjects_;
   Subjects::value_type* latest_ = nullptr;
   std::size_t refused_ = 0;

@@ -95,7 +95,7 @@ class Chain {
     // It must not reach a pipeline, but a person will want to read it.
     write_all(STDERR_FILENO, printed);
     if (!printed.empty() && !printed.ends_with('\n')) write_all(STDERR_FILENO, "\n");
-    const std::string tail(printed.substr(printed.size() - std::min(printed.size(), output_examined)));
+    const std::string tail = masked_tail(printed, output_examined);
     Diagnosis diagnosis = job_.causes.diagnose(tail + '\n' + exit.errors,
                                                exit.timed_out ? std::nullopt : std::optional(exit.status));
     std::string words = describe(exit);

@@ -134,8 +134,21 @@ class Bookkeeper {
   bool broken_ = false;
 };
 
+// The ledger holds aliases of names and keys with a secret. An entry in plain text must still stop a second
+// run.
+Job as_stored(const Job& job, const std::string& path) {
+  Job stored = job;
+  stored.name = storable_name(job.name);
+  stored.key = storable_name(job.key);
+  if (job.key.empty() || (stored.name == job.name && stored.key == job.key)) return stored;
+  Database database(path, Database::Access::write);
+  return Ledger(database).entry(job.name, job.key) ? job : stored;
+}
+
 }  // namespace
 
-JobResult run_job(const Job& job, const std::string& database) { return Bookkeeper(job, database).run(); }
+JobResult run_job(const Job& job, const std::string& database) {
+  return Bookkeeper(as_stored(job, database), database).run();
+}
 
 }  // namespace barkonce

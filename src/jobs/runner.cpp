@@ -11,6 +11,7 @@
 #include <set>
 #include <system_error>
 
+#include "barkonce/model/secrets.hpp"
 #include "barkonce/system/loop.hpp"
 #include "barkonce/system/processes.hpp"
 
@@ -127,7 +128,7 @@ Runner::Ran Runner::run(std::vector<std::string> arguments, std::optional<Durati
     const std::string more = read_some(errors.reader);
     write_all(STDERR_FILENO, more);
     std::string& kept = ran.exit.errors.append(more);
-    if (kept.size() > 2 * errors_kept) kept.erase(0, kept.size() - errors_kept);
+    if (kept.size() > 2 * errors_kept) kept = masked_tail(kept, errors_kept);
   };
 
   std::optional<Duration> deadline;

@@ -1,25 +1,30 @@
 #include "barkonce/model/secrets.hpp"
 
-#include <fmt/format.h>
-#include <re2/re2.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <list>
 #include <mutex>
 #include <vector>
 
+#include "barkonce/model/digest.hpp"
 #include "barkonce/model/text.hpp"
+#include "barkonce/model/url.hpp"
+#include "secrets/scan.hpp"
 
 namespace barkonce {
 namespace {
 
+using secrets::Span;
+
 // Hiding anything shorter would blot out ordinary words.
 constexpr std::size_t shortest_secret = 6;
 
+// How much of the text around a part is read with it.
+constexpr std::size_t context_read = 4096;
+
 struct Remembered {
   std::mutex mutex;
-  std::vector<std::string> secrets;  // Longest first, since one may hold another.
+  std::vector<std::string> secrets;
 };
 
 Remembered& remembered() {
@@ -27,93 +32,124 @@ Remembered& remembered() {
   return *all;
 }
 
-// The last group of each that took part is the secret.
-constexpr std::array shape_patterns{
-    R"(://[^/\s:@]*:([^/\s]+)@|\d{6,}:([\w-]{30,})|(?:hooks\.slack\.com/\w+|/api/webhooks|/bot/v2/hook)/([\w/-]{16,}))",
-    R"((?i)(?:\bbearer|authorization\W{1,5}(?:basic|token|bot|api-?key))\s+([\w.~+/=-]{8,}))",
-    R"(\b(?i:basic) (\w[a-z]*[A-Z\d][\w+/=]{6,})|\bcurl\b.*? (?:-u|--user)[ =]?["']?[^\s:]+:([^\s"']+))",
-    R"((?i)\bcookie["']?: ?["']?([\w.-]+=[^\s;"']+(?:; ?[\w.-]+=[^\s;"']*)*))",
-    R"((?i)(?:passw(?:or)?d|passphrase|\bpwd|[_.]pass|secret|token|(?:api|access|secret|private|auth)[ _-]?key|密码|密钥)"
-    R"(|(?-i:[A-Z]_KEY)))"
-    R"((?: provided)?\\?["']?\s*(?:=>?|:|：)\s*(?:\\"([^\\]+)\\"|"([^"]+)\x22|'([^']+)'|["']?([^\s"'&,;\\]+)))",
-    R"((?i)(?:--(?:password|token|secret|api-key) |[?&](?:key|sig|signature|auth|x-amz-signature)=)([^\s"'&]+))",
-    R"(\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|hf_|gsk_|xai-|xox[abprs]-|AKIA|AIza|whsec_|eyJ))"
-    R"(([\w.+/=-]{16,}))"};
-
-const std::list<RE2>& shapes() {
-  static const auto* const all = new std::list<RE2>(shape_patterns.begin(), shape_patterns.end());
-  return *all;
+std::vector<Span> all_secrets_in(std::string_view text) {
+  auto found = secrets::find_secrets(text);
+  auto& [mutex, known] = remembered();
+  const std::scoped_lock lock(mutex);
+  for (const auto& secret : known) {
+    for (auto at = text.find(secret); at != std::string::npos; at = text.find(secret, at + secret.size()))
+      found.push_back({at, at + secret.size()});
+  }
+  return found;
 }
 
-// Nearly all text has none, which one pass can tell.
-bool has_any_shape(const std::string& text) {
-  static const auto* const any = new RE2(fmt::format("(?:{})", fmt::join(shape_patterns, ")|(?:")));
-  return RE2::PartialMatch(text, *any);
-}
-
-// In "/run/token: permission denied" the word is the cause, and no secret.
-bool is_prose(std::string_view value) {
-  constexpr std::string_view words =
-      " a an the no not is was has must cannot can could please none null nil undefined empty missing "
-      "required"
-      " field invalid incorrect expired revoked unauthorized unknown unexpected unbound parameter permission"
-      " access authentication authorization credentials connection failed failure error file open read get "
-      "post"
-      " dial status token yes true false environment variable ";
-  value = value.substr(0, value.find_last_not_of(".:)") + 1);
-  const bool a_mark = value.size() <= 1;  // As in "Unexpected token: }".
-  return a_mark || value == "***" || words.find(' ' + lower(value) + ' ') != std::string_view::npos;
-}
-
-void hide(std::string& text, const RE2& shape) {
-  std::array<re2::StringPiece, 5> groups;
-  const int count = shape.NumberOfCapturingGroups() + 1;
+std::string with_masks(std::string_view text, std::vector<Span> found) {
+  std::ranges::sort(found, {}, &Span::begin);
   std::string masked;
   std::size_t done = 0;
-  while (shape.Match(text, done, text.size(), RE2::UNANCHORED, groups.data(), count)) {
-    const std::string_view secret =
-        *std::find_if(groups.rend() - count, groups.rend(), [](auto group) { return !group.empty(); });
-    const std::size_t at = secret.data() - text.data();
-    masked.append(text, done, at - done).append(is_prose(secret) ? secret : "***");
-    done = at + secret.size();
+  for (const auto [begin, end] : found) {
+    if (begin > done || masked.empty()) masked.append(text, done, begin - done).append("***");
+    done = std::max(done, end);
   }
-  if (done > 0) text = masked.append(text, done);
+  return masked.append(text, done);
 }
 
-std::string masked_in_place(std::string masked) {
-  {
-    auto& [mutex, secrets] = remembered();
-    const std::scoped_lock lock(mutex);
-    for (const auto& secret : secrets) masked = replace_all(std::move(masked), secret, "***");
+using Finder = std::vector<Span> (*)(std::string_view);
+
+// A mask can bring a name and a value together. Going on until nothing changes lets text be masked twice.
+std::string masked_by(Finder find, std::string text) {
+  constexpr int most_rounds = 8;
+  for (int round = 0; round < most_rounds; ++round) {
+    auto found = find(text);
+    if (found.empty()) break;
+    text = with_masks(text, std::move(found));
   }
-  if (!has_any_shape(masked)) return masked;
-  for (const RE2& shape : shapes()) hide(masked, shape);
-  return masked;
+  return text;
+}
+
+// The secrets of the text around `part` that reach into it, by their places in it.
+std::vector<Span> found_in_part(Finder find, std::string_view whole, std::string_view part) {
+  if (part.empty()) return {};
+  const std::size_t start = part.data() - whole.data();
+  const auto lead = std::min(start, context_read);
+  std::vector<Span> inside;
+  for (const auto [begin, end] : find(whole.substr(start - lead, lead + part.size() + context_read))) {
+    if (end > lead && begin < lead + part.size())
+      inside.push_back({std::max(begin, lead) - lead, std::min(end - lead, part.size())});
+  }
+  return inside;
 }
 
 }  // namespace
 
 void remember_secret(std::string_view secret) {
-  auto& [mutex, secrets] = remembered();
+  if (secret.size() < shortest_secret) return;
+  auto& [mutex, known] = remembered();
   const std::scoped_lock lock(mutex);
-  if (secret.size() < shortest_secret || std::ranges::count(secrets, secret) > 0) return;
-  secrets.emplace(
-      std::ranges::find_if(secrets, [&](const auto& other) { return other.size() < secret.size(); }), secret);
+  for (const auto& form : {std::string(secret), url_encoded(secret)}) {
+    if (std::ranges::count(known, form) == 0) known.push_back(form);
+  }
 }
 
-bool sounds_secret(std::string_view name) {
-  return std::ranges::any_of(
-      std::array{"token", "key", "secret", "pass", "auth", "cookie", "signature"},
-      [word = lower(name)](const char* part) { return word.find(part) != std::string::npos; });
+void remember_secrets_of_environment() {
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view entry = *variable;
+    const auto name = entry.substr(0, entry.find('='));
+    const auto value = entry.substr(std::min(entry.size(), name.size() + 1));
+    if (secrets::sense_of(name) >= secrets::Sense::generic && secrets::look_of(value) >= secrets::Look::mixed)
+      remember_secret(value);
+  }
 }
 
-std::string mask_secrets(std::string_view text) { return masked_in_place(std::string(text)); }
+bool sounds_secret(std::string_view name) { return secrets::may_name_secret(name); }
+
+std::string mask_secrets(std::string_view text) { return masked_by(all_secrets_in, std::string(text)); }
+
+std::string masked_part(std::string_view whole, std::string_view part) {
+  return with_masks(part, found_in_part(all_secrets_in, whole, part));
+}
+
+std::string masked_value(std::string_view name, std::string_view value) {
+  const bool phrase = value.find(' ') != std::string_view::npos;
+  if (phrase && secrets::sense_of(name) >= secrets::Sense::specific &&
+      secrets::look_of(value) > secrets::Look::term)
+    return "***";
+  const std::string lead = std::string(name) + '=';
+  const std::string masked = mask_secrets(lead + std::string(value));
+  return masked.starts_with(lead) ? masked.substr(lead.size()) : mask_secrets(value);
+}
+
+std::string masked_tail(std::string_view text, std::size_t size) {
+  if (text.size() <= size) return std::string(text);
+  const auto tail = text.substr(text.size() - size);
+  const auto near_cut = tail.substr(0, context_read);
+  return masked_part(text, near_cut).append(tail.substr(near_cut.size()));
+}
 
 std::string quotable(std::string_view bytes, std::size_t limit) {
   if (bytes.empty()) return {};
   // Masking comes before the final cut, which could leave half a secret that nothing recognises.
-  constexpr std::size_t margin = 4096;
-  return cut_bytes(trim(masked_in_place(printable(bytes.substr(0, limit + margin)))), limit);
+  const auto read = bytes.substr(0, limit + context_read);
+  auto text = read.size() < bytes.size() ? printable(masked_part(bytes, read)) : printable(read);
+  return cut_bytes(trim(masked_by(all_secrets_in, std::move(text))), limit);
+}
+
+std::string quotable_last_line(std::string_view output) {
+  output = trim(output);
+  return quotable(masked_part(output, output.substr(output.rfind('\n') + 1)));
+}
+
+bool holds_secret(std::string_view whole, std::string_view part) {
+  return !found_in_part(secrets::find_secrets, whole, part).empty();
+}
+
+std::string alias_of(std::string_view name) {
+  const auto masked = masked_by(secrets::find_secrets, printable(name));
+  return (masked == name ? "***" : cut_bytes(masked, 150)) + " #" + hex(sha256(name).substr(0, 8));
+}
+
+std::string storable_name(std::string_view name) {
+  return holds_secret(name, name) ? alias_of(name) : std::string(name);
 }
 
 }  // namespace barkonce

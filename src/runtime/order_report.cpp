@@ -23,9 +23,8 @@ namespace {
 Finding failure_in(const Call& call, const std::string& name, const std::string& message) {
   constexpr std::size_t brief = 200;
   if (message.empty()) return {.summary = name + " reported a failure"};
-  const auto last_line = message.rfind('\n');
-  const bool whole = message.size() <= brief || last_line == std::string::npos;
-  Finding finding{.summary = quotable(whole ? message : message.substr(last_line + 1))};
+  const bool whole = message.size() <= brief || message.find('\n') == std::string::npos;
+  Finding finding{.summary = whole ? quotable(message) : quotable_last_line(message)};
   // Compiling the cause rules takes longer than all the rest of a report, and most reports are repeats.
   const Alert* known = call.alerts.find(name);
   if (whole && known != nullptr && known->state.open() && known->finding().summary == finding.summary)
@@ -43,7 +42,7 @@ Finding failure_in(const Call& call, const std::string& name, const std::string&
 }  // namespace
 
 void report(const Call& call) {
-  const std::string name = call.text("name");
+  const std::string name = storable_name(call.text("name"));
   Observation observation{.verdict = call.order.at("ok") == true ? Verdict::ok : Verdict::failing,
                           .finding = call.order.at("finding"),
                           .severity = member(call.order, "severity").get<std::optional<Severity>>()};

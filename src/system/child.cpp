@@ -22,6 +22,7 @@ namespace barkonce {
 namespace {
 
 constexpr std::size_t kept_at_each_end = 32 << 10;
+constexpr std::size_t longest_word = 1000;
 constexpr Duration time_to_clean_up = 200ms;  // Between SIGTERM and SIGKILL.
 constexpr Duration glance = 10ms;
 
@@ -44,7 +45,12 @@ class Capture : public Pipe {
   // Takes what the pipe holds now, without waiting for a background process to close it.
   std::string finish() {
     for (int blocks = 0; blocks < 16 && read_some();) ++blocks;
-    if (cut_) text_.insert(kept_at_each_end, "\n…\n");
+    if (!cut_) return std::move(text_);
+    // Half a word may be half a secret, which nothing would recognise.
+    const auto before = text_.find_last_of(" \n", kept_at_each_end - 1) + 1;
+    const auto after = text_.find_first_of(" \n", kept_at_each_end);
+    const auto from = std::max(before, kept_at_each_end - longest_word);
+    text_.replace(from, std::min(after, kept_at_each_end + longest_word) - from, "\n…\n");
     return std::move(text_);
   }
 

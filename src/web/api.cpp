@@ -57,9 +57,7 @@ bool is_label_name(std::string_view name) {
 
 std::string masked_label(std::string_view name, std::string_view value) {
   // A name such as `password` gives its value away. Kubernetes, though, puts a mere name under `secret`.
-  const std::string lead = name == "secret" ? "" : fmt::format("{}=", name);
-  const std::string masked = mask_secrets(lead + std::string(value));
-  return masked.starts_with(lead) ? masked.substr(lead.size()) : mask_secrets(value);
+  return name == "secret" ? mask_secrets(value) : masked_value(name, value);
 }
 
 void compile(const Matcher& matcher) {

@@ -89,8 +89,9 @@ void spell_key(const LabelViews& labels, std::string& key) {
 Identity identify(const LabelViews& labels) {
   Identity identity;
   spell_key(labels, identity.key);
-  // One look at the key tells whether any label needs masking.
-  const bool clean = mask_secrets(identity.key) == identity.key;
+  // One look at the key and the names tells whether any label needs masking.
+  const bool clean = mask_secrets(identity.key) == identity.key &&
+                     std::ranges::none_of(labels, sounds_secret, &LabelViews::value_type::first);
   identity.labels = clean ? Labels(labels.begin(), labels.end()) : masked(labels);
   const bool hidden = !clean && identity.labels != Labels(labels.begin(), labels.end());
   if (hidden || identity.key.size() > longest_key || !reads_back(labels) ||

@@ -8,7 +8,7 @@ source "$root/packaging/common.sh"
 cd "$root"
 install_packages build fuzz
 seconds=${1:-60}
-if [ $# -gt 1 ]; then shift; else set -- lines times durations api_body; fi
+if [ $# -gt 1 ]; then shift; else set -- lines times durations secrets api_body; fi
 
 cmake -B build-fuzz -G Ninja -DBARKONCE_FUZZ=ON -DBARKONCE_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=Fuzz \
   -DCMAKE_CXX_COMPILER="${CXX:-clang++-16}" -DCMAKE_CXX_FLAGS="-fsanitize=fuzzer-no-link -gline-tables-only" >/dev/null
@@ -23,7 +23,8 @@ for target; do
   echo '2027-01-01T03:04:05.1Z stderr F error: exit' >"$found/cri"
   printf '%s\n' '{"log":"error: exit\n","stream":"stderr","time":"2027-01-01T03:04:05Z"}' >"$found/json-file"
   printf 'Fri [s=1;i=2;t=657c0c0ffee00]\n    MESSAGE=error: a\n            exit\n' >"$found/verbose"
-  case $target in lines | api_body) longest=3000 ;; *) longest=80 ;; esac
+  if [ "$target" = secrets ]; then cat tests/data/secrets/*.txt | sed 's/«»/hunter2/; s/[«»]//g' | split -l 2 - "$found/shape-"; fi
+  case $target in lines | api_body) longest=3000 ;; secrets) longest=600 ;; *) longest=80 ;; esac
   # Leaks are still looked for at the end. After each input, a growing cache would set off a slow search.
   "build-fuzz/tests/fuzz/fuzz_$target" -max_total_time="$seconds" -max_len=$longest -timeout=20 \
     -detect_leaks=0 -entropic=0 -print_funcs=0 \

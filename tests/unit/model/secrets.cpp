@@ -1,6 +1,13 @@
 #include "barkonce/model/secrets.hpp"
 
+#include <re2/re2.h>
+
 #include <catch2/catch.hpp>
+#include <fstream>
+#include <random>
+
+#include "barkonce/model/digest.hpp"
+#include "barkonce/model/text.hpp"
 
 using namespace barkonce;
 
@@ -17,4 +24,124 @@ TEST_CASE("words that only stand where a secret might are kept") {
                               "KeyError: 'OPENAI_KEY'", "OPENAI_KEY: environment variable not set",
                               "sort_key=name", "cookie: jar is empty", "docker run -u 1000:1000 app");
   CHECK(mask_secrets(text) == text);
+}
+
+namespace {
+
+std::vector<std::string> shapes_in(const std::string& file) {
+  std::ifstream table(TEST_DATA "/secrets/" + file);
+  std::vector<std::string> shapes;
+  for (std::string line; std::getline(table, line);) {
+    if (!line.empty() && !line.starts_with("# ")) shapes.push_back(replace_all(line, "⏎", "\n"));
+  }
+  REQUIRE(shapes.size() > 100);
+  return shapes;
+}
+
+// Writes out `R36` and `H32`.
+std::string spelled_out(const std::string& form, std::mt19937& random) {
+  constexpr std::string_view symbols = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  static const RE2 run("(?s)(.*?)([RH])([0-9]{1,2})");
+  std::string secret;
+  re2::StringPiece rest(form);
+  std::string kind;
+  int count = 0;
+  for (std::string plain; RE2::Consume(&rest, run, &plain, &kind, &count);) {
+    for (secret += plain; count > 0; --count)
+      secret += symbols[random() % (kind == "H" ? 16 : symbols.size())];
+  }
+  return secret.append(rest);
+}
+
+struct Filled {
+  std::string text;
+  std::vector<std::string> secrets;
+};
+
+Filled filled(const std::string& shape, const std::string& password, std::mt19937& random) {
+  Filled result;
+  const auto marked = replace_all(replace_all(shape, "«", "\1"), "»", "\1");
+  bool secret = true;
+  for (const auto part : split(marked, '\1')) {
+    secret = !secret;
+    if (secret) result.secrets.push_back(spelled_out(part.empty() ? password : std::string(part), random));
+    result.text += secret ? result.secrets.back() : std::string(part);
+  }
+  return result;
+}
+
+bool shows_part_of(const std::string& text, const std::string& secret) {
+  const auto part = std::min<std::size_t>(6, secret.size());
+  for (std::size_t at = 0; at + part <= secret.size(); ++at) {
+    if (text.find(secret.substr(at, part)) != std::string::npos) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+TEST_CASE("no part of a secret survives, in any shape of the table") {
+  std::mt19937 random(1);
+  for (const auto& shape : shapes_in("masked.txt")) {
+    for (const char* password : {"hunter2pass", "S3cr3t-Valu3!", "R20", "H32"}) {
+      const auto [text, secrets] = filled(shape, password, random);
+      for (const auto& masked : {mask_secrets(text), quotable(text)}) {
+        CAPTURE(text, masked);
+        CHECK(
+            std::ranges::none_of(secrets, [&](const auto& secret) { return shows_part_of(masked, secret); }));
+        CHECK(mask_secrets(masked) == masked);
+      }
+    }
+  }
+}
+
+TEST_CASE("no ordinary line of the table is changed") {
+  for (const auto& line : shapes_in("ordinary.txt")) {
+    CHECK(mask_secrets(line) == line);
+    CHECK(quotable(line) == trim(printable(line)));
+  }
+}
+
+TEST_CASE("what stands beside a secret is kept") {
+  const auto [text, masked] = GENERATE(table<std::string, std::string>(
+      {{"dial app:hunter2@tcp(db:3306)/shop: EOF", "dial app:***@tcp(db:3306)/shop: EOF"},
+       {"mysqldump -u root -phunter2 shop", "mysqldump -u root -p*** shop"},
+       {"['tool', '--password', 'hunter2']' failed", "['tool', '--password', '***']' failed"},
+       {"Pwd=hunter2;Host=db1", "Pwd=***;Host=db1"},
+       {"/a?token=hunter2&page=2: ETIMEDOUT", "/a?token=***&page=2: ETIMEDOUT"},
+       {"(token: hunter2), ECONNRESET", "(token: ***), ECONNRESET"},
+       {"url: /services/T0123ABCD/B0123ABCD/hunter2 (404)", "url: /services/T0123ABCD/B0123ABCD/*** (404)"},
+       {"-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBg\nis not valid",
+        "-----BEGIN PRIVATE KEY-----***\nis not valid"}}));
+  CHECK(mask_secrets(text) == masked);
+}
+
+TEST_CASE("a colour code is no part of a value") {
+  CHECK(quotable_last_line("cannot get token: \x1b[31mECONNREFUSED\x1b[0m") ==
+        "cannot get token: ECONNREFUSED");
+  CHECK(quotable_last_line("\x1b[36mpassword\x1b[0m=\x1b[1mhunter2\x1b[0m") == "password=***");
+}
+
+TEST_CASE("a cut does not part a secret from what gives it away") {
+  CHECK(quotable_last_line("db:\n  password:\n    hunter2\n") == "***");
+  CHECK(masked_tail("password=hunter2 failed", 11) == "*** failed");
+  CHECK(quotable("https://me:hunter2@example.org", 17) == "https://me:***…");
+  CHECK(mask_secrets("token=" + std::string(100'000, 'x') + "1 failed") == "token=*** failed");
+}
+
+TEST_CASE("names that differ only in a secret stay distinct") {
+  CHECK(storable_name("backup/home") == "backup/home");
+  const auto alias = storable_name("sync/https://me:hunter2@example.org");
+  // Ledgers hold aliases, so their form must not change.
+  CHECK(alias == "sync/https://me:***@example.org #" +
+                     hex(sha256("sync/https://me:hunter2@example.org").substr(0, 8)));
+  CHECK(storable_name(alias) == alias);
+}
+
+TEST_CASE("a variable is secret by its words, and not by letters within them") {
+  for (const char* name :
+       {"TELEGRAM_TOKEN", "X-Api-Key", "Authorization", "PGPASSWORD", "AUTH_HEADER", "MYKEY", "sig"})
+    CHECK(sounds_secret(name));
+  for (const char* name : {"KEYCLOAK_HOST", "TOKEN_FILE", "AUTHOR", "PASSENGERS"})
+    CHECK_FALSE(sounds_secret(name));
 }

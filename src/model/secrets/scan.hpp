@@ -1,0 +1,95 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "looks.hpp"
+#include "names.hpp"
+#include "words.hpp"
+
+namespace barkonce::secrets {
+
+struct Span {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+// A run of letters, digits, `_`, `-` and `.`.
+struct Word : Span {
+  std::string_view text;
+  std::string_view before;  // The word before it, if only a space parts them.
+};
+
+struct Value : Span {
+  std::string_view quote;  // Empty if it has none.
+  bool cut = false;        // It may go on past `end`.
+};
+
+// No rule looks further than this from where it starts, unless it hides what it reads. That keeps a scan
+// linear.
+constexpr std::size_t lookahead = 200;
+
+// A text, and the secrets found in it so far.
+class Scan {
+ public:
+  explicit Scan(std::string_view text) : text(text) {}
+
+  // Places outside the text, also before it, hold zero and nothing.
+  char operator[](std::size_t at) const { return at < text.size() ? text[at] : '\0'; }
+  std::string_view from(std::size_t at) const { return text.substr(std::min(at, text.size())); }
+  std::string_view of(Span span) const { return from(span.begin).substr(0, span.end - span.begin); }
+
+  template <class Test>
+  std::size_t skip(std::size_t at, Test test, std::size_t most = lookahead) const {
+    for (; at < text.size() && most > 0 && test(text[at]); --most) ++at;
+    return at;
+  }
+  std::size_t skip_any(std::size_t at, std::string_view set) const {
+    return skip(at, [set](char c) { return is_one_of(c, set); });
+  }
+  std::string_view letters_at(std::size_t at) const { return of({at, skip(at, is_letter)}); }
+
+  std::string_view quote_at(std::size_t at) const;  // A quotation mark, however it is escaped.
+  std::size_t escape_at(std::size_t at) const;      // The length of `\n`, `\u0026`, `%26` or a colour code.
+  Value value_at(std::size_t at) const;             // In quotes or up to the next field, cut at `lookahead`.
+
+  void hide(Span span);
+  bool hide_if(const Value& value, Look least);  // Hides all of it, if it has at least that look.
+  std::size_t hidden_until() const { return hidden_until_; }
+
+  const std::string_view text;
+  std::vector<Span> found;
+
+ private:
+  bool ends_value(std::size_t at, bool encoded) const;
+  std::size_t end_of(const Value& value, std::size_t most) const;
+
+  std::size_t hidden_until_ = 0;
+};
+
+// Each of these finds the secrets in one kind of place.
+void find_key_blocks(Scan& scan);
+void find_logins(Scan& scan);
+void find_in_paths(Scan& scan);
+void find_tokens(Scan& scan);
+void find_after_name(Scan& scan, const Word& name);
+void find_after_keyword(Scan& scan, const Word& word);
+void find_after_wide_name(Scan& scan, std::size_t at);
+
+struct Program;
+
+// Follows a command line word by word, since a short flag means a password only to some programs.
+class CommandLine {
+ public:
+  void read(Scan& scan, const Word& word);
+
+ private:
+  void read_flag(Scan& scan, const Word& word);
+
+  const Program* program_ = nullptr;
+  std::size_t until_ = 0;
+};
+
+std::vector<Span> find_secrets(std::string_view text);  // In no order, and they may overlap.
+
+}  // namespace barkonce::secrets

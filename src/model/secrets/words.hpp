@@ -1,0 +1,97 @@
+// Letters, words and sets of words. Nothing here is built at run time, so a short command pays no start-up
+// cost.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace barkonce::secrets {
+
+constexpr auto npos = std::string_view::npos;
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
+constexpr bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+constexpr bool is_letter(char c) { return is_lower(c) || is_upper(c); }
+constexpr bool is_alnum(char c) { return is_letter(c) || is_digit(c); }
+constexpr bool is_blank(char c) { return static_cast<unsigned char>(c) <= ' '; }
+constexpr bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+constexpr char folded(char c) { return is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c; }
+constexpr bool is_hex(char c) { return is_digit(c) || (folded(c) >= 'a' && folded(c) <= 'f'); }
+
+// The first byte of a character of three bytes or more: Chinese, say, or a typographic mark.
+constexpr bool is_wide(char c) { return static_cast<unsigned char>(c) >= 0xE0; }
+
+constexpr bool is_one_of(char c, std::string_view set) {
+  return std::ranges::any_of(set, [c](char member) { return member == c; });
+}
+
+// In these, `small` is in small letters, and `text` in either case.
+constexpr bool same_word(std::string_view text, std::string_view small) {
+  return std::ranges::equal(text, small, {}, folded);
+}
+constexpr bool ends_in(std::string_view text, std::string_view small) {
+  return text.size() >= small.size() && same_word(text.substr(text.size() - small.size()), small);
+}
+
+// A hash table of small-letter words, which are given with a space after each. Look-ups ignore case.
+template <std::size_t size>
+class WordSet {
+ public:
+  consteval WordSet(const char (&words)[size]) : words_(words, size - 1) {
+    for (std::size_t at = 0, end = 0; at < words_.size(); at = end + 1) {
+      for (end = at; words[end] != ' ';) ++end;
+      auto slot = slot_of(words_.substr(at, end - at));
+      while (slots_[slot].length != 0) slot = (slot + 1) % size;
+      slots_[slot] = {static_cast<std::uint16_t>(at), static_cast<std::uint16_t>(end - at)};
+    }
+  }
+
+  bool has(std::string_view word) const {
+    if (word.empty()) return false;
+    for (auto slot = slot_of(word); slots_[slot].length != 0; slot = (slot + 1) % size) {
+      if (same_word(word, {words_.data() + slots_[slot].at, slots_[slot].length})) return true;
+    }
+    return false;
+  }
+
+ private:
+  static constexpr std::size_t slot_of(std::string_view word) {
+    const auto byte = [](char c) { return static_cast<unsigned char>(c) | 0x20U; };
+    return (byte(word.front()) * 7919 + byte(word[word.size() / 2]) * 613 + byte(word.back()) * 31 +
+            word.size()) %
+           size;
+  }
+
+  struct Slot {
+    std::uint16_t at = 0;
+    std::uint16_t length = 0;
+  };
+  std::string_view words_;
+  std::array<Slot, size> slots_{};
+};
+
+// Removes and returns the first run of letters or digits: `APIKey_v2` is `API`, `Key`, `v` and `2`.
+inline std::string_view take_piece(std::string_view& text) {
+  const auto small = [&](std::size_t at) {
+    return at < text.size() && (is_lower(text[at]) || !is_ascii(text[at]));
+  };
+  while (!text.empty() && !is_alnum(text.front()) && is_ascii(text.front())) text.remove_prefix(1);
+  std::size_t end = 0;
+  while (end < text.size() && is_digit(text[end])) ++end;
+  if (end == 0) {
+    while (end < text.size() && is_upper(text[end])) ++end;
+    if (end > 1 && small(end)) {
+      --end;
+    } else {
+      while (small(end)) ++end;
+    }
+  }
+  const auto piece = text.substr(0, end);
+  text.remove_prefix(end);
+  return piece;
+}
+
+}  // namespace barkonce::secrets
