@@ -21,7 +21,8 @@ def cost(words: str, size: int) -> float:
     """Milliseconds of CPU for `once` to read and quote twenty lines of this size."""
     with fresh_box() as box:
         box.write("app.log", "")
-        box.configure("[check.app]\nkind = 'log'\nfiles = ['app.log']\npatterns = ['^(?P<instance>\\d+) boom']")
+        box.configure("[check.app]\nkind = 'log'\nfiles = ['app.log']",
+                      "patterns = ['^(?P<instance>[0-9]+) boom']")
         box.run("once")
         for number in range(20):
             box.append("app.log", f"{number} boom {words * (size // len(words))}\n")

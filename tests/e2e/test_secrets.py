@@ -25,6 +25,7 @@ def test_no_way_in_leaks(box, hook):
     site.status = Answer(500, LINE)
     box.write("line", LINE)
     box.write("yaml", YAML)
+    box.write("value", f"secret: |\n  {SECRET} Error: refused\n")
     box.write("app.log", "")
     box.write("syslog", "")
     api = Listening(box, hook.config(), f"""
@@ -55,6 +56,7 @@ def test_no_way_in_leaks(box, hook):
     box.append("syslog", "".join(systemd_turn("shop", time.time() - 3 + n, n, LINE) for n in range(4)))
     box.run("report", "pulse", "--fail", "-m", LINE)
     box.run("report", "last-line", "--fail", "-m", "starting\n" * 40 + YAML)
+    box.run("wrap", "value", "--", "sh", "-c", "cat value; false", status=1)
     box.run("report", "cut", "--fail", "-m", f"password={SECRET} " + "x" * (16 * 1024 - len(SECRET) - 1))
     box.run("report", f"sync/https://me:{SECRET}@example.org", "--fail")
     box.run("wrap", "job", "--key", f"token={SECRET}", "--", "sh", "-c", "cat line; false", status=1)
@@ -65,12 +67,13 @@ def test_no_way_in_leaks(box, hook):
     def open_alerts():
         return [name for name, state in box.states().items() if state == "firing"]
 
-    eventually(lambda: len(open_alerts()) == 14 and not box.rows("outbox"))
-    pages = ["/", "/history", "/metrics", "/api/v2/alerts"] + [f"/alert?key={quote(key)}" for key in open_alerts()]
+    eventually(lambda: len(open_alerts()) == 15 and not box.rows("outbox"))
+    pages = ["/", "/history", "/metrics", "/api/v2/alerts"]
+    pages += [f"/alert?key={quote(key)}" for key in open_alerts()]
     places = {
         "messages": str(hook.events),
         "pages": "".join(api.get(path).text for path in pages),
-        "commands": "".join(str(box.rows(*words, status=None)) for words in (["status"], ["history"], ["dead"])),
+        "commands": "".join(str(box.rows(verb, status=None)) for verb in ("status", "history", "dead")),
         "log": api.daemon.log,
         "database": stored(box),
     }

@@ -38,6 +38,7 @@ constexpr std::array programs{Program{"mysql", "p", "", true},
                               Program{"ssh-keygen", "NP"},
                               Program{"openssl", "kK"},
                               Program{"curl", "b", "uU"},
+                              Program{"http", "", "a"},
                               Program{"lftp", "", "u"},
                               Program{"smbclient", "", "U"},
                               Program{"rpcclient", "", "U"},
@@ -97,6 +98,11 @@ void hide_operand(Scan& scan, std::size_t end, int operand) {
   }
 }
 
+bool begins_command(const Scan& scan, const Word& word) {
+  const auto gap = scan.from(word.begin - 3).substr(0, 3);
+  return gap == " | " || gap == "&& " || gap.ends_with("; ") || gap.ends_with('\n');
+}
+
 // `echo X | sudo -S`.
 void hide_piped(Scan& scan, std::size_t end) {
   if (scan.from(end).starts_with(" -n ")) end += 3;
@@ -119,9 +125,7 @@ void CommandLine::read(Scan& scan, const Word& word) {
   if (word.text == "use" && word.before == "net") hide_operand(scan, word.end, 3);
   if (word.text == "p" && scan.from(word.begin - 2).starts_with(" /p:"))
     scan.hide_if(scan.value_at(word.end + 1), Look::word);
-  const auto gap = scan.from(word.begin - 3).substr(0, 3);
-  if (word.begin > until_ || gap == " | " || gap == "&& " || gap.ends_with("; ") || gap.ends_with('\n'))
-    program_ = nullptr;
+  if (program_ != nullptr && (word.begin > until_ || begins_command(scan, word))) program_ = nullptr;
   const Program* named = program_named(word.text);
   if (named == nullptr || !next_argument(scan, word.end)) return;
   // In `mysql -h mongo -pX`, it is a host.

@@ -95,7 +95,8 @@ class Field {
     if (!closing.empty() && scan_[at] == '>') return Place{at + 1, Tie::prose};  // `<entry key="password">X`.
     if (is_one_of(scan_[at], ",;")) {
       at = skip_lines(at + 1);
-      if (scan_.quote_at(unwrapped(at)).empty() && !same_word(name_.text, "bearer")) return std::nullopt;
+      if (scan_.quote_at(unwrapped(at)).empty() && !is_flag() && !same_word(name_.text, "bearer"))
+        return std::nullopt;
       return Place{at, is_flag() ? Tie::field : Tie::prose};
     }
     if (scan_[at] == '(')
@@ -181,6 +182,7 @@ class Field {
   // Past `[`, `b`, `Some(` or another language's wrapping of a string, if a quoted value follows.
   std::size_t unwrapped(std::size_t at) const {
     auto inner = at + length_of(at, {"[]string{", "[", "<<", "s:"});
+    if (length_of(at, {R"(""")", "'''"}) > 0) return at + 2;
     if (inner > at) inner = skip_lines(scan_[at] == 's' ? scan_.skip(inner, is_digit) + 1 : inner);
     if (const auto wrapper = scan_.letters_at(inner); value_wrappers.has(wrapper))
       inner = scan_.skip_any(inner + wrapper.size(), "([");
@@ -263,10 +265,12 @@ class Field {
     return name == "id" || (name.size() > 2 && look_of(name) < Look::mixed);
   }
 
-  // `os.getenv("TOKEN")`, as a stack trace quotes it.
+  // `os.getenv("TOKEN")` or `settings.token`, as a stack trace quotes them.
   bool is_code(const Value& value) const {
     const auto text = scan_.of(value);
-    return text.ends_with('(') || text.ends_with('[') || text.ends_with("()");
+    return text.ends_with('(') || text.ends_with('[') || text.ends_with("()") ||
+           (text.ends_with(name_.text) && text.size() > name_.text.size() &&
+            text[text.size() - name_.text.size() - 1] == '.');
   }
 
   // ODBC puts a password in braces, where it may hold `;`.

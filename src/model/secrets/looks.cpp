@@ -224,7 +224,7 @@ Look look_of_name(std::string_view value, const Pieces& pieces) {
     return Look::numbered;
   // The names of pods, models and versions are several short runs, and few of those mix letters and digits.
   const bool worded =
-      pieces.changes <= 2 || (pieces.in_words * 3 >= value.size() && pieces.count - pieces.changes > 2);
+      pieces.changes <= 2 || (pieces.in_words * 4 >= value.size() && pieces.count - pieces.changes > 2);
   const bool short_runs =
       pieces.longest_run <= 10 || pieces.changes == 0 || pieces.in_words * 4 >= value.size() * 3;
   return !one_run && worded && short_runs ? Look::numbered : Look::mixed;

@@ -60,6 +60,36 @@ constexpr WordSet identifier_words(
     "thumbprint trace traceid "
     "transaction uid uuid version ");
 
+// The first three letters of each noun, as bits. Most words hold none of them, and need no closer look.
+class Openings {
+ public:
+  consteval Openings(std::initializer_list<std::string_view> lists) {
+    for (const auto words : lists) {
+      for (std::size_t at = 0; at < words.size(); ++at) {
+        if (at > 0 && words[at - 1] != ' ') continue;
+        const auto pair = rolled(rolled(0, words[at]), words[at + 1]);
+        bits_[pair] |= words[at + 2] == ' ' ? ~0U : 1U << (words[at + 2] & 31U);
+      }
+    }
+  }
+
+  bool any_in(std::string_view name) const {
+    unsigned pair = 0;
+    for (const char c : name) {
+      if ((bits_[pair] >> (c & 31U) & 1U) != 0) return true;
+      pair = rolled(pair, c);
+    }
+    return bits_[pair] == ~0U;
+  }
+
+ private:
+  static constexpr unsigned rolled(unsigned pair, char c) { return (pair << 5U | (c & 31U)) % 1024; }
+  std::array<std::uint32_t, 1024> bits_{};
+};
+
+constexpr Openings noun_openings{password_nouns.words(), generic_nouns.words(), likely_nouns.words(),
+                                 possible_nouns.words(), "code "};
+
 Sense sense_of_noun(std::string_view noun) {
   if (password_nouns.has(noun)) return Sense::password;
   if (generic_nouns.has(noun)) return Sense::generic;
@@ -94,6 +124,7 @@ Sense sense_with_kind(const Noun& noun) {
 }  // namespace
 
 Sense sense_of(std::string_view name, std::string_view before) {
+  if (!noun_openings.any_in(name)) return Sense::none;
   const bool header = same_word(name.substr(0, 2), "x-");
   Noun noun;
   std::string_view ending;  // The last word after the noun that changes its meaning.

@@ -10,9 +10,9 @@ std::string_view closing_quote(std::string_view opening) {
   return opening == "“" ? "”" : opening == "‘" ? "’" : opening == "「" ? "」" : opening;
 }
 
-bool is_name_byte(char c) {
-  return is_alnum(c) || c == '_' || c == '-' || c == '.' || !(is_ascii(c) || is_wide(c));
-}
+constexpr ByteSet is_name_byte([](char c) {
+  return is_alnum(c) || is_one_of(c, "_-.") || !(is_ascii(c) || is_wide(c));
+});
 
 // Punctuation after a value belongs to the sentence, unless it closes a bracket of the value's own.
 std::size_t length_without_punctuation(std::string_view value) {
@@ -112,8 +112,7 @@ std::vector<Span> find_secrets(std::string_view text) {
     } else if (!is_name_byte(text[at])) {
       at += text[at] == ' ' ? 1 : std::max<std::size_t>(1, scan.escape_at(at));
     } else {
-      const Span span{at, scan.skip(
-                              at, [](char c) { return is_name_byte(c); }, npos)};
+      const Span span{at, scan.skip(at, is_name_byte, npos)};
       word = {span, scan.of(span), word.end + 1 == at && text[word.end] == ' ' ? word.text : ""};
       command.read(scan, word);
       find_after_name(scan, word);

@@ -40,7 +40,7 @@ class Scan {
   std::string_view of(Span span) const { return from(span.begin).substr(0, span.end - span.begin); }
 
   template <class Test>
-  std::size_t skip(std::size_t at, Test test, std::size_t most = lookahead) const {
+  std::size_t skip(std::size_t at, const Test& test, std::size_t most = lookahead) const {
     for (; at < text.size() && most > 0 && test(text[at]); --most) ++at;
     return at;
   }

@@ -47,9 +47,7 @@ constexpr WordSet id_prefixes(
     "acct asst batch call ch chatcmpl cmpl cs cus evt file ftjob gen in msg org pi pm price proj req resp "
     "run sub thread toolu trace txn user ");
 
-bool is_in_token(char c) {
-  return is_alnum(c) || c == '-' || c == '_' || c == '+' || c == '/' || c == '.' || c == '$' || c == '~';
-}
+constexpr ByteSet is_in_token([](char c) { return is_alnum(c) || is_one_of(c, "-_+/.$~"); });
 
 std::size_t past_padding(const Scan& scan, std::size_t at) {
   return scan.skip(
@@ -58,6 +56,7 @@ std::size_t past_padding(const Scan& scan, std::size_t at) {
 
 // The prefix stays, since it tells which key is meant.
 std::size_t known_prefix(std::string_view token) {
+  if (token.size() <= shortest_token) return 0;
   for (const auto prefix : token_prefixes) {
     if (token[0] != prefix[0] || !token.starts_with(prefix) || token.size() < prefix.size() + shortest_token)
       continue;
@@ -83,11 +82,11 @@ bool is_introduced_as_id(const Scan& scan, std::size_t begin) {
 }
 
 bool is_unnamed_secret(std::string_view token) {
+  if (!is_random(token)) return false;
   const auto head = token.substr(0, token.find_first_of("-_"));
   const bool labelled = head.size() < token.size() && (id_prefixes.has(head) || names_identifier(head));
-  if (labelled || token.starts_with("_Z") || token.starts_with("_R"))
-    return false;  // Those are mangled symbols.
-  return is_random(token);
+  const bool mangled = token.starts_with("_Z") || token.starts_with("_R");
+  return !labelled && !mangled;
 }
 
 // A path is judged segment by segment, but Base64 holds slashes too.
@@ -110,7 +109,7 @@ void read_token(Scan& scan, Span span) {
   if (is_path(token)) {
     for (auto slash = token.find('/'); slash != npos; slash = token.find('/', slash + 1)) {
       const auto segment = token.substr(slash + 1, token.find('/', slash + 1) - slash - 1);
-      const auto prefix = segment.empty() ? 0 : known_prefix(segment);
+      const auto prefix = known_prefix(segment);
       if (prefix > 0) scan.hide({span.begin + slash + 1 + prefix, span.begin + slash + 1 + segment.size()});
     }
   } else if (is_unnamed_secret(token) && !is_introduced_as_id(scan, span.begin)) {
@@ -140,8 +139,7 @@ void find_tokens(Scan& scan) {
       at += scan.text[at] == ' ' ? 1 : std::max<std::size_t>(1, scan.escape_at(at));
       continue;
     }
-    Span span{at, scan.skip(
-                      at, [](char c) { return is_in_token(c); }, npos)};
+    Span span{at, scan.skip(at, is_in_token, npos)};
     at = span.end;
     while (span.end > span.begin && scan[span.end - 1] == '.') --span.end;
     if (span.end - span.begin >= shortest_token) read_token(scan, span);

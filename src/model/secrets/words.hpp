@@ -28,6 +28,18 @@ constexpr bool is_one_of(char c, std::string_view set) {
   return std::ranges::any_of(set, [c](char member) { return member == c; });
 }
 
+// A test of one byte, as a table. The loops that read every byte of a text use these.
+class ByteSet {
+ public:
+  consteval explicit ByteSet(bool (*test)(char)) {
+    for (int byte = 0; byte < 256; ++byte) members_[byte] = test(static_cast<char>(byte));
+  }
+  bool operator()(char c) const { return members_[static_cast<unsigned char>(c)]; }
+
+ private:
+  std::array<bool, 256> members_{};
+};
+
 // In these, `small` is in small letters, and `text` in either case.
 constexpr bool same_word(std::string_view text, std::string_view small) {
   return std::ranges::equal(text, small, {}, folded);
@@ -56,6 +68,8 @@ class WordSet {
     }
     return false;
   }
+
+  constexpr std::string_view words() const { return words_; }
 
  private:
   static constexpr std::size_t slot_of(std::string_view word) {
