@@ -159,7 +159,7 @@ void CommandLine::read_flag(Scan& scan, const Word& word) {
   if (login) return hide_login(scan, value);
   if (next ? scan[value.begin] == '-' : same_word(word.text, "-password")) return;
   // Without the program's own word for it, `-p 8080:80` or `-p shop` is likelier.
-  const bool sure = program_ != &given_user && !(program_->glued && next && scan[word.end] != '=');
+  const bool sure = program_ != &given_user && (!program_->glued || !next || scan[word.end] == '=');
   scan.hide_if(value, !sure ? Look::mixed : next ? Look::word : Look::term);
 }
 

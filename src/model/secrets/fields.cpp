@@ -286,7 +286,7 @@ class Field {
     const auto gap = length_of(end, {" ", "%20"});
     const bool known = auth_schemes.has(scan_.of({value.begin, end}));
     const bool header = ends_in(name_.text, "authorization");
-    if (gap == 0 || sense_ == Sense::password || !(known || (header && tie > Tie::prose))) return false;
+    if (gap == 0 || sense_ == Sense::password || (!known && (!header || tie == Tie::prose))) return false;
     if (is_field(end + gap)) return true;
     const bool sure = known && header && tie > Tie::prose && is_last(end + gap);
     return scan_.hide_if(scan_.value_at(end + gap), sure                          ? Look::word

@@ -142,7 +142,7 @@ bool is_placeholder(std::string_view value, const Pieces& pieces) {
 }
 
 bool is_location(std::string_view value, const Pieces& pieces) {
-  if (const auto scheme = value.find("://"); scheme != npos && scheme < 24) return true;
+  if (value.substr(0, 26).find("://") != npos) return true;
   if (value.starts_with("arn:") || value.starts_with("./") || value.starts_with("../") ||
       value.starts_with("~/") || value.substr(1).starts_with(":\\"))
     return true;
