@@ -24,9 +24,8 @@ namespace {
 Finding failure_in(const Call& call, const std::string& name, const std::string& message) {
   constexpr std::size_t brief = 200;
   if (message.empty()) return {.summary = name + " reported a failure"};
-  const auto last_line = message.rfind('\n');
-  const bool whole = message.size() <= brief || last_line == std::string::npos;
-  Finding finding{.summary = quotable(whole ? message : message.substr(last_line + 1))};
+  const bool whole = message.size() <= brief || message.find('\n') == std::string::npos;
+  Finding finding{.summary = whole ? quotable(message) : quotable_last_line(message)};
   // Compiling the cause rules takes longer than all the rest of a report, and most reports are repeats.
   const Alert* known = call.alerts.find(name);
   if (whole && known != nullptr && known->state.open() && known->finding().summary == finding.summary &&
@@ -82,8 +81,8 @@ void report_for_user(const Call& call, const std::string& name, Observation obse
 }  // namespace
 
 void report(const Call& call) {
-  std::string name = call.text("name");
-  if (!is_report_name(name)) throw Refusal("that is not a name for an alert");
+  if (!is_report_name(call.text("name"))) throw Refusal("that is not a name for an alert");
+  std::string name = storable_name(call.text("name"));
   Observation observation = observation_in(call, name);
   if (call.order.contains("user")) {
     const auto& users = call.runtime.settings().users_of_checks;

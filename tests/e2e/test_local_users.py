@@ -138,7 +138,8 @@ def test_a_user_cannot_flood_the_chat_or_use_up_anothers_share(machine, hook):
     subprocess.run(machine.command(ALICE, "sh", "-c", flood), env=machine.box.env, check=True)
     machine.run(BOB, "report", "sync", "--fail")
     eventually(lambda: ("firing", "sync") in told(hook))
-    assert [alert for _, alert in told(hook)] == [f"job{n}" for n in range(1, 11)] + ["alice:(others)", "sync"]
+    first_ten = [f"job{n}" for n in range(1, 11)]
+    assert [alert for _, alert in told(hook)] == [*first_ten, "alice:(others)", "sync"]
 
 
 def test_the_public_socket_takes_only_reports_and_believes_only_the_kernel(machine, hook):
