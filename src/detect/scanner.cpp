@@ -1,9 +1,6 @@
 #include "scanner.hpp"
 
-#include <hs.h>
-
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 #include <stdexcept>
 
@@ -18,6 +15,7 @@ constexpr std::size_t tolerable_gap = 20'000;  // Bytes between hits.
 
 // RE2 gives its strings in lower case, and Vectorscan ignores the case of ASCII only. So the part of one
 // that can be searched for is its longest run of ASCII and of the East Asian scripts, which have no case.
+// Vectorscan takes a string that begins with NUL for an empty one, and no line holds a newline.
 std::string searchable(std::string_view atom) {
   std::string_view best;
   std::size_t start = 0;
@@ -25,7 +23,7 @@ std::string searchable(std::string_view atom) {
     const auto lead = static_cast<unsigned char>(atom[at]);
     at = std::min(atom.size(), at + (lead < 0x80 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4));
     const bool caseless = lead < 0x80 || (lead >= 0xE3 && lead <= 0xED && lead != 0xEA);
-    if (!caseless) start = at;
+    if (!caseless || lead == '\0' || lead == '\n') start = at;
     if (at - start > best.size()) best = atom.substr(start, at - start);
   }
   return std::string(best.substr(0, longest_clue));
@@ -76,22 +74,23 @@ class Trigrams {
   std::vector<std::uint32_t> counts_ = std::vector<std::uint32_t>(1 << 18);
 };
 
-std::string_view line_around(std::string_view text, std::size_t at) {
-  const auto* const before = static_cast<const char*>(memrchr(text.data(), '\n', at));
-  const std::size_t start = before == nullptr ? 0 : before + 1 - text.data();
-  return text.substr(start, text.find('\n', at) - start);
+// RE2 takes quadratic time to name the strings of such a pattern, so it is tried on every line.
+bool too_large_to_filter(const std::string& pattern) {
+  return pattern.size() > 200'000 || std::ranges::count(pattern, '|') > 5000;
 }
 
 }  // namespace
 
-Scanner::Scanner(const std::vector<std::string>& patterns, const RE2::Options& options) {
+Scanner::Scanner(const std::vector<std::string>& patterns, const RE2::Options& options,
+                 ClueSearch::Method method)
+    : method_(method) {
   for (const auto& text : patterns) {
     Pattern pattern{std::make_unique<re2::FilteredRE2>(shortest_clue)};
     int id = 0;
     if (pattern.filter->Add(text, options, &id) != RE2::NoError)
       throw std::invalid_argument("bad pattern: " + text);
     std::vector<std::string> atoms;
-    pattern.filter->Compile(&atoms);
+    if (!too_large_to_filter(text)) pattern.filter->Compile(&atoms);
     for (const auto& atom : atoms) pattern.clues.push_back(clue_for(searchable(atom), false));
     patterns_.push_back(std::move(pattern));
   }
@@ -106,6 +105,7 @@ int Scanner::clue_for(const std::string& text, bool exact) {
 
 // Leaves out clues, the worst first, for as long as a line with only those cannot match.
 std::optional<std::vector<int>> Scanner::choose_atoms(const Pattern& pattern) const {
+  if (pattern.clues.empty()) return std::nullopt;
   const auto worth = [&](int atom) {
     if (pattern.clues[atom] < 0) return std::pair(-2.0, std::size_t{0});
     const Clue& clue = clues_[pattern.clues[atom]];
@@ -154,54 +154,22 @@ void Scanner::compile() {
       if (relying.empty() || relying.back() != index) relying.push_back(index);
     }
   }
-  std::vector<unsigned> ids;
-  std::vector<unsigned> flags;
-  std::vector<const char*> texts;
-  std::vector<std::size_t> sizes;
-  for (unsigned id = 0; id < clues_.size(); ++id) {
+  std::vector<int> ids;
+  std::vector<ClueSearch::Wanted> wanted;
+  for (int id = 0; id < std::ssize(clues_); ++id) {
     if (clues_[id].patterns.empty()) continue;
     ids.push_back(id);
-    flags.push_back(clues_[id].exact ? 0 : HS_FLAG_CASELESS);
-    texts.push_back(clues_[id].text.data());
-    sizes.push_back(clues_[id].text.size());
+    wanted.push_back({id, clues_[id].text, clues_[id].exact});
   }
   if (ids == searched_) return;
-  hs_database* database = nullptr;
-  hs_compile_error_t* error = nullptr;
-  if (hs_compile_lit_multi(texts.data(), flags.data(), ids.data(), sizes.data(), ids.size(), HS_MODE_BLOCK,
-                           nullptr, &database, &error) != HS_SUCCESS) {
-    const std::unique_ptr<hs_compile_error_t, decltype(&hs_free_compile_error)> owned(error,
-                                                                                      hs_free_compile_error);
-    throw std::runtime_error(std::string("cannot compile the patterns: ") + error->message);
-  }
-  database_.reset(database, hs_free_database);
-  hs_scratch* scratch = nullptr;
-  if (hs_alloc_scratch(database, &scratch) != HS_SUCCESS) throw std::bad_alloc();
-  scratch_.reset(scratch, hs_free_scratch);
+  search_ = wanted.empty() ? nullptr : ClueSearch::make(wanted, method_);
   searched_ = std::move(ids);
 }
 
 void Scanner::search(std::string_view text) {
   hits_.clear();
-  if (!database_) return;
-  struct Search {
-    std::string_view text;
-    std::vector<Hit>& hits;
-    std::string_view line;
-    std::size_t first = 0;  // The first hit on `line`.
-  } search{text, hits_, text.substr(0, 0)};
-  const auto found = [](unsigned id, unsigned long long, unsigned long long end, unsigned, void* context) {
-    auto& [text, hits, line, first] = *static_cast<Search*>(context);
-    const int clue = static_cast<int>(id);
-    if (text.data() + end > line.data() + line.size()) {
-      line = line_around(text, end - 1);
-      first = hits.size();
-    }
-    const auto same_line = std::span(hits).subspan(first);
-    if (std::ranges::find(same_line, clue, &Hit::clue) == same_line.end()) hits.push_back({line, clue});
-    return 0;
-  };
-  hs_scan(database_.get(), text.data(), text.size(), 0, scratch_.get(), found, &search);
+  if (!search_) return;
+  search_->find(text, hits_);
   for (const auto& hit : hits_) ++clues_[hit.clue].hits;
   for (const auto id : searched_) clues_[id].bytes += static_cast<double>(text.size());
 }
@@ -219,7 +187,7 @@ void Scanner::reconsider(std::size_t bytes) {
 }
 
 void Scanner::scan(std::string_view text, const Visit& visit) {
-  if (!database_ && clueless_.empty()) {
+  if (!search_ && clueless_.empty()) {
     if (constexpr std::size_t fair_sample = 64 << 10; text.size() >= fair_sample) {
       const Trigrams trigrams(text);
       // For many strings Vectorscan uses a method that filters on all of the last eight bytes.

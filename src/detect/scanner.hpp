@@ -10,19 +10,19 @@
 #include <span>
 #include <string_view>
 
-struct hs_database;
-struct hs_scratch;
+#include "clue_search.hpp"
 
 namespace barkonce::detect {
 
-// Finds the few lines of a block that may match any of many patterns, in one pass and with no work per
-// line. RE2 names strings that every match must contain, and Vectorscan searches for the rarest of them.
+// Finds the few lines of a block that may match any of many patterns, in one pass.
+// RE2 names strings that every match must contain, and the rarest of them are searched for.
 class Scanner {
  public:
   // Gets a line without its line ending, and the patterns worth trying on it, in ascending order.
   using Visit = std::function<void(std::string_view line, std::span<const int> candidates)>;
 
-  Scanner(const std::vector<std::string>& patterns, const RE2::Options& options);
+  Scanner(const std::vector<std::string>& patterns, const RE2::Options& options,
+          ClueSearch::Method method = ClueSearch::Method::fastest);
 
   const RE2& pattern(int index) const { return patterns_[index].filter->GetRE2(0); }
   void scan(std::string_view text, const Visit& visit);
@@ -41,10 +41,6 @@ class Scanner {
     std::unique_ptr<re2::FilteredRE2> filter;
     std::vector<int> clues;  // By the filter's own numbering; -1 for a string that cannot be searched for.
   };
-  struct Hit {
-    std::string_view line;
-    int clue;
-  };
 
   int clue_for(const std::string& text, bool exact);  // -1 if it is too short.
   std::optional<std::vector<int>> choose_atoms(const Pattern& pattern) const;
@@ -53,14 +49,14 @@ class Scanner {
   void search(std::string_view text);
   void reconsider(std::size_t bytes);
 
+  ClueSearch::Method method_;
   std::vector<Pattern> patterns_;
   std::vector<Clue> clues_;
   std::map<std::pair<std::string, bool>, int> numbers_;  // Of the clues, by their whole text and exactness.
   std::vector<int> clueless_;                            // Patterns to try on every line.
-  std::vector<unsigned> searched_;
-  std::shared_ptr<hs_database> database_;
-  std::shared_ptr<hs_scratch> scratch_;
-  std::vector<Hit> hits_;
+  std::vector<int> searched_;
+  std::unique_ptr<ClueSearch> search_;
+  std::vector<ClueSearch::Hit> hits_;
   std::size_t recent_bytes_ = 0;
   std::size_t recent_hits_ = 0;
   std::size_t review_after_ = 1 << 20;
