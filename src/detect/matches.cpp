@@ -9,6 +9,7 @@
 #include "barkonce/model/text.hpp"
 #include "bytes.hpp"
 #include "line.hpp"
+#include "overflow.hpp"
 #include "scanner.hpp"
 #include "stretch.hpp"
 #include "words.hpp"
@@ -17,11 +18,8 @@ namespace barkonce {
 namespace detect {
 namespace {
 
-constexpr std::size_t most_instances = 1000;
-constexpr const char* other_instances = "(others)";
-
 struct Subject {
-  std::deque<Time> times;  // Of the latest `count` matches, in order.
+  std::deque<Time> times;  // Of the latest `count` matches that fit in a window, in order.
   Stretch stretch;
   std::int64_t matches = 0;  // In this stretch.
   Time began;                // The first of them.
@@ -110,6 +108,7 @@ class Matches : public Detector {
       next = !heard && !asked && idle(subject, now) ? subjects_.erase(next) : std::next(next);
     }
     latest_ = nullptr;
+    overflow_.end_read();
   }
 
   void forget(const std::string& instance) override {
@@ -117,6 +116,15 @@ class Matches : public Detector {
     if (found == subjects_.end()) return;
     found->second.times.clear();
     found->second.stretch.forget();
+    changed_ = true;
+  }
+
+  void shift(Duration step) override {
+    for (auto& [instance, subject] : subjects_) {
+      for (Time& at : subject.times) at += step;
+      subject.began += step;
+      subject.stretch.shift(step);
+    }
     changed_ = true;
   }
 
@@ -148,6 +156,8 @@ class Matches : public Detector {
     return all;
   }
 
+  std::optional<std::string> overflow() const override { return overflow_.news(); }
+
  private:
   using Subjects = std::map<std::string, Subject, std::less<>>;
   struct Shape {
@@ -178,19 +188,22 @@ class Matches : public Detector {
     if (latest_ != nullptr && latest_->first == capture()) return *latest_;
     auto found = subjects_.find(capture());
     if (found == subjects_.end()) {
-      if (subjects_.size() >= most_instances) make_room(at, live);
-      found = subjects_.try_emplace(subjects_.size() < most_instances ? captured_instance() : other_instances)
-                  .first;
+      const std::string instance = captured_instance();
+      if (subjects_.size() >= most_instances && !subjects_.contains(instance)) make_room(at, live);
+      const bool fits = subjects_.size() < most_instances || subjects_.contains(instance);
+      if (!fits) overflow_.add(instance);
+      found = subjects_.try_emplace(fits ? instance : other_instances).first;
     }
     return *(latest_ = &*found);
   }
 
   void make_room(Time at, bool live) {
-    // Going through them all is worth it only now and then.
+    // Once it has found none, going through them all is worth it only now and then.
     if (refused_++ % most_instances != 0) return;
     for (auto& [instance, subject] : subjects_) advance(instance, subject, at);
     std::erase_if(subjects_,
                   [&](const auto& one) { return idle(one.second, at) && (live || !one.second.has_failed); });
+    if (subjects_.size() < most_instances) refused_ = 0;
   }
 
   std::optional<Time> until(const Subject& subject) const {
@@ -205,14 +218,15 @@ class Matches : public Detector {
     // After a step back of the clock, what was counted lies in the future.
     if (!subject.stretch.failing && !times.empty() && at + settings_.window < times.front()) times.clear();
     times.insert(times.empty() || times.back() <= at ? times.end() : std::ranges::upper_bound(times, at), at);
-    if (times.size() > settings_.count) times.pop_front();
+    while (times.size() > settings_.count || times.back() - times.front() >= settings_.window)
+      times.pop_front();
     subject.tally.include(at);
     ++subject.tally.count;
     subject.line = text;
     subject.pattern = pattern;
     subject.heard = true;
     ++subject.matches;
-    if (times.size() < settings_.count || times.back() - times.front() >= settings_.window) return;
+    if (times.size() < settings_.count) return;
     subject.stretch.until = until(subject);
     if (subject.stretch.failing) {
       if (subject.stretch.unsaid && !block.backlog) subject.stretch.repeat(at, sayer(instance, subject));
@@ -283,6 +297,7 @@ class Matches : public Detector {
   Subjects subjects_;
   Subjects::value_type* latest_ = nullptr;
   std::size_t refused_ = 0;
+  Overflow overflow_;
   std::vector<Observation> observations_;
   bool changed_ = false;
 };

@@ -25,6 +25,12 @@ void Stretch::repeat(Time at, const Say& say) {
   tell(failing ? Verdict::failing : Verdict::ok, at, say);
 }
 
+void Stretch::shift(Duration step) {
+  since += step;
+  if (until) *until += step;
+  if (said) *said += step;
+}
+
 void Stretch::tell(Verdict verdict, Time at, const Say& say) {
   said = at;
   say(verdict, at);

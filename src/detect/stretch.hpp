@@ -38,6 +38,7 @@ struct Stretch {
   void end(Time at, const Say& say);
   void repeat(Time at, const Say& say);  // What is so at `at`.
   void forget() { failing = unsaid = false; }
+  void shift(Duration step);  // The wall clock jumped.
 
  private:
   void tell(Verdict verdict, Time at, const Say& say);

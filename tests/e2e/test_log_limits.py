@@ -63,3 +63,57 @@ def test_a_million_instances(box):
 def test_a_crowd_of_units_hides_no_loop(box):
     crowd = (b"May 28 20:00:00 box systemd[1]: Started job@%d.service - Job.\n" % n for n in range(50_000))
     assert list(replay(box, [*crowd, LOOP])) == ["loops/bot.service"]
+
+
+def log_check(patterns, more=""):
+    return f"[check.hit]\nkind = 'log'\nfiles = ['app.log']\npatterns = {json.dumps(patterns)}\n{more}"
+
+
+def test_an_instance_past_the_limit_is_told_even_if_the_shared_alert_is_on(box):
+    def gaps():
+        rows = box.rows("history", "barkonce/gap:hit")
+        return sorted(row["summary"].rpartition(" ")[2] for row in rows if row["type"] == "firing")
+
+    box.configure(log_check([r"boom (?P<instance>\w+)"], "clear_patterns = ['fine']"))
+    box.write("app.log", "")
+    box.run("once")
+    box.append("app.log", "".join(f"boom w{n}\n" for n in range(1000)))
+    box.run("once")
+    assert gaps() == []
+    box.append("app.log", "boom first\n")
+    box.run("once")
+    assert gaps() == ["first"] and box.states()["hit/(others)"] == "firing"
+    box.run("resolve", "barkonce/gap:hit")
+    box.append("app.log", "boom second\n")
+    box.run("once")
+    assert gaps() == ["first", "second"]
+
+
+def test_the_highest_count_and_one_more(box):
+    box.configure(log_check(["boom"], "count = 100_001"))
+    assert "at most 100000" in box.run("validate", status=1).stderr
+    box.configure(log_check(["boom"], "count = 100_000"))
+    box.write("app.log", "")
+    for lines, state in ((0, "ok"), (99_999, "ok"), (1, "firing")):
+        box.append("app.log", "boom\n" * lines)
+        box.run("once")
+        assert box.states() == {"hit": state}
+
+
+WORDS = [f"{random.Random(n).getrandbits(40):010x}" for n in range(20_000)]
+
+
+@pytest.mark.parametrize("patterns, line", [
+    ([r"\x00\x00boom"], "\0\0boom"),
+    (["|".join(WORDS)], WORDS[-1]),
+    (["".join(WORDS) * 2], "".join(WORDS) * 2),
+    (WORDS[:5000], WORDS[4999]),
+], ids=["nul", "alternatives", "long", "many"])
+def test_a_pattern_that_is_valid_is_also_searched_for(box, patterns, line):
+    box.configure(log_check(patterns))
+    box.write("app.log", "")
+    box.run("validate")
+    box.run("once")
+    box.append("app.log", f"nothing\n{line}\n")
+    box.run("once")
+    assert box.states() == {"hit": "firing"}

@@ -1,0 +1,115 @@
+#include <fmt/format.h>
+
+#include <catch2/catch.hpp>
+#include <random>
+
+#include "../../../src/detect/scanner.hpp"
+#include "barkonce/detect/detector.hpp"
+#include "barkonce/model/text.hpp"
+
+using namespace barkonce;
+
+namespace {
+
+const Time noon = *parse_time("2027-01-02T12:00:00Z");
+
+// One look at a live log.
+std::vector<Observation> look(Detector& detector, Time now, std::string_view lines = "") {
+  Calendar calendar(now, true);
+  detector.read({lines, {}, "log", calendar});
+  detector.conclude(now, std::vector<std::string>{});
+  return detector.take();
+}
+
+std::ptrdiff_t with_verdict(const std::vector<Observation>& observations, Verdict verdict) {
+  return std::ranges::count(observations, verdict, &Observation::verdict);
+}
+
+std::string instance_lines(int first, int count) {
+  std::string lines;
+  for (int number = first; number < first + count; ++number) lines += fmt::format("boom w{}\n", number);
+  return lines;
+}
+
+using Matched = std::vector<std::pair<std::string, int>>;
+
+Matched matched_by(detect::ClueSearch::Method method, const std::vector<std::string>& patterns,
+                   std::string_view text) {
+  detect::Scanner scanner(patterns, RE2::Quiet, method);
+  Matched matched;
+  scanner.scan(text, [&](std::string_view line, std::span<const int> candidates) {
+    for (const int index : candidates) {
+      if (RE2::PartialMatch(line, scanner.pattern(index))) matched.emplace_back(line, index);
+    }
+  });
+  return matched;
+}
+
+}  // namespace
+
+TEST_CASE("a fault keeps the rest of its window when the clock steps") {
+  const Duration step = GENERATE(2h, -2h);
+  const auto detector = detect_matches({.patterns = {"boom"}, .count = 2});
+  look(*detector, noon, "boom\n");
+  detector->shift(step);
+  CHECK(with_verdict(look(*detector, noon + step + 1min, "boom\n"), Verdict::failing) > 0);
+  detector->shift(step);
+  const auto later = look(*detector, noon + 2 * step + 9min);
+  REQUIRE(later.size() == 1);
+  CHECK(later[0].verdict == Verdict::failing);
+  CHECK(later[0].finding.summary.ends_with("2 matching lines in " + spoken(1min)));
+  CHECK(detector->next_change() == noon + 2 * step + 10min);
+}
+
+TEST_CASE("each instance past the limit is named, also when the shared alert is failing already") {
+  const auto detector = detect_matches({.patterns = {R"(boom (?P<instance>\w+))"}});
+  look(*detector, noon, instance_lines(0, 1000));
+  look(*detector, noon + 1s, instance_lines(0, 1000));
+  CHECK(!detector->overflow());
+  for (const int number : {1000, 1001}) {
+    look(*detector, noon + 1min, instance_lines(number, 1));
+    CHECK(detector->overflow().value_or("").ends_with(fmt::format("the latest: w{}", number)));
+    look(*detector, noon + 1min);
+    CHECK(!detector->overflow());
+  }
+}
+
+TEST_CASE("instances that come and go in one backlog do not reach the limit") {
+  const auto detector = detect_matches({.patterns = {R"(boom (?P<instance>\w+))"}});
+  std::string lines;
+  for (int number = 0; number < 3000; ++number)
+    lines += fmt::format("{} boom w{}\n", rfc3339(noon + number * 1s), number);
+  look(*detector, noon + 1h, lines);
+  CHECK(!detector->overflow());
+}
+
+TEST_CASE("matches that have left the window are not stored") {
+  const auto detector = detect_matches({.patterns = {"boom"}, .count = 100'000});
+  for (int minutes = 0; minutes < 500; ++minutes) look(*detector, noon + minutes * 1min, "boom\n");
+  CHECK(detector->save().size() < 500);
+}
+
+TEST_CASE("the scanner finds the same lines with and without Vectorscan") {
+  const std::vector<std::string> words{"error", "Error", "ERROR", "disk", "DISK", "é",         "错误",
+                                       "a.b",   " ",     "42",    "\r\n", "\n",   {'\0', '\0'}};
+  const std::vector<std::string> pieces{"error", "ERROR", "(?i)disk", "(disk|42)", "é",   "错误",
+                                        "a\\.b", ".*",    "\\d{2}",   "^",         "\\n", "\\x00\\x00"};
+  std::mt19937 random(GENERATE(range(0, 100)));
+  const auto joined = [&](const std::vector<std::string>& from, unsigned count) {
+    std::string text;
+    while (count-- > 0) text += from[random() % from.size()];
+    return text;
+  };
+  const std::vector<std::string> patterns{"error", joined(pieces, 1), joined(pieces, 2), joined(pieces, 3)};
+  const auto text = joined(words, 1000);
+  Matched expected;
+  for (auto line : split(text, '\n')) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    for (int index = 0; index < std::ssize(patterns); ++index) {
+      if (RE2::PartialMatch(line, patterns[index])) expected.emplace_back(line, index);
+    }
+  }
+  CAPTURE(patterns);
+  CHECK(matched_by(detect::ClueSearch::Method::fastest, patterns, text + "\n") == expected);
+  CHECK(matched_by(detect::ClueSearch::Method::portable, patterns, text + "\n") == expected);
+}
