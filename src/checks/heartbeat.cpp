@@ -85,6 +85,10 @@ class HeartbeatCheck final : public Probe {
     return true;
   }
 
+  std::optional<std::string> memory(const std::string&) override {
+    return std::exchange(stored_, pulse_) != pulse_ ? std::optional(dump(pulse_)) : std::nullopt;
+  }
+
   void clock_stepped(Duration step) override {
     was_away_ |= cron_ && step > 0s;  // The job's time may have been stepped over.
     if (pulse_.started) *pulse_.started += step;

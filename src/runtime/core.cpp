@@ -52,7 +52,8 @@ std::string Core::memory(const std::string& owner) const {
 
 void Core::remember(const std::string& owner, std::string memory, bool urgent) {
   const auto [known, first] = memories_.try_emplace(owner);
-  if (!first && known->second == memory) return;
+  // One that has not changed may still be waiting for a transaction.
+  if (!first && known->second == memory && !changed_memories_.contains(owner)) return;
   // Without its first memory, a log would be met anew after a crash, and what came since be skipped.
   urgent_memory_ = urgent_memory_ || urgent || first;
   changed_memories_[owner] = known->second = std::move(memory);

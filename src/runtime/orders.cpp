@@ -35,11 +35,15 @@ void ack(const Call& call) {
 void resolve(const Call& call) {
   const auto keys = call.alerts.resolve(call.glob(), call.who(), call.now);
   const Json reply = listing(call, keys, "ON or pending");
-  for (const auto& key : keys) {
-    const Alert& alert = *call.alerts.find(key);
-    call.runtime.scheduler().forget(std::string(alert.check()), std::string(alert.instance()));
-  }
-  call.done(reply);
+  std::map<std::string, std::set<std::string>> closed;
+  for (const auto& key : keys) closed[std::string(check_of(key))].emplace(instance_of(key));
+  // The answer waits until no check can bring them back with what it has read or not yet saved.
+  const auto left = std::make_shared<std::size_t>(closed.size());
+  const Task forgotten = [left, reply, done = call.done] {
+    if (--*left == 0) done(reply);
+  };
+  call.runtime.changed();
+  for (const auto& [check, instances] : closed) call.runtime.scheduler().forget(check, instances, forgotten);
 }
 
 void silence(const Call& call) {

@@ -15,6 +15,12 @@ void call_all(std::vector<Task>& tasks) {
   for (const Task& task : std::exchange(tasks, {})) task();
 }
 
+void shift(Report& report, Duration step) {
+  for (Observation& observation : report.observations) {
+    if (observation.at) *observation.at += step;
+  }
+}
+
 }  // namespace
 
 Scheduler::Scheduler(World& world, Core& core, Hooks hooks, bool daemon)
@@ -56,6 +62,7 @@ void Scheduler::configure(const std::vector<CheckSettings>& checks) {
 
 void Scheduler::retire(Slot& slot) {
   if (slot.started) slot.settings.check->stop();
+  if (slot.started) store_memory(slot);
   running_ -= slot.running && !slot.stuck ? 1 : 0;
   call_all(slot.on_this_run);
   call_all(slot.on_next_run);
@@ -106,13 +113,30 @@ void Scheduler::ping(const std::string& name, const Ping& ping, Task done) {
   run(name, std::move(done));
 }
 
-void Scheduler::forget(const std::string& name, const std::string& instance) {
+void Scheduler::forget(const std::string& name, const std::set<std::string>& instances, Task done) {
   const auto found = slots_.find(name);
-  if (found != slots_.end() && started(*found->second).forget(instance)) run(name);
+  if (found == slots_.end()) return done();
+  Slot& slot = *found->second;
+  bool changed = false;
+  for (const auto& instance : instances) changed |= started(slot).forget(instance);
+  if (!changed) return done();
+  std::erase_if(slot.gathered.observations,
+                [&](const auto& one) { return instances.contains(one.instance); });
+  store_memory(slot);
+  run(name, std::move(done));
+}
+
+void Scheduler::store_memory(Slot& slot) {
+  const auto owner = memory_of(slot.settings.name);
+  if (auto memory = slot.settings.check->memory(core_.memory(owner)))
+    core_.remember(owner, std::move(*memory), true);
 }
 
 void Scheduler::clock_stepped(Duration step) {
   for (const auto& [name, slot] : slots_) {
+    slot->stepped += step;
+    slot->began_at += step;
+    shift(slot->gathered, step);
     if (slot->started) slot->settings.check->clock_stepped(step);
   }
 }
@@ -133,6 +157,7 @@ void Scheduler::run_slice(Slot& slot) {
         world_.loop().after(slot.settings.timeout + stuck_after, [this, &slot] { give_up_on(slot); });
     const Run run{hooks_.now(), slot.settings.timeout, core_.alerts().open_instances(slot.settings.name)};
     if (!slot.gathered.more) slot.began_at = run.now;
+    slot.stepped = {};
     started(slot).run(world_, run, [this, weak = slot.weak_from_this()](Report report) {
       if (const auto alive = weak.lock()) receive(*alive, std::move(report));
     });
@@ -141,7 +166,10 @@ void Scheduler::run_slice(Slot& slot) {
 
 void Scheduler::receive(Slot& slot, Report report) {
   running_ += std::exchange(slot.stuck, false) ? 1 : 0;
+  hooks_.now();  // This notices a step of the clock, which the run knew nothing of.
+  shift(report, slot.stepped);
   Report& gathered = slot.gathered;
+  gathered.urgent |= report.urgent;
   std::ranges::move(report.observations, std::back_inserter(gathered.observations));
   if (report.memory) gathered.memory = std::move(report.memory);
   if (report.gap) gathered.gap = std::move(report.gap);
@@ -177,7 +205,8 @@ void Scheduler::submit(Slot& slot, Report report) {
       now);
   if (report.gap) core_.report_gap(settings.name, *report.gap, now);
   if (report.memory)
-    core_.remember(memory_of(settings.name), std::move(*report.memory), settings.check->takes_pings());
+    core_.remember(memory_of(settings.name), std::move(*report.memory),
+                   report.urgent || settings.check->takes_pings());
   hooks_.changed();
 }
 

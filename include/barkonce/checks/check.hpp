@@ -24,7 +24,8 @@ struct Report {
 
   // What to hand to `start` next time, if that changed. It is committed with what the observations cause.
   std::optional<std::string> memory;
-  bool more = false;  // A backlog remains: run again at once.
+  bool urgent = false;  // That memory must go to the disk now, even if no alert has changed.
+  bool more = false;    // A backlog remains: run again at once.
 };
 
 struct Run {
@@ -77,6 +78,9 @@ class Check : public std::enable_shared_from_this<Check> {
 
   // A person closed this alert by hand. True if that changes its memory, so that a run must follow.
   virtual bool forget(const std::string& /*instance*/) { return false; }
+  // What to hand to `start` if the process ended now, where that is not what is `stored`. It is asked after
+  // `forget` and `stop`, also while a run is going.
+  virtual std::optional<std::string> memory(const std::string& /*stored*/) { return std::nullopt; }
 
   virtual void clock_stepped(Duration) {}  // The wall clock jumped by this much.
   // May block. `doctor` also runs the check, and reports a `blind` result by itself.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "barkonce/checks/check.hpp"
 #include "barkonce/detect/detector.hpp"
 #include "barkonce/logs/source.hpp"
@@ -18,6 +20,8 @@ LogSources read_log_sources(const config::Section& section);
 // Patterns that are not valid are recorded in `section` and left out.
 std::vector<std::string> read_patterns(const config::Section& section, std::string_view key);
 
+class LogReader;
+
 // A check that follows logs and hands their lines to a detector, away from the loop.
 class LogCheck : public Check {
  public:
@@ -25,27 +29,35 @@ class LogCheck : public Check {
 
   virtual std::unique_ptr<Detector> detector() const = 0;  // A new one. Any thread may call it.
   virtual std::string_view kind() const = 0;
+  const LogSources& sources() const { return sources_; }
 
   void explain_with(const Causes& causes) override { causes_ = causes; }
   void start(const Start& start) override;
   void stop() override;
   void run(World& world, const Run& run, Done done) override;
   bool forget(const std::string& instance) override;
+  std::optional<std::string> memory(const std::string& stored) override;
+  void clock_stepped(Duration step) override;
   std::vector<Ailment> diagnose() const override;
 
  protected:
   const Causes& causes() const { return causes_; }
 
  private:
-  class Reader;
-
+  Report finish_read(Loop& loop);
   void listen(Loop& loop);
   void hear_news(Loop& loop);
 
   LogSources sources_;
   Causes causes_;
-  std::shared_ptr<Reader> reader_;
-  std::vector<std::string> closed_;  // By hand; the next run tells the reader, which may be busy now.
+  std::shared_ptr<LogReader> reader_;
+  bool reading_ = false;  // From the first slice of a run until the end of its last.
+
+  // The reader may be busy, so it learns of these at its next read.
+  std::set<std::string> closed_;
+  Duration closed_at_{};  // By steady time.
+  Duration step_{};
+
   Task wake_;
   std::vector<Loop::Handle> waits_;
   Duration rested_{};  // By steady time: when the runs so far will have been paid for.

@@ -28,7 +28,8 @@ class Scheduler {
   void run(const std::string& name, Task done = {});  // `done` follows a run that begins from now on.
   void run_all(Task done);
   void ping(const std::string& name, const Ping& ping, Task done);
-  void forget(const std::string& name, const std::string& instance);
+  // These alerts were closed by hand. The check's memory changes with them, and `done` follows its next run.
+  void forget(const std::string& name, const std::set<std::string>& instances, Task done);
   void clock_stepped(Duration step);
 
   bool idle() const { return running_ == 0; }
@@ -46,6 +47,7 @@ class Scheduler {
     Duration due{};    // On the steady clock,
     Duration began{};  // as is this.
     Time began_at;
+    Duration stepped{};  // How far the wall clock has jumped during this slice.
     Report gathered;
     std::vector<Task> on_this_run;
     std::vector<Task> on_next_run;
@@ -55,6 +57,7 @@ class Scheduler {
 
   Check& started(Slot& slot);
   void retire(Slot& slot);
+  void store_memory(Slot& slot);
   void arm(Slot& slot);
   void begin(Slot& slot);
   void run_slice(Slot& slot);
