@@ -7,6 +7,8 @@
 namespace barkonce {
 namespace {
 
+constexpr std::size_t long_queue = 20;
+
 Finding mute_channel(const std::string& channel, const Cause& cause) {
   return {.summary = fmt::format("channel {} is failing: {}", channel, cause.line),
           .headline = fmt::format("barkonce cannot send to {}", channel),
@@ -140,7 +142,8 @@ bool Core::has_changes() const { return urgent_memory_ || alerts_.has_changes() 
 Batch Core::take_batch(std::size_t minor_changes, Time now) {
   absorb(now);  // A state stamp must never be stored without the event that it speaks of.
   urgent_memory_ = false;
-  return {alerts_.take_changes(minor_changes), outbox_.take_changes(), std::exchange(changed_memories_, {})};
+  return {alerts_.take_changes(minor_changes), outbox_.take_changes(), std::exchange(changed_memories_, {}),
+          outbox_.waiting() >= long_queue && outbox_.in_flight()};
 }
 
 }  // namespace barkonce

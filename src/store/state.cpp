@@ -1,6 +1,7 @@
 #include "barkonce/store/state.hpp"
 
 #include "barkonce/store/history.hpp"
+#include "delivery_log.hpp"
 #include "documents.hpp"
 
 namespace barkonce {
@@ -74,6 +75,7 @@ std::map<std::string, Health> load_health(Database& database) {
 }
 
 State load_state(Database& database) {
+  if (DeliveryLog(database).exists()) commit(database, {});
   const Transaction snapshot(database, Transaction::Kind::read);
   State state{.alerts = load_alerts(database),
               .outbox = {.health = load_health(database)},
@@ -94,11 +96,15 @@ std::map<std::string, std::string> load_memories(Database& database) {
 }
 
 void commit(Database& database, const Batch& batch) {
+  DeliveryLog deliveries(database);
+  if (deliveries.append(batch)) return;
   Transaction transaction(database, Transaction::Kind::write);
+  const bool entered = deliveries.read([&](const Outbox::Changes& delivered) { write(database, delivered); });
   write(database, batch.alerts);
   write(database, batch.outbox);
   for (const auto& [owner, memory] : batch.memories) write_note(database, "memory", owner, memory);
   transaction.commit();
+  if (entered) deliveries.remove();
 }
 
 bool prune(Database& database, Time cutoff) {

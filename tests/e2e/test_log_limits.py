@@ -91,7 +91,7 @@ def test_an_instance_past_the_limit_is_told_even_if_the_shared_alert_is_on(box):
 
 def test_the_highest_count_and_one_more(box):
     box.configure(log_check(["boom"], "count = 100_001"))
-    assert "at most 100000" in box.run("validate", status=1).stderr
+    assert "at most 100000" in box.run("validate", status=78).stderr
     box.configure(log_check(["boom"], "count = 100_000"))
     box.write("app.log", "")
     for lines, state in ((0, "ok"), (99_999, "ok"), (1, "firing")):

@@ -19,6 +19,7 @@ struct Batch {
   Alerts::Changes alerts;
   Outbox::Changes outbox;
   std::map<std::string, std::optional<std::string>> memories;
+  bool more_deliveries = false;  // A long queue is being sent, so another batch is sure to follow.
 };
 
 State load_state(Database& database);
