@@ -4,6 +4,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "alternatives.hpp"
 #include "words.hpp"
 
 namespace barkonce::detect {
@@ -12,6 +13,11 @@ namespace {
 constexpr int shortest_clue = 2;
 constexpr int longest_clue = 64;
 constexpr std::size_t tolerable_gap = 20'000;  // Bytes between hits.
+
+// RE2 takes quadratic time to name a pattern's strings. So one with more alternatives is asked about in
+// shares, and a longer one is tried on every line.
+constexpr std::size_t most_alternatives = 500;
+constexpr std::size_t longest_filtered = 200'000;
 
 // RE2 gives its strings in lower case, and Vectorscan ignores the case of ASCII only. So the part of one
 // that can be searched for is its longest run of ASCII and of the East Asian scripts, which have no case.
@@ -74,26 +80,28 @@ class Trigrams {
   std::vector<std::uint32_t> counts_ = std::vector<std::uint32_t>(1 << 18);
 };
 
-// RE2 takes quadratic time to name the strings of such a pattern, so it is tried on every line.
-bool too_large_to_filter(const std::string& pattern) {
-  return pattern.size() > 200'000 || std::ranges::count(pattern, '|') > 5000;
-}
-
 }  // namespace
 
 Scanner::Scanner(const std::vector<std::string>& patterns, const RE2::Options& options,
                  ClueSearch::Method method)
     : method_(method) {
   for (const auto& text : patterns) {
-    Pattern pattern{std::make_unique<re2::FilteredRE2>(shortest_clue)};
-    int id = 0;
-    if (pattern.filter->Add(text, options, &id) != RE2::NoError)
-      throw std::invalid_argument("bad pattern: " + text);
-    std::vector<std::string> atoms;
-    if (!too_large_to_filter(text)) pattern.filter->Compile(&atoms);
-    for (const auto& atom : atoms) pattern.clues.push_back(clue_for(searchable(atom), false));
-    patterns_.push_back(std::move(pattern));
+    const auto shares = split_alternatives(text, most_alternatives);
+    for (const auto& share : shares) add(share, options);
+    whole_.push_back(shares.size() == 1 ? &patterns_.back().filter->GetRE2(0)
+                                        : &split_.emplace_back(text, options));
   }
+}
+
+void Scanner::add(const std::string& text, const RE2::Options& options) {
+  Pattern pattern{static_cast<int>(whole_.size()), std::make_unique<re2::FilteredRE2>(shortest_clue)};
+  int id = 0;
+  if (pattern.filter->Add(text, options, &id) != RE2::NoError)
+    throw std::invalid_argument("bad pattern: " + text);
+  std::vector<std::string> atoms;
+  if (text.size() <= longest_filtered) pattern.filter->Compile(&atoms);
+  for (const auto& atom : atoms) pattern.clues.push_back(clue_for(searchable(atom), false));
+  patterns_.push_back(std::move(pattern));
 }
 
 int Scanner::clue_for(const std::string& text, bool exact) {
@@ -138,7 +146,7 @@ std::optional<std::vector<int>> Scanner::choose(const Pattern& pattern) {
   double rate = chosen ? 0 : 1;
   for (const int clue : chosen.value_or(std::vector<int>{})) rate += clues_[clue].rate();
   if (rate * tolerable_gap < 1) return chosen;
-  const int opening = clue_for(opening_of(pattern.filter->GetRE2(0)), true);
+  const int opening = clue_for(opening_of(*whole_[pattern.index]), true);
   // It is not cut to end rarely, as the others are, so it must spare many hits to be worth its false alarms.
   return opening >= 0 && 2 * clues_[opening].rate() < rate ? std::vector{opening} : chosen;
 }
@@ -146,13 +154,13 @@ std::optional<std::vector<int>> Scanner::choose(const Pattern& pattern) {
 void Scanner::compile() {
   clueless_.clear();
   for (auto& clue : clues_) clue.patterns.clear();
-  for (int index = 0; index < std::ssize(patterns_); ++index) {
-    const auto chosen = choose(patterns_[index]);
-    if (!chosen) clueless_.push_back(index);
-    for (const int clue : chosen.value_or(std::vector<int>{})) {
-      auto& relying = clues_[clue].patterns;
-      if (relying.empty() || relying.back() != index) relying.push_back(index);
-    }
+  for (const Pattern& pattern : patterns_) {
+    const auto join = [&](std::vector<int>& indexes) {
+      if (indexes.empty() || indexes.back() != pattern.index) indexes.push_back(pattern.index);
+    };
+    const auto chosen = choose(pattern);
+    if (!chosen) join(clueless_);
+    for (const int clue : chosen.value_or(std::vector<int>{})) join(clues_[clue].patterns);
   }
   std::vector<int> ids;
   std::vector<ClueSearch::Wanted> wanted;

@@ -3,6 +3,7 @@
 #include <re2/filtered_re2.h>
 #include <re2/re2.h>
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -24,7 +25,7 @@ class Scanner {
   Scanner(const std::vector<std::string>& patterns, const RE2::Options& options,
           ClueSearch::Method method = ClueSearch::Method::fastest);
 
-  const RE2& pattern(int index) const { return patterns_[index].filter->GetRE2(0); }
+  const RE2& pattern(int index) const { return *whole_[index]; }
   void scan(std::string_view text, const Visit& visit);
 
  private:
@@ -37,11 +38,14 @@ class Scanner {
 
     double rate() const { return std::min(1.0, hits / (bytes + 1)); }
   };
+  // A pattern, or a share of its alternatives.
   struct Pattern {
+    int index;
     std::unique_ptr<re2::FilteredRE2> filter;
     std::vector<int> clues;  // By the filter's own numbering; -1 for a string that cannot be searched for.
   };
 
+  void add(const std::string& text, const RE2::Options& options);
   int clue_for(const std::string& text, bool exact);  // -1 if it is too short.
   std::optional<std::vector<int>> choose_atoms(const Pattern& pattern) const;
   std::optional<std::vector<int>> choose(const Pattern& pattern);
@@ -51,6 +55,8 @@ class Scanner {
 
   ClueSearch::Method method_;
   std::vector<Pattern> patterns_;
+  std::vector<const RE2*> whole_;  // In `patterns_`, or if it was split, in `split_`.
+  std::deque<RE2> split_;
   std::vector<Clue> clues_;
   std::map<std::pair<std::string, bool>, int> numbers_;  // Of the clues, by their whole text and exactness.
   std::vector<int> clueless_;                            // Patterns to try on every line.

@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 #include <random>
 
+#include "../../../src/detect/alternatives.hpp"
 #include "../../../src/detect/scanner.hpp"
 #include "barkonce/detect/detector.hpp"
 #include "barkonce/model/text.hpp"
@@ -112,4 +113,21 @@ TEST_CASE("the scanner finds the same lines with and without Vectorscan") {
   CAPTURE(patterns);
   CHECK(matched_by(detect::ClueSearch::Method::fastest, patterns, text + "\n") == expected);
   CHECK(matched_by(detect::ClueSearch::Method::portable, patterns, text + "\n") == expected);
+}
+
+TEST_CASE("a long list of alternatives is split only at its own bars") {
+  using Texts = std::vector<std::string>;
+  CHECK(detect::split_alternatives("a|b", 2) == Texts{"a|b"});
+  CHECK(detect::split_alternatives("a|b|c|d", 2) == Texts{"a|b", "c|d"});
+  CHECK(detect::split_alternatives(R"((?i)x(?P<instance>a\||[]|(]|(b|c)|\Q)|\E)+y|z)", 2) ==
+        Texts{R"((?i)x(?P<instance>a\||[]|(])+y|z)", R"((?i)x(?P<instance>(b|c)|\Q)|\E)+y|z)"});
+  CHECK(detect::split_alternatives("(?i:[[:alpha:]|]|错|c)", 2) == Texts{"(?i:[[:alpha:]|])", "(?i:错|c)"});
+}
+
+TEST_CASE("each alternative of a long list is found") {
+  std::string list = "w0x";
+  for (int number = 1; number < 1200; ++number) list += fmt::format("|w{}x", number);
+  const std::string text = "user w0x\nuser w1200x\nuser w400xw1199x\nboom\nw7x\n";
+  CHECK(matched_by(detect::ClueSearch::Method::fastest, {"user (?:" + list + ")+$", "boom"}, text) ==
+        Matched{{"user w0x", 0}, {"user w400xw1199x", 0}, {"boom", 1}});
 }
