@@ -136,12 +136,13 @@ bool Service::may_be_looping(Time now, const LoopSettings& settings) const {
 }
 
 void Service::shift(Duration step) {
+  stretch.shift(step);
   for (auto& [worker, crash] : exited) crash.at += step;
   for (auto& [worker, at] : asked) at += step;
   for (Restart& restart : restarts) restart.at += step;
   for (Crash& crash : crashes) crash.at += step;
-  for (Time* at : {&last_heard, &began, &remarked_at, &stretch.since, &tally.first, &tally.last}) *at += step;
-  for (auto* at : {&last_crash, &last_start, &stretch.until, &stretch.said}) {
+  for (Time* at : {&last_heard, &began, &remarked_at, &tally.first, &tally.last}) *at += step;
+  for (auto* at : {&last_crash, &last_start}) {
     if (*at) **at += step;
   }
   for (auto* point : {&start, &end, &end_before}) {

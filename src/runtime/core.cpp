@@ -7,6 +7,8 @@
 namespace barkonce {
 namespace {
 
+constexpr std::size_t long_queue = 20;
+
 Finding mute_channel(const std::string& channel, const Cause& cause) {
   return {.summary = fmt::format("channel {} is failing: {}", channel, cause.line),
           .headline = fmt::format("barkonce cannot send to {}", channel),
@@ -52,7 +54,8 @@ std::string Core::memory(const std::string& owner) const {
 
 void Core::remember(const std::string& owner, std::string memory, bool urgent) {
   const auto [known, first] = memories_.try_emplace(owner);
-  if (!first && known->second == memory) return;
+  // One that has not changed may still be waiting for a transaction.
+  if (!first && known->second == memory && !changed_memories_.contains(owner)) return;
   // Without its first memory, a log would be met anew after a crash, and what came since be skipped.
   urgent_memory_ = urgent_memory_ || urgent || first;
   changed_memories_[owner] = known->second = std::move(memory);
@@ -152,7 +155,8 @@ bool Core::has_changes() const { return urgent_memory_ || alerts_.has_changes() 
 Batch Core::take_batch(std::size_t minor_changes, Time now) {
   absorb(now);  // A state stamp must never be stored without the event that it speaks of.
   urgent_memory_ = false;
-  return {alerts_.take_changes(minor_changes), outbox_.take_changes(), std::exchange(changed_memories_, {})};
+  return {alerts_.take_changes(minor_changes), outbox_.take_changes(), std::exchange(changed_memories_, {}),
+          outbox_.waiting() >= long_queue && outbox_.in_flight()};
 }
 
 }  // namespace barkonce

@@ -4,6 +4,7 @@
 
 #include "barkonce/model/digest.hpp"
 #include "barkonce/store/state.hpp"
+#include "delivery_log.hpp"
 #include "documents.hpp"
 #include "query.hpp"
 
@@ -78,6 +79,7 @@ bool copy_all(Database& from, Database& to) {
   Transaction transaction(to, Transaction::Kind::write);
   for (const char* table : {"alerts", "notes", "events", "parcels", "jobs", "job_letters"})
     whole &= copy_table(from, to, table);
+  enter_deliveries(from, to);
   transaction.commit();
   return finish_copy(to, whole);
 }
@@ -89,6 +91,7 @@ bool copy_live_state(Database& from, Database& to) {
   whole &= copy_table(from, to, "events", "WHERE sequence IN (SELECT event FROM undelivered)");
   whole &= copy_table(from, to, "events", fmt::format("WHERE sequence = ({})", last_event));
   whole &= copy_table(from, to, "parcels", "WHERE event IN (SELECT event FROM undelivered)");
+  enter_deliveries(from, to);
   transaction.commit();
   return finish_copy(to, whole);
 }
@@ -106,6 +109,7 @@ bool merges_as_it_is(Database& spare, Database& database) {
 
 void merge_spare(Database& spare, Database& database) {
   constexpr const char* spare_id = "SELECT value FROM notes WHERE kind = 'spare' AND key = 'id'";
+  if (DeliveryLog(spare).exists()) commit(spare, {});
   Transaction transaction(database, Transaction::Kind::write);
   if (ask<std::string>(database, spare_id) == ask<std::string>(spare, spare_id)) return;
   const Transaction never_committed(spare, Transaction::Kind::write);

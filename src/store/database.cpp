@@ -76,11 +76,12 @@ Database::Database(std::string path, Access access) : path_(std::move(path)) {
   identities_ = identities();
 }
 
+std::string Database::file() const { return sqlite3_db_filename(handle_.get(), "main"); }
+
 Database::Identities Database::identities() const {
-  const std::string file = sqlite3_db_filename(handle_.get(), "main");
   const auto inode = [&](std::string_view suffix) -> std::uint64_t {
     struct stat status {};
-    const bool exists = stat((file + suffix.data()).c_str(), &status) == 0;
+    const bool exists = stat((file() + suffix.data()).c_str(), &status) == 0;
     return exists && (status.st_size > 0 || !suffix.empty()) ? status.st_ino : 0;
   };
   return {inode(""), inode("-wal"), inode("-shm")};

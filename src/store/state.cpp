@@ -1,6 +1,7 @@
 #include "barkonce/store/state.hpp"
 
 #include "barkonce/store/history.hpp"
+#include "delivery_log.hpp"
 #include "documents.hpp"
 
 namespace barkonce {
@@ -106,6 +107,7 @@ std::map<std::string, Health> load_health(Database& database) {
 }
 
 State load_state(Database& database, const std::optional<ReportScope>& scope) {
+  if (DeliveryLog(database).exists()) commit(database, {});
   const Transaction snapshot(database, Transaction::Kind::read);
   State state{.outbox = {.health = load_health(database)}, .memories = read_notes(database, "memory")};
   const Visitor keep = [&](const Consignment& live) {
@@ -132,11 +134,20 @@ std::map<std::string, std::string> load_memories(Database& database) {
 }
 
 void commit(Database& database, const Batch& batch) {
+  DeliveryLog deliveries(database);
+  if (deliveries.append(batch)) return;
   Transaction transaction(database, Transaction::Kind::write);
+  const bool entered =
+      deliveries.read(database, [&](const Outbox::Changes& delivered) { write(database, delivered); });
   write(database, batch.alerts);
   write(database, batch.outbox);
   for (const auto& [owner, memory] : batch.memories) write_note(database, "memory", owner, memory);
   transaction.commit();
+  if (entered) deliveries.remove();
+}
+
+void enter_deliveries(Database& source, Database& copy) {
+  DeliveryLog(source).read(copy, [&](const Outbox::Changes& delivered) { write(copy, delivered); });
 }
 
 bool prune(Database& database, Time cutoff) {

@@ -35,6 +35,7 @@ class Database {
   Database(std::string path, Access access);
 
   const std::string& path() const { return path_; }
+  std::string file() const;  // With links resolved; empty for a database in memory.
   // The file or its log has been deleted, emptied or replaced, so nobody else will see what is written.
   bool displaced() const { return identities() != identities_; }
   bool same_file() const { return identities().front() == identities_.front(); }

@@ -19,6 +19,7 @@ struct Batch {
   Alerts::Changes alerts;
   Outbox::Changes outbox;
   std::map<std::string, std::optional<std::string>> memories;
+  bool more_deliveries = false;  // A long queue is being sent, so another batch is sure to follow.
 };
 
 // What one report can touch. The posted and polled alerts that it leaves out wait for `run` or `once`.
@@ -34,6 +35,9 @@ std::map<std::string, Health> load_health(Database& database);
 std::map<std::string, std::string> load_memories(Database& database);
 
 void commit(Database& database, const Batch& batch);
+
+// The latest deliveries may be in a file beside `source`. A copy of its rows needs them too.
+void enter_deliveries(Database& source, Database& copy);
 
 // Deletes a few events from before `cutoff`, but none that is undelivered or of an alert that is ON.
 // True if there may be more; when there are none, it empties the write-ahead log.
