@@ -12,7 +12,7 @@ using namespace barkonce;
 
 namespace {
 
-const Time noon = *parse_time("2027-01-02T12:00:00Z");
+const Time midday = *parse_time("2027-01-02T12:00:00Z");
 
 // One look at a live log.
 std::vector<Observation> look(Detector& detector, Time now, std::string_view lines = "") {
@@ -51,26 +51,26 @@ Matched matched_by(detect::ClueSearch::Method method, const std::vector<std::str
 TEST_CASE("a fault keeps the rest of its window when the clock steps") {
   const Duration step = GENERATE(2h, -2h);
   const auto detector = detect_matches({.patterns = {"boom"}, .count = 2});
-  look(*detector, noon, "boom\n");
+  look(*detector, midday, "boom\n");
   detector->shift(step);
-  CHECK(with_verdict(look(*detector, noon + step + 1min, "boom\n"), Verdict::failing) > 0);
+  CHECK(with_verdict(look(*detector, midday + step + 1min, "boom\n"), Verdict::failing) > 0);
   detector->shift(step);
-  const auto later = look(*detector, noon + 2 * step + 9min);
+  const auto later = look(*detector, midday + 2 * step + 9min);
   REQUIRE(later.size() == 1);
   CHECK(later[0].verdict == Verdict::failing);
   CHECK(later[0].finding.summary.ends_with("2 matching lines in " + spoken(1min)));
-  CHECK(detector->next_change() == noon + 2 * step + 10min);
+  CHECK(detector->next_change() == midday + 2 * step + 10min);
 }
 
 TEST_CASE("each instance past the limit is named, also when the shared alert is failing already") {
   const auto detector = detect_matches({.patterns = {R"(boom (?P<instance>\w+))"}});
-  look(*detector, noon, instance_lines(0, 1000));
-  look(*detector, noon + 1s, instance_lines(0, 1000));
+  look(*detector, midday, instance_lines(0, 1000));
+  look(*detector, midday + 1s, instance_lines(0, 1000));
   CHECK(!detector->overflow());
   for (const int number : {1000, 1001}) {
-    look(*detector, noon + 1min, instance_lines(number, 1));
+    look(*detector, midday + 1min, instance_lines(number, 1));
     CHECK(detector->overflow().value_or("").ends_with(fmt::format("the latest: w{}", number)));
-    look(*detector, noon + 1min);
+    look(*detector, midday + 1min);
     CHECK(!detector->overflow());
   }
 }
@@ -79,14 +79,14 @@ TEST_CASE("instances that come and go in one backlog do not reach the limit") {
   const auto detector = detect_matches({.patterns = {R"(boom (?P<instance>\w+))"}});
   std::string lines;
   for (int number = 0; number < 3000; ++number)
-    lines += fmt::format("{} boom w{}\n", rfc3339(noon + number * 1s), number);
-  look(*detector, noon + 1h, lines);
+    lines += fmt::format("{} boom w{}\n", rfc3339(midday + number * 1s), number);
+  look(*detector, midday + 1h, lines);
   CHECK(!detector->overflow());
 }
 
 TEST_CASE("matches that have left the window are not stored") {
   const auto detector = detect_matches({.patterns = {"boom"}, .count = 100'000});
-  for (int minutes = 0; minutes < 500; ++minutes) look(*detector, noon + minutes * 1min, "boom\n");
+  for (int minutes = 0; minutes < 500; ++minutes) look(*detector, midday + minutes * 1min, "boom\n");
   CHECK(detector->save().size() < 500);
 }
 
