@@ -58,7 +58,7 @@ Alerts::Alerts(Rulebook rules, Saved saved, Time now, bool checks_run)
       for (Time* stamp : {&silence.starts, &silence.ends, &silence.updated}) *stamp -= ahead;
       changes_.silences.push_back(silence);
     }
-    silences_.emplace(silence.id, silence);
+    silences_.set(silence);
   }
   configure(std::move(rules), now);
 }
@@ -148,7 +148,7 @@ void Alerts::renew(std::string_view key, Time deadline, Time now) {
       due(reminds_at(state, policy)) || due(escalates_at(state, policy))) {
     return apply(alert, {state.seen, now, state.severity, state.permanent}, now);
   }
-  // No message is owed, so there is no need to go through the silences.
+  // No message is owed, so there is no need to look for a hold.
   ++alert.observations;
   ++failures_seen_;
   settle(alert, alert.status(), now, now);
@@ -255,30 +255,6 @@ std::vector<std::string> Alerts::resolve(const std::string& glob, const std::str
   }
   for (const auto& key : keys) review_dependants(check_of(key), now);
   return keys;
-}
-
-void Alerts::end_silence(Silence silence, Time now) {
-  if (silence.ends <= now) return;
-  silence.starts = std::min(silence.starts, now);
-  silence.ends = now;
-  set_silence(std::move(silence), now);
-}
-
-void Alerts::set_silence(Silence silence, Time now) {
-  silence.updated = now;
-  const auto old = silences_.find(silence.id);
-  const bool was_active = old != silences_.end() && old->second.active(now);
-  changes_.silences.push_back(silence);
-  silences_[silence.id] = silence;
-  for (Entry& alert : open_) {
-    if (!silence.covers(alert)) continue;
-    if (alert.state.on && silence.active(now) != was_active) {
-      record(alert, EventType::action, now).event.note =
-          was_active ? fmt::format("The silence {} was lifted.", silence.id)
-                     : fmt::format("Silenced for {} by {}.", spoken(silence.ends - now), silence.who);
-    }
-    plan(alert, now);
-  }
 }
 
 }  // namespace barkonce

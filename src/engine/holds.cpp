@@ -1,8 +1,61 @@
 // What keeps an alert from paging: silences, maintenance, its parents, an acknowledgement.
+#include <fmt/format.h>
+
 #include "barkonce/engine/alerts.hpp"
 #include "barkonce/model/text.hpp"
 
 namespace barkonce {
+namespace {
+
+// Going through the open alerts waits 1 ms for this many of them, so that a burst of silences shares one
+// pass.
+constexpr std::size_t alerts_per_wait = 50;
+
+}  // namespace
+
+// It holds from now on. Only the history's note, and the release of what it no longer holds, may wait.
+void Alerts::set_silence(Silence silence, Time now) {
+  silence.updated = now;
+  const Silence* old = silences_.find(silence.id);
+  const bool switched = silence.active(now) != (old != nullptr && old->active(now));
+  changes_.silences.push_back(silence);
+  silences_.set(silence);
+  if (open_.empty()) return;
+
+  // A process that runs no checks is gone in a moment, so it cannot wait.
+  const Duration wait(checks_run_ ? open_.size() / alerts_per_wait : 0);
+  if (!silence_news_) silence_news_ = SilenceNews{.due = now + wait};
+  silence_news_->silences.set(silence);
+  if (switched && silence_news_->switched.erase(silence.id) == 0) silence_news_->switched.insert(silence.id);
+  review_silenced(now);
+}
+
+void Alerts::end_silence(Silence silence, Time now) {
+  if (silence.ends <= now) return;
+  silence.starts = std::min(silence.starts, now);
+  silence.ends = now;
+  set_silence(std::move(silence), now);
+}
+
+void Alerts::forget_silences(Time ended_by) {
+  std::ranges::move(silences_.forget_ended(ended_by), std::back_inserter(changes_.forgotten_silences));
+}
+
+void Alerts::review_silenced(Time now) {
+  if (!silence_news_ || now < silence_news_->due) return;
+  for (Entry& alert : open_) {
+    const Silence* silence = silence_news_->silences.longest(alert.key, alert.labels(), std::nullopt);
+    if (silence == nullptr) continue;
+    if (alert.state.on && silence_news_->switched.contains(silence->id)) {
+      record(alert, EventType::action, now).event.note =
+          silence->active(silence->updated)
+              ? fmt::format("Silenced for {} by {}.", spoken(silence->ends - silence->updated), silence->who)
+              : fmt::format("The silence {} was lifted.", silence->id);
+    }
+    plan(alert, now);
+  }
+  silence_news_.reset();
+}
 
 std::optional<Holding> Alerts::holding(const Alert& alert, Time now) const {
   if (auto quiet = quiet_time(alert, now)) return quiet;
@@ -15,10 +68,9 @@ std::optional<Holding> Alerts::quiet_time(const Alert& alert, Time now) const {
   const auto consider = [&](Hold hold, const std::string& by, Time until) {
     if (!longest || longest->until < until) longest = {hold, by, until};
   };
-  const Labels labels = silences_.empty() ? Labels{} : alert.labels();
-  for (const auto& [id, silence] : silences_) {
-    if (silence.active(now) && silence.covers(alert.key, labels)) consider(Hold::silence, id, silence.ends);
-  }
+  const Labels labels = silences().empty() ? Labels{} : alert.labels();
+  if (const Silence* silence = silences_.longest(alert.key, labels, now))
+    consider(Hold::silence, silence->id, silence->ends);
   for (const Maintenance& window : rules_.maintenance) {
     if (!window.covers(alert)) continue;
     if (const auto span = window.next(now); span.starts <= now)

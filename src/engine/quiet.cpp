@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "barkonce/model/digest.hpp"
+#include "barkonce/model/json_text.hpp"
 #include "barkonce/model/text.hpp"
 
 namespace barkonce {
@@ -13,6 +14,11 @@ namespace barkonce {
 bool Matcher::matches(std::string_view label) const {
   if (regex && !compiled) compiled = std::make_shared<RE2>(value, RE2::Quiet);
   return (regex ? RE2::FullMatch(label, *compiled) : label == value) == equal;
+}
+
+bool is_classic_name(std::string_view name) {
+  static const RE2 classic(R"([a-zA-Z_]\w*)");
+  return RE2::FullMatch(name, classic);
 }
 
 bool all_match(const std::vector<Matcher>& matchers, const Labels& labels) {
@@ -25,14 +31,14 @@ bool Silence::covers(const std::string& key, const Labels& labels) const {
 }
 
 std::string Silence::subject() const {
-  std::vector<std::string> parts;
-  parts.reserve(matchers.size());
+  if (!glob.empty()) return glob;
+  std::string text = "{";
   for (const Matcher& each : matchers) {
-    parts.push_back(fmt::format("{}{}\"{}\"", each.name,
-                                each.regex ? (each.equal ? "=~" : "!~") : (each.equal ? "=" : "!="),
-                                each.value));
+    if (text.size() > 1) text += ',';
+    is_classic_name(each.name) ? void(text += each.name) : append_json(text, each.name);
+    append_json(text += each.regex ? (each.equal ? "=~" : "!~") : (each.equal ? "=" : "!="), each.value);
   }
-  return glob.empty() ? fmt::format("{{{}}}", fmt::join(parts, ",")) : glob;
+  return text + '}';
 }
 
 std::string new_silence_id() {

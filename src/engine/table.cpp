@@ -139,6 +139,7 @@ void Alerts::schedule_all(Time now) {
 }
 
 void Alerts::tick(Time now) {
+  review_silenced(now);
   while (!agenda_.empty() && agenda_.begin()->due <= now) {
     Entry& alert = *agenda_.begin();
     agenda_.erase(agenda_.begin());
@@ -148,7 +149,8 @@ void Alerts::tick(Time now) {
 }
 
 std::optional<Time> Alerts::next_tick() const {
-  return agenda_.empty() ? std::nullopt : std::optional(*agenda_.begin()->due);
+  const auto next = agenda_.empty() ? std::nullopt : std::optional(*agenda_.begin()->due);
+  return silence_news_ ? std::min(silence_news_->due, next.value_or(Time::max())) : next;
 }
 
 void Alerts::shift(Duration step, Time now) {
@@ -159,10 +161,9 @@ void Alerts::shift(Duration step, Time now) {
     for (Time* stamp : {&alert->since, &alert->seen_at, &alert->stop.at}) *stamp += step;
     touch(*alert);
   }
-  for (auto& [id, silence] : silences_) {
-    for (Time* stamp : {&silence.starts, &silence.ends, &silence.updated}) *stamp += step;
-    changes_.silences.push_back(silence);
-  }
+  silences_.shift(step);
+  for (const auto& [id, silence] : silences()) changes_.silences.push_back(silence);
+  if (silence_news_) silence_news_->due += step;
   for (auto& [check, looked] : looked_) looked = {looked.began + step, looked.cleared + step};
   schedule_all(now);
 }
@@ -180,11 +181,7 @@ void Alerts::forget_old(Time now) {
     }
   }
   erase(gone);
-  std::erase_if(silences_, [&](const auto& entry) {
-    if (entry.second.ends >= now - memory) return false;
-    changes_.forgotten_silences.push_back(entry.first);
-    return true;
-  });
+  forget_silences(now - memory);
 }
 
 void Alerts::touch(Entry& alert) {

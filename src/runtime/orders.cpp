@@ -52,8 +52,8 @@ void silence(const Call& call) {
   if (silence.glob.empty() || silence.ends <= silence.starts)
     throw Refusal("a silence needs a glob and a duration above zero");
   call.alerts.set_silence(silence, call.now);
-  const auto count =
-      std::ranges::count_if(call.alerts.all(), [&](const Alert* alert) { return silence.covers(*alert); });
+  int count = 0;
+  call.alerts.each([&](const Alert& alert) { count += silence.covers(alert) ? 1 : 0; });
   call.done({{"id", silence.id}, {"glob", silence.glob}, {"until", rfc3339(silence.ends)}, {"count", count}});
 }
 

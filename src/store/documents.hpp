@@ -13,7 +13,7 @@ BARKONCE_STORED(Audience, receipts, over)
 BARKONCE_STORED(Breaker, failures, open_until)
 BARKONCE_STORED(Health, breaker, halted_until, not_before, delivered_at, error, memory, settings, credential)
 BARKONCE_STORED(Matcher, name, value, regex, equal)
-BARKONCE_STORED(Silence, id, glob, matchers, starts, ends, updated, who, comment)
+BARKONCE_STORED(Silence, id, glob, matchers, starts, ends, updated, who, comment, annotations)
 
 template <class T>
 T from_document(const Database& database, std::string_view text) {

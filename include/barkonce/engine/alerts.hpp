@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "barkonce/engine/quiet.hpp"
+#include "barkonce/engine/silences.hpp"
 
 namespace barkonce {
 
@@ -94,6 +94,7 @@ class Alerts {
   std::vector<std::string> resolve(const std::string& glob, const std::string& who, Time now);
   void set_silence(Silence silence, Time now);  // Adds it, or replaces the one with its id.
   void end_silence(Silence silence, Time now);
+  void forget_silences(Time ended_by);
 
   void tick(Time now);
   std::optional<Time> next_tick() const;
@@ -109,7 +110,8 @@ class Alerts {
   std::optional<std::string> no_room() const;  // Why no new alert may be pushed, if that is so.
   std::size_t size() const { return alerts_.size(); }
   std::optional<Holding> holding(const Alert& alert, Time now) const;
-  const std::map<std::string, Silence>& silences() const { return silences_; }
+  const std::map<std::string, Silence>& silences() const { return silences_.by_id(); }
+  const Silences& silence_index() const { return silences_; }
   const Rulebook& rules() const { return rules_; }
   Event event_for(const Alert& alert, EventType type, Time now) const;  // Not yet part of the history.
   void enter(Event& event);  // Gives an event its place in the history.
@@ -176,6 +178,7 @@ class Alerts {
   void touch(Entry& alert);
   void erase(const std::set<Entry*>& gone);
 
+  void review_silenced(Time now);
   std::optional<Holding> quiet_time(const Alert& alert, Time now) const;
   const Alert* open_parent(const Alert& alert, bool on) const;
   bool awaits_parent(const Alert& alert, Time now);
@@ -192,6 +195,13 @@ class Alerts {
     Time cleared;  // When one of its alerts last turned OFF.
   };
 
+  // Silences that have changed since the open alerts were last gone through.
+  struct SilenceNews {
+    Time due;
+    Silences silences;
+    std::set<std::string> switched;  // Those of them that began or were lifted.
+  };
+
   Rulebook rules_;
   Time started_;
   bool checks_run_;
@@ -202,7 +212,8 @@ class Alerts {
   boost::unordered_flat_set<std::unique_ptr<Entry>, ByKey, ByKey> alerts_;
   mutable Sorted<&Entry::in_open, Key> open_;  // Mutable as a set of pointers would be: in what it links.
   Sorted<&Entry::in_agenda, Due> agenda_;
-  std::map<std::string, Silence> silences_;
+  Silences silences_;
+  std::optional<SilenceNews> silence_news_;
   std::map<std::string, Looked, std::less<>> looked_;
   std::multimap<std::string, std::string, std::less<>> dependants_;  // Parent check to child check.
   Effects effects_;

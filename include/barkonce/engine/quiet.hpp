@@ -24,6 +24,7 @@ struct Matcher {
   bool matches(std::string_view label) const;
 };
 
+bool is_classic_name(std::string_view name);  // Fit for an Alertmanager before 0.27, and without quotes.
 bool all_match(const std::vector<Matcher>& matchers, const Labels& labels);
 
 struct Silence {
@@ -35,6 +36,7 @@ struct Silence {
   Time updated;
   std::string who;
   std::string comment;
+  Labels annotations;
 
   bool covers(const Alert& alert) const {
     return covers(alert.key, glob.empty() ? alert.labels() : Labels{});
