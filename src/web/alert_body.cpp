@@ -82,7 +82,7 @@ std::string PostedAlert::problem() const {
     if (pairs->size() > most_labels)
       return fmt::format("an alert may have at most {} {}s", most_labels, what);
     for (const auto& [name, value] : *pairs) {
-      if (!is_label_name(name)) return fmt::format(R"(invalid {} name "{}")", what, name);
+      if (name.empty()) return fmt::format(R"(invalid {} name "")", what);
       size += name.size() + value.size();
     }
   }

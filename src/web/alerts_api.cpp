@@ -1,4 +1,4 @@
-// GET /api/v2/alerts and /api/v2/status.
+// GET /api/v2/alerts, and what Alertmanager tells of itself.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 #include "barkonce/runtime/runtime.hpp"
 #include "handlers.hpp"
 #include "posted.hpp"
+#include "refused.hpp"
 
 namespace barkonce::web {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::size_t alerts_per_piece = 250;
 
 struct Selection {
   std::vector<Matcher> filters;
-  std::optional<Matcher> receiver;
+  std::vector<Matcher> receiver;
   bool active;
   bool silenced;
   bool inhibited;
@@ -27,6 +28,18 @@ bool read_flag(const Fields& query, const char* name) {
   return word.empty() || word == "true" || word == "1" || word == "t" || word == "yes" || word == "on";
 }
 
+// A channel is a receiver whose only label is its `name`.
+std::vector<Matcher> read_receiver_filters(const Fields& query) {
+  auto matchers = read_filters(query, "receiver_matchers");
+  if (const auto pattern = query.text("receiver"); !pattern.empty())
+    compile(matchers.emplace_back(Matcher{"name", pattern, true}));
+  return matchers;
+}
+
+bool is_wanted(const std::vector<Matcher>& receiver, const std::string& channel) {
+  return all_match(receiver, {{"name", channel}});
+}
+
 std::string receipt_for_check(const Alert& alert) {
   const Finding finding = alert.finding();
   PostedAlert posted;
@@ -35,26 +48,30 @@ std::string receipt_for_check(const Alert& alert) {
   return Receipt::write(posted, *alert.state.failing_since);
 }
 
+void append_receiver(std::string& json, std::string_view name) {
+  append_json(json += json.back() == '[' ? R"({"name":)" : R"(,{"name":)", name);
+  json += '}';
+}
+
 void append_alert(std::string& json, const Alerts& alerts, const Alert& alert, const Selection& wanted,
                   Time now) {
   const bool posted = alert.source == Source::posted;
   if (posted ? alert.state.seen != Verdict::failing : !alert.state.on) return;
+  if (alert.key == refused_alerts) return;  // A post that is refused must leave the list as it was.
   const Labels labels = alert.labels();
   if (!all_match(wanted.filters, labels)) return;
   const auto& channels = alerts.rules().policy(alert.key).notify;
-  if (wanted.receiver &&
-      std::ranges::none_of(channels, [&](const auto& name) { return wanted.receiver->matches(name); }))
+  if (!wanted.receiver.empty() &&
+      std::ranges::none_of(channels, [&](const auto& name) { return is_wanted(wanted.receiver, name); }))
     return;
 
   std::string silenced_by;
-  for (const auto& [id, silence] : alerts.silences()) {
-    if (silence.active(now) && silence.covers(alert.key, labels))
-      append_json(silenced_by += silenced_by.empty() ? "" : ",", id);
-  }
+  for (const Silence* silence : alerts.silence_index().covering(alert.key, labels, now))
+    append_json(silenced_by += silenced_by.empty() ? "" : ",", silence->id);
   std::string inhibited_by;
-  if (const auto held = alerts.holding(alert, now);
-      held && held->hold != Hold::silence && held->hold != Hold::ack)
-    append_json(inhibited_by, held->by);
+  const auto held = alerts.holding(alert, now);
+  if (held && held->hold != Hold::silence && held->hold != Hold::ack) append_json(inhibited_by, held->by);
+  const std::string muted_by = held && held->hold == Hold::maintenance ? inhibited_by : "";
   const bool active = silenced_by.empty() && inhibited_by.empty();
   if ((active && !wanted.active) || (!silenced_by.empty() && !wanted.silenced) ||
       (!inhibited_by.empty() && !wanted.inhibited))
@@ -67,12 +84,9 @@ void append_alert(std::string& json, const Alerts& alerts, const Alert& alert, c
       R"(,{},"startsAt":"{}","endsAt":"{}","updatedAt":"{}","fingerprint":"{:016x}","receivers":[)",
       receipt.members, rfc3339(receipt.starts), rfc3339(alert.deadline.value_or(now + 5min)),
       rfc3339(alert.seen_at), fingerprint_of(labels));
-  for (const auto& channel : channels) {
-    append_json(json += json.back() == '[' ? R"({"name":)" : R"(,{"name":)", channel);
-    json += '}';
-  }
-  json += fmt::format(R"(],"status":{{"state":"{}","silencedBy":[{}],"inhibitedBy":[{}]}}}})",
-                      active ? "active" : "suppressed", silenced_by, inhibited_by);
+  for (const auto& channel : channels) append_receiver(json, channel);
+  json += fmt::format(R"(],"status":{{"state":"{}","silencedBy":[{}],"inhibitedBy":[{}],"mutedBy":[{}]}}}})",
+                      active ? "active" : "suppressed", silenced_by, inhibited_by, muted_by);
 }
 
 }  // namespace
@@ -80,11 +94,10 @@ void append_alert(std::string& json, const Alerts& alerts, const Alert& alert, c
 void get_alerts(const Call& call) {
   const Fields query(call.request.query);
   Selection wanted{.filters = read_filters(query),
+                   .receiver = read_receiver_filters(query),
                    .active = read_flag(query, "active"),
                    .silenced = read_flag(query, "silenced"),
                    .inhibited = read_flag(query, "inhibited")};
-  if (const auto receiver = query.text("receiver"); !receiver.empty())
-    compile(*(wanted.receiver = Matcher{"receiver", receiver, true}));
 
   HttpResponse response = json_response(200, "[");
   response.more = [&runtime = call.runtime, wanted, last = std::optional<std::string>(""),
@@ -101,6 +114,17 @@ void get_alerts(const Call& call) {
   };
   call.respond(std::move(response));
 }
+
+void get_receivers(const Call& call) {
+  const auto wanted = read_receiver_filters(Fields(call.request.query));
+  std::string json = "[";
+  for (const Destination& channel : call.runtime.settings().destinations) {
+    if (is_wanted(wanted, channel.name)) append_receiver(json, channel.name);
+  }
+  call.respond(json_response(200, json + "]"));
+}
+
+void get_readiness(const Call& call) { call.respond(text_response(200, "OK")); }
 
 void get_status(const Call& call) {
   // amtool reads the configuration as Alertmanager's, and warns about any version but its own.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 
@@ -22,6 +23,30 @@ std::string unescaped(std::string_view value) {
     text += !escape ? value[i] : value[++i] == 'n' ? '\n' : value[i];
   }
   return text;
+}
+
+// With the further escapes, such as \t, that came with UTF-8 names.
+std::string unquoted(const std::string& quoted) {
+  const Json text = parse_json('"' + quoted + '"');
+  return text.is_string() ? text_of(text) : unescaped(quoted);
+}
+
+Matcher read_filter(const std::string& filter) {
+  static const RE2 form(R"re((?s)\s*(?:"((?:[^"\\]|\\.)+)"|([^\s{}!=~,\\"'`]+))\s*(=~|=|!=|!~)\s*)re"
+                        R"re((?:"((?:[^"\\]|\\.)*)"|((?:[^"\\]|\\.?)*?))\s*)re");
+  std::string quoted_name;
+  std::string name;
+  std::string sign;
+  std::string quoted;
+  std::string bare;
+  if (!RE2::FullMatch(filter, form, &quoted_name, &name, &sign, &quoted, &bare))
+    throw invalid(400, "bad matcher format: " + filter);
+  // Where Alertmanager's two parsers both take a filter, the older one decides what it means.
+  const bool classic = is_classic_name(name) || !bare.empty();
+  Matcher matcher{name + unquoted(quoted_name), classic ? unescaped(quoted + bare) : unquoted(quoted),
+                  sign.ends_with('~'), sign[0] == '='};
+  compile(matcher);
+  return matcher;
 }
 
 }  // namespace
@@ -48,18 +73,12 @@ std::optional<Time> read_time(std::string_view text, std::string_view field) {
   return *time == std::chrono::sys_days{std::chrono::year{1} / 1 / 1} ? std::nullopt : time;
 }
 
-bool is_label_name(std::string_view name) {
-  const auto digit = [](char c) { return c >= '0' && c <= '9'; };
-  return !name.empty() && !digit(name[0]) && std::ranges::all_of(name, [&](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || digit(c);
-  });
-}
-
-std::string masked_label(std::string_view name, std::string_view value) {
-  // A name such as `password` gives its value away. Kubernetes, though, puts a mere name under `secret`.
+Labels::value_type masked_label(std::string_view name, std::string_view value) {
+  // Kubernetes puts a mere name under `secret`.
   const std::string lead = name == "secret" ? "" : fmt::format("{}=", name);
   const std::string masked = mask_secrets(lead + std::string(value));
-  return masked.starts_with(lead) ? masked.substr(lead.size()) : mask_secrets(value);
+  if (masked.starts_with(lead)) return {std::string(name), masked.substr(lead.size())};
+  return {mask_secrets(name), mask_secrets(value)};
 }
 
 void compile(const Matcher& matcher) {
@@ -70,20 +89,9 @@ void compile(const Matcher& matcher) {
         400, fmt::format("invalid regular expression for {}: {}", matcher.name, matcher.compiled->error()));
 }
 
-std::vector<Matcher> read_filters(const Fields& query) {
-  static const RE2 form(
-      R"re((?s)\s*([a-zA-Z_:][\w:]*)\s*(=~|=|!=|!~)\s*(?:"((?:[^"\\]|\\.)*)"|((?:[^"\\]|\\.?)*?))\s*)re");
+std::vector<Matcher> read_filters(const Fields& query, std::string_view name) {
   std::vector<Matcher> matchers;
-  for (const auto& filter : query.all("filter")) {
-    std::string name;
-    std::string sign;
-    std::string quoted;
-    std::string bare;
-    if (!RE2::FullMatch(filter, form, &name, &sign, &quoted, &bare))
-      throw invalid(400, "bad matcher format: " + filter);
-    compile(
-        matchers.emplace_back(Matcher{name, unescaped(quoted + bare), sign.ends_with('~'), sign[0] == '='}));
-  }
+  std::ranges::transform(query.all(name), std::back_inserter(matchers), read_filter);
   return matchers;
 }
 

@@ -16,11 +16,11 @@ constexpr int code_required = 602;
 
 void expect_json(const HttpRequest& request);
 std::optional<Time> read_time(std::string_view text, std::string_view field);  // Unset for Go's zero time.
-bool is_label_name(std::string_view name);
-std::string masked_label(std::string_view name, std::string_view value);
+// Secrets are masked in both, and a name such as `password` gives its value away.
+Labels::value_type masked_label(std::string_view name, std::string_view value);
 
 void compile(const Matcher& matcher);  // Refuses a bad regular expression.
-std::vector<Matcher> read_filters(const Fields& query);
+std::vector<Matcher> read_filters(const Fields& query, std::string_view name = "filter");
 
 using barkonce::append_json;
 void append_json(std::string& json, const Labels& labels);  // As an object.

@@ -6,6 +6,8 @@
 namespace barkonce::web {
 
 void get_alerts(const Call& call);
+void get_receivers(const Call& call);
+void get_readiness(const Call& call);
 void get_status(const Call& call);
 void get_silences(const Call& call);
 void post_silence(const Call& call);

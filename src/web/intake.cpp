@@ -63,7 +63,9 @@ void Intake::post(const Call& call) {
       if (const auto problem = posted.problem(); problem.empty()) {
         take(post, posted);
       } else if (!post.refusal) {
-        post.refusal = invalid(400, fmt::format("alert {}: {}", &posted - alerts.data(), problem));
+        const std::string name = quotable(value_of(posted.labels, "alertname"), 200);
+        post.refusal = invalid(400, fmt::format("alert {}{}: {}", &posted - alerts.data(),
+                                                name.empty() ? "" : " (" + name + ")", problem));
       }
     }
   });

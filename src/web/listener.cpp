@@ -9,6 +9,7 @@
 #include "barkonce/model/text.hpp"
 #include "handlers.hpp"
 #include "intake.hpp"
+#include "refused.hpp"
 #include "server.hpp"
 
 namespace barkonce::web {
@@ -31,6 +32,7 @@ struct Route {
 std::vector<Route> routes_with(Intake& intake) {
   return {{"POST", "/api/v2/alerts", [&intake](const Call& call) { intake.post(call); }},
           {"GET", "/api/v2/alerts", get_alerts},
+          {"GET", "/api/v2/receivers", get_receivers},
           {"GET", "/api/v2/status", get_status},
           {"GET", "/api/v2/silences", get_silences},
           {"POST", "/api/v2/silences", post_silence},
@@ -39,6 +41,8 @@ std::vector<Route> routes_with(Intake& intake) {
           {"GET", "/ping/*", take_ping, true},
           {"POST", "/ping/*", take_ping, true},
           {"GET", "/healthz", get_health, true},
+          {"GET", "/-/healthy", get_readiness, true},
+          {"GET", "/-/ready", get_readiness, true},
           {"GET", "/metrics", get_metrics},
           {"GET", "/", show_overview},
           {"GET", "/alert", show_alert},
@@ -131,6 +135,12 @@ struct Listener::Parts {
     }
   }
 
+  // A stranger must not be able to page anyone.
+  void refused(const HttpRequest& request, const HttpResponse& response) const {
+    if (loses_alerts(request, response) && has_token(request, token))
+      report_refusal(runtime, request, response);
+  }
+
   Runtime& runtime;
   Intake intake;
   std::vector<Route> routes = routes_with(intake);
@@ -172,7 +182,8 @@ void Listener::apply(const std::optional<Listen>& listen) {
     if (!parts.server) {
       parts.server = std::make_unique<Server>(
           parts.runtime.world().loop(),
-          Server::Hooks{std::bind_front(&Parts::admit, &parts), std::bind_front(&Parts::handle, &parts)});
+          Server::Hooks{std::bind_front(&Parts::admit, &parts), std::bind_front(&Parts::handle, &parts),
+                        std::bind_front(&Parts::refused, &parts)});
     }
     parts.server->listen(*listen);
     parts.token = listen->token;

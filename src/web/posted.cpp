@@ -21,7 +21,8 @@ bool reads_back(const LabelViews& labels) {
   if (name.empty() || name.find('/') != std::string_view::npos || name.starts_with(posted_prefix))
     return false;
   return std::ranges::all_of(labels, [](const auto& label) {
-    return label.second.find_first_of("=#", label.second.find(',')) == std::string_view::npos;
+    return label.first.find_first_of(",=#") == std::string_view::npos &&
+           label.second.find_first_of("=#", label.second.find(',')) == std::string_view::npos;
   });
 }
 
@@ -48,7 +49,10 @@ std::optional<Severity> severity_of(std::string_view label) {
 Labels masked(const LabelViews& labels) {
   Labels safe;
   safe.reserve(labels.size());
-  for (const auto& [name, value] : labels) safe.emplace_back(name, masked_label(name, value));
+  for (const auto& [name, value] : labels) {
+    const auto label = masked_label(name, value);
+    add_label(safe, label.first, label.second);
+  }
   return safe;
 }
 

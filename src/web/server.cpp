@@ -145,10 +145,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // A client that is part of the way through a request is told why, if that takes no waiting.
   void cut_off(int status, const std::string& why) {
-    if (!tls_ && (phase_ == Phase::head || phase_ == Phase::body)) {
+    if (phase_ == Phase::head || phase_ == Phase::body) {
+      const HttpResponse response = text_response(status, why);
+      hub_->hooks.refused(parser_->request, response);
       Error ignored;
-      socket_.send(asio::buffer(head_of(text_response(status, why)) + "Connection: close\r\n\r\n" + why), 0,
-                   ignored);
+      if (!tls_)
+        socket_.send(asio::buffer(head_of(response) + "Connection: close\r\n\r\n" + why), 0, ignored);
     }
     close();
   }
@@ -248,6 +250,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void respond(HttpResponse response) {
+    if (response.status >= 400 && socket_.is_open()) hub_->hooks.refused(parser_->request, response);
     enter(Phase::answering, body_time);
     output_ = head_of(response);
     chunked_ = response.more && stays_open();

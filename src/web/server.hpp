@@ -17,6 +17,8 @@ class Server {
     // Judges a request by its head: how much of its body to keep. Throws Refusal.
     std::function<std::size_t(const HttpRequest&)> admit;
     std::function<void(const HttpRequest&, Respond)> handle;
+    // Hears of every error that is answered, with as much of the request as had been read.
+    std::function<void(const HttpRequest&, const HttpResponse&)> refused;
   };
 
   Server(Loop& loop, Hooks hooks);

@@ -34,6 +34,8 @@ Json silence_json(const Silence& silence, Time now) {
   for (const Matcher& each : matchers_of(silence))
     matchers.push_back(
         {{"name", each.name}, {"value", each.value}, {"isRegex", each.regex}, {"isEqual", each.equal}});
+  Json annotations = Json::object();
+  for (const auto& [name, value] : silence.annotations) annotations[name] = value;
   return {{"id", silence.id},
           {"status", {{"state", state_of(silence, now)}}},
           {"updatedAt", rfc3339(silence.updated)},
@@ -41,7 +43,14 @@ Json silence_json(const Silence& silence, Time now) {
           {"createdBy", silence.who},
           {"startsAt", rfc3339(silence.starts)},
           {"endsAt", rfc3339(silence.ends)},
+          {"annotations", std::move(annotations)},
           {"matchers", std::move(matchers)}};
+}
+
+// Active ones by their end, then pending ones by their start, then those that expired last.
+std::pair<int, Duration> place_in_list(const Silence& silence, Time now) {
+  if (silence.ends <= now) return {2, now - silence.ends};
+  return silence.active(now) ? std::pair(0, silence.ends - now) : std::pair(1, silence.starts - now);
 }
 
 const Json& field(const Json& object, const char* name, Json::value_t type, bool required = true) {
@@ -61,14 +70,26 @@ Matcher read_matcher(const Json& json) {
   Matcher matcher{text_field(json, "name"), text_field(json, "value"),
                   field(json, "isRegex", Json::value_t::boolean) == true,
                   field(json, "isEqual", Json::value_t::boolean, false) != false};
-  if (!is_label_name(matcher.name))
-    throw invalid(400, fmt::format(R"(invalid label name "{}")", matcher.name));
+  if (matcher.name.empty()) throw invalid(400, R"(invalid label name "")");
   // Labels are stored masked, so that is how they are matched.
-  if (!matcher.regex) matcher.value = masked_label(matcher.name, matcher.value);
+  auto [name, value] = masked_label(matcher.name, matcher.value);
+  matcher.name = std::move(name);
+  if (!matcher.regex) matcher.value = std::move(value);
   if (matcher.regex && mask_secrets(matcher.value) != matcher.value)
     throw invalid(400, fmt::format("the regular expression for {} seems to hold a secret", matcher.name));
   compile(matcher);
   return matcher;
+}
+
+Labels read_annotations(const Json& silence) {
+  Labels annotations;
+  const Json& given = field(silence, "annotations", Json::value_t::object, false);
+  for (const auto& each : given.items()) {
+    if (!each.value().is_string()) throw malformed(400, "an annotation must be of type string");
+    const auto [name, value] = masked_label(each.key(), text_of(each.value()));
+    add_label(annotations, name, value);
+  }
+  return annotations;
 }
 
 Silence read_silence(const HttpRequest& request, Time now) {
@@ -84,7 +105,8 @@ Silence read_silence(const HttpRequest& request, Time now) {
                   .starts = time("startsAt"),
                   .ends = time("endsAt"),
                   .who = quotable(text_field(json, "createdBy"), 200),
-                  .comment = quotable(text_field(json, "comment"), 4000)};
+                  .comment = quotable(text_field(json, "comment"), 4000),
+                  .annotations = read_annotations(json)};
   for (const Json& each : field(json, "matchers", Json::value_t::array))
     silence.matchers.push_back(read_matcher(each));
 
@@ -104,17 +126,12 @@ Silence read_silence(const HttpRequest& request, Time now) {
   return silence;
 }
 
-const Silence* find_silence(const Alerts& alerts, const std::string& id) {
-  const auto found = alerts.silences().find(id);
-  return found == alerts.silences().end() ? nullptr : &found->second;
-}
-
 const Silence* named_in_path(const Call& call) {
   static const RE2 uuid("[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}");
   const std::string id = lower(call.rest);
   if (!RE2::FullMatch(id, uuid))
     throw malformed(422, fmt::format(R"(silenceID in path must be of type uuid: "{}")", id), code_bad_format);
-  return find_silence(call.runtime.core().alerts(), id);
+  return call.runtime.core().alerts().silence_index().find(id);
 }
 
 // A silence keeps its id unless the change would rewrite what it has already done.
@@ -137,9 +154,7 @@ void get_silences(const Call& call) {
     };
     if (std::ranges::all_of(filters, has)) found.push_back(&silence);
   }
-  std::ranges::sort(found, {}, [&](const Silence* each) {
-    return std::tuple(each->ends <= now, !each->active(now), each->ends);
-  });
+  std::ranges::sort(found, {}, [&](const Silence* each) { return place_in_list(*each, now); });
   std::string json;
   for (const Silence* silence : found) json += (json.empty() ? "" : ",") + dump(silence_json(*silence, now));
   call.respond(json_response(200, "[" + json + "]"));
@@ -149,17 +164,19 @@ void post_silence(const Call& call) {
   const Time now = call.runtime.now();
   Alerts& alerts = call.runtime.core().alerts();
   Silence silence = read_silence(call.request, now);
-  const Silence* old = find_silence(alerts, silence.id);
+  const Silence* old = alerts.silence_index().find(silence.id);
   if (old == nullptr && !silence.id.empty()) throw invalid(404, "silence not found");
   const bool replaces = old == nullptr || !can_update(*old, silence, now);
+  const bool ends_old = replaces && old != nullptr && old->ends > now;
   if (replaces) {
+    if (alerts.silences().size() >= most_silences) alerts.forget_silences(now);  // Expired ones make room.
     if (alerts.silences().size() >= most_silences)
       throw invalid(429, fmt::format("there are {} silences already, which is the limit", most_silences));
     silence.id = new_silence_id();
     silence.starts = std::max(silence.starts, now);
   }
   alerts.set_silence(silence, now);
-  if (replaces && old != nullptr) alerts.end_silence(*old, now);
+  if (ends_old) alerts.end_silence(*old, now);
   call.respond_when_stored(json_response(200, dump({{"silenceID", silence.id}})));
 }
 
@@ -172,7 +189,7 @@ void get_silence(const Call& call) {
 void delete_silence(const Call& call) {
   const Time now = call.runtime.now();
   const Silence* silence = named_in_path(call);
-  if (silence == nullptr) throw invalid(500, "silence not found");  // As Alertmanager 0.25 has it.
+  if (silence == nullptr) throw invalid(404, "silence not found");
   call.runtime.core().alerts().end_silence(*silence, now);
   call.respond_when_stored({});
 }

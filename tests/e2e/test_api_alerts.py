@@ -46,7 +46,7 @@ def test_an_alert_is_listed_with_every_field(api):
     assert listed == {"labels": {"alertname": "X", "sev": "hi"}, "annotations": annotations,
                       "generatorURL": "http://prometheus.example/graph", "fingerprint": "9001c42e7fd28a5f",
                       "receivers": [{"name": "hook"}],
-                      "status": {"state": "active", "silencedBy": [], "inhibitedBy": []}}
+                      "status": {"state": "active", "silencedBy": [], "inhibitedBy": [], "mutedBy": []}}
 
 
 def test_overlapping_posts_keep_the_earliest_start_and_the_latest_words(api):
@@ -108,6 +108,9 @@ def test_no_two_label_sets_share_a_key(box, api):
             {"alertname": "A/a=1", "b": "2"}, {"alertname": "A/a=1,b=2"}, {"a": "1", "b": "2"},
             {"alertname": "A", "a": "x\ny"}, {"alertname": "A", "a": "x y"}, {"alertname": "A", "a": "x,y"},
             {"alertname": "A", "a": "x" * 3000 + "1"}, {"alertname": "A", "a": "x" * 3000 + "2"},
+            {"alertname": "A", "a=1,b": "2"}, {"alertname": "A", "a=x": "y"}, {"alertname": "A", "a": "x=y"},
+            {"alertname": "A", "a": "x", "y,z": "1"}, {"alertname": "A", "a": "x,y", "z": "1"},
+            {"alertname": "A", "a\nb": "1"}, {"alertname": "A", "a b": "1"},
             {"alertname": "barkonce"}, {"alertname": "posted:barkonce"}]
     for _ in range(2):
         api.post(*[{"labels": labels} for labels in sets])
@@ -151,7 +154,7 @@ def test_a_body_outside_the_schema_stores_nothing(api, body, status, code):
 
 
 def test_a_bad_alert_is_named_and_the_rest_are_taken(api):
-    for bad, words in [({"labels": {}}, "at least one label"), (alert(**{"9lives": "x"}), "9lives"),
+    for bad, words in [({"labels": {}}, "at least one label"), (alert(**{"": "x"}), "invalid label name"),
                        (alert(starts=stamp(9), ends=stamp(5)), "start time"),
                        (alert(**{f"l{n}": "x" for n in range(128)}), "at most 128 labels"),
                        (alert(annotations={"a": "x" * 70000}), "at most 65536 bytes")]:
@@ -181,6 +184,46 @@ def test_filters(api):
     for bad in ("filter=sev", "filter=sev%3D~(", "receiver=("):
         reply = api.ask("GET", "/api/v2/alerts?" + bad)
         assert reply.status == 400 and isinstance(reply.json, str)
+
+
+@pytest.mark.parametrize("name, written", [
+    ("service.name", "service.name"), ("9-lives", '"9-lives"'), ("服务🙂", "服务🙂"), ("a b=c", '"a b=c"'),
+    ('say "a"\t', r'"say \"a\"\t"')])
+def test_any_text_is_a_name(box, hook, api, name, written):
+    posted = alert(annotations={name: "a", "runbook-url": "b"}, **{name: "pay"})
+    api.post(posted, alert("Other"))
+    eventually(lambda: [event for event in hook.events if event["labels"].get(name) == "pay"])
+    api.crash()
+    for condition in ('="pay"', " =~ p.y", '!=""'):
+        [listed] = api.alerts(urlencode({"filter": written + condition}))
+        assert (listed["labels"], listed["annotations"]) == (posted["labels"], posted["annotations"])
+    api.post(posted | {"endsAt": stamp(-1)})
+    assert types(box) == ["firing", "firing", "recovered"]
+
+
+def test_a_secret_is_masked_as_a_name_too(box, api):
+    key = "sk-" + "a1" * 12
+    api.post(alert(annotations={key: "a"}, **{key: "b"}))
+    [listed] = api.alerts()
+    assert key not in str(listed) + str(box.rows("history"))
+
+
+def test_receivers_health_and_readiness(api):
+    api.post(alert())
+    assert api.get("/api/v2/receivers").json == [{"name": "hook"}]
+    for condition, count in [('name="hook"', 1), ('name!="hook"', 0), ('team="db"', 0)]:
+        query = urlencode({"receiver_matchers": condition})
+        assert len(api.alerts(query)) == len(api.get("/api/v2/receivers?" + query).json) == count
+    for path in ("/-/healthy", "/-/ready"):
+        assert api.ask("GET", path, token=None).text == "OK"
+        assert api.ask("HEAD", path, token=None).status == 200
+
+
+def test_an_alert_in_a_maintenance_window_is_muted_by_it(box):
+    api = Listening(box, '[maintenance.always]\nalerts = ["Down"]\nfrom = "00:00"\nto = "00:00"')
+    api.post(alert())
+    [listed] = api.alerts()
+    assert (listed["status"]["state"], listed["status"]["mutedBy"]) == ("suppressed", ["always"])
 
 
 def test_repeats_bring_reminders_unless_silenced(box, hook):

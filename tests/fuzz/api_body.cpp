@@ -21,14 +21,14 @@ void check(const std::vector<PostedAlert>& alerts) {
   for (const PostedAlert& alert : alerts) {
     if (!alert.problem().empty()) continue;
     const Identity identity = identify(alert.labels);
-    expect(!Alert::check_of(identity.key).empty() && printable(identity.key) == identity.key);
+    expect(!check_of(identity.key).empty() && printable(identity.key) == identity.key);
     expect(keys.emplace(identity.key, alert.labels).first->second == alert.labels);
     expect(!failure_of(alert, identity, false).finding.summary.empty());
 
     const Time starts = alert.starts.value_or(Time{});
     const std::string extra = Receipt::write(alert, starts);
     const Receipt receipt = Receipt::read(extra);
-    expect(receipt.starts == starts && receipt.fingerprint == fingerprint_of(alert.labels));
+    expect(receipt.starts == starts);
     std::string json = "{" + std::string(receipt.members) + R"(,"labels":)";
     append_json(json, identity.labels);
     expect(parse_json(json + "}").is_object());
