@@ -15,7 +15,9 @@ namespace {
 constexpr Duration far = std::chrono::days{30};
 constexpr Duration life_of_a_test = 2min;  // Past the usual `group_wait`.
 constexpr int missed_posts_to_silence = 4;
+constexpr std::size_t largest_refresh = 8 << 20;  // Half of what a barkonce takes in one post.
 
+// An Alertmanager before 0.27, or one in classic mode, refuses any other name.
 std::string label_name(std::string name) {
   std::ranges::replace_if(
       name, [](unsigned char c) { return isalnum(c) == 0; }, '_');
@@ -29,9 +31,9 @@ Json labels_of(const Event& event) {
               {"severity", event.severity}};
   if (event.instance().empty()) labels.erase("instance");
   for (const auto& [written, value] : event.finding.labels) {
-    const auto name = label_name(written);
-    const bool clashes = labels.contains(name) && labels[name] != value;
-    if (!value.empty()) labels[clashes ? "exported_" + name : name] = value;
+    auto name = label_name(written);
+    while (labels.contains(name) && labels[name] != value) name.insert(0, "exported_");
+    if (!value.empty()) labels[name] = value;
   }
   return labels;
 }
@@ -79,6 +81,15 @@ PostedLabels posted_after(const Notice& notice) {
   return posted;
 }
 
+// Too many alerts for one refresh take turns. Each lasts far longer than it then has to wait.
+Json share_for(std::size_t turn, Json alerts) {
+  const std::size_t shares = dump(alerts).size() / largest_refresh + 1;
+  if (shares == 1) return alerts;
+  Json share = Json::array();
+  for (std::size_t i = turn % shares; i < alerts.size(); i += shares) share.push_back(std::move(alerts[i]));
+  return share;
+}
+
 class Alertmanager final : public Channel {
  public:
   explicit Alertmanager(const config::Section& section)
@@ -104,10 +115,13 @@ class Alertmanager final : public Channel {
     return all;
   }
 
-  std::optional<Request> probe() const override { return json_request(route_, members_[0], Json::array()); }
+  std::optional<Trial> trial() const override {
+    return trial_by(*this, json_request(route_, members_[0], Json::array()));
+  }
 
   std::vector<Transmission> render(const Notice& notice) const override {
     Json alerts = alerts_of(notice);
+    if (notice.refresh) alerts = share_for(notice.now.time_since_epoch() / resend_, std::move(alerts));
     // A test is no promise to keep posting, so it must not make the other side expect this host.
     const bool test = !notice.events.empty() && notice.events.front()->type == EventType::test;
     if (watchdog_ && !test) add_watchdog(notice, alerts);

@@ -9,7 +9,7 @@
 namespace barkonce {
 namespace {
 
-constexpr std::array busy{-1, 130101, 410100};
+constexpr std::array busy{-1, 130101, 410100, 660026};
 constexpr std::array shut_out{90030, 300001, 300005, 310000, 400013, 400101, 400102, 400106};
 
 class DingTalk final : public GroupBot {

@@ -27,11 +27,11 @@ class Discord final : public Channel {
   Traits traits() const override { return {.folds = true}; }
   std::string credential() const override { return url_.origin() + url_.path; }
 
-  std::optional<Request> probe() const override {
+  std::optional<Trial> trial() const override {
     Request request = route_;
     request.url = url_.text();
     request.method = "GET";
-    return request;
+    return trial_by(*this, std::move(request));
   }
 
   std::vector<Transmission> render(const Notice& notice) const override {
@@ -51,8 +51,8 @@ class Discord final : public Channel {
     if (outcome.result != Result::delivered) {
       // Asking again for a hook that is gone gets the whole address blocked.
       const auto result = reply.status == 404 ? Result::account : outcome.result;
-      if (body.is_object()) outcome = refusal(reply, result, text_of(member(body, "message")));
       outcome.result = result;
+      if (body.is_object()) outcome = refusal(reply, result, text_of(member(body, "message")));
       outcome.retry_after = std::max(outcome.retry_after, wait_of(number_of(member(body, "retry_after"))));
     } else if (header_of(reply, "x-ratelimit-remaining") == "0") {
       outcome.retry_after = wait_of(number_of(parse_json(header_of(reply, "x-ratelimit-reset-after"))));

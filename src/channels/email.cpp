@@ -7,6 +7,7 @@
 #include "barkonce/model/text.hpp"
 #include "chat.hpp"
 #include "kinds.hpp"
+#include "service.hpp"
 
 namespace barkonce {
 namespace {
@@ -110,7 +111,7 @@ class Email final : public Channel {
     const auto& reply = std::get<Reply>(response);
     if (reply.error.empty()) return {.outcome = {.status = reply.status}, .receipt = message_id(notice)};
     const bool refused = reply.status >= 400;
-    return {{.result = meaning(reply),
+    return {{.result = says_throttled(reply.body) ? Result::transient : meaning(reply),
              .status = refused ? reply.status : 0,
              .error = quotable(refused && !reply.body.empty() ? reply.body : reply.error),
              .maybe_sent = reply.maybe_sent && !refused}};

@@ -26,7 +26,8 @@ class Feishu final : public GroupBot {
 
  private:
   Result meaning(double code, const std::string&) const override {
-    if (code == 11232) return Result::transient;                            // Throttled.
+    // Throttled. Code 9499 stands for that and for a bad request, so there only the words tell.
+    if (code == 11232 || code == 11233 || code == 99991400) return Result::transient;
     const bool shut_out = code == 19001 || code == 19021 || code == 19022;  // Token, signature, address.
     return shut_out ? Result::account : Result::request;
   }

@@ -1,5 +1,7 @@
 #include "service.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -31,9 +33,16 @@ std::string header_of(const Reply& reply, std::string_view name) {
   return found == reply.headers.end() ? "" : found->second;
 }
 
+bool says_throttled(std::string_view words) {
+  static const RE2 throttled(
+      R"((?i)too[ _]?(many[ _]?(request|message)|fast|frequent)|rate[ _-]?limit|frequency[ _]?limit|throttl|)"
+      R"(\bqps|flood_wait|peer_flood|slowmode_wait|system (is )?busy|限流|流控|频控|频繁|频率|太快|过快|繁忙)");
+  return RE2::PartialMatch(words, throttled);
+}
+
 Outcome refusal(const Reply& reply, Result result, std::string_view words) {
   Outcome outcome = classify_reply(reply);
-  outcome.result = result;
+  outcome.result = result == Result::request && says_throttled(words) ? Result::transient : result;
   outcome.retry_after = reply.retry_after;
   if (!words.empty()) outcome.error = quotable(words);
   return outcome;
@@ -47,6 +56,11 @@ Outcome unconfirmed(const Reply& reply) {
       refusal(reply, Result::transient, "the reply is not the service's own: " + reply.body.substr(0, 4096));
   outcome.maybe_sent = true;
   return outcome;
+}
+
+Trial trial_by(const Channel& channel, Request request) {
+  return {.request = std::move(request),
+          .next = [&channel](const Reply& reply) { return Trial{channel.classify({}, reply).outcome}; }};
 }
 
 std::optional<Duration> wait_of(std::optional<double> seconds) {

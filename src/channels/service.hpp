@@ -14,11 +14,16 @@ Request json_request(Request route, const Url& url, const Json& body);
 void set_header(Request& request, const std::string& name, std::string value);
 std::string header_of(const Reply& reply, std::string_view name);
 
-// The general outcome of `reply`, but with the service's own meaning and words.
+// Whether a refusal's words only ask us to slow down. Services put that under many a status and code.
+bool says_throttled(std::string_view words);
+
+// The general outcome of `reply`, but with the service's own meaning and words. Throttling is transient.
 Outcome refusal(const Reply& reply, Result result, std::string_view words);
 
 // The general outcome of a reply that lacks the service's sign of success: a 2xx is no delivery then.
 Outcome unconfirmed(const Reply& reply);
+
+Trial trial_by(const Channel& channel, Request request);  // One request, whose reply `classify` reads.
 
 std::optional<Duration> wait_of(std::optional<double> seconds);  // Clamped, as Retry-After is.
 

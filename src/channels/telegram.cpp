@@ -40,9 +40,7 @@ class Telegram final : public Channel {
   std::string credential() const override { return bot_.token(); }
   const Inbox* inbox() const override { return inbox_.get(); }
 
-  std::optional<Request> probe() const override {
-    return bot_.call("getChat", {{"chat_id", telegram_id(bot_.chat(""))}});
-  }
+  std::optional<Trial> trial() const override { return telegram_trial(bot_); }
 
   std::vector<Transmission> render(const Notice& notice) const override {
     const auto chat = bot_.chat(notice.memory);
@@ -56,7 +54,7 @@ class Telegram final : public Channel {
     const auto receipt = split(notice.receipt, '/');
     const Json earlier = receipt.size() == 2 && receipt[0] == chat ? parse_json(receipt[1]) : Json();
     if (notice.edit) {
-      if (earlier.is_null()) return {*probe()};
+      if (earlier.is_null()) return {bot_.call("getChat", {{"chat_id", telegram_id(chat)}})};
       message["message_id"] = earlier;
       return {bot_.call("editMessageText", message)};
     }
@@ -83,7 +81,7 @@ class Telegram final : public Channel {
 
     const auto moved_to = text_of(member(member(body, "parameters"), "migrate_to_chat_id"));
     if (!moved_to.empty()) answer.memory = bot_.memory_of_move(moved_to);
-    if (notice.edit || (notice.events.empty() && !moved_to.empty())) {
+    if (notice.edit) {
       // Nobody asked to hear of this, so it must go neither as a new message nor to a fallback.
       answer.outcome.result = Result::delivered;
     } else if (!moved_to.empty()) {

@@ -1,6 +1,7 @@
 #include "telegram_bot.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
@@ -44,8 +45,11 @@ Outcome TelegramBot::outcome_of(const Reply& reply, const Json& body) {
   Outcome outcome = refusal(reply, bad_token ? Result::account : classify_status(code), words);
   outcome.status = code;
   outcome.maybe_sent = code == 500 || code == 502 || code == 504;
-  const auto asked = wait_of(number_of(member(member(body, "parameters"), "retry_after")));
-  outcome.retry_after = std::max(outcome.retry_after, asked);
+  auto seconds = number_of(member(member(body, "parameters"), "retry_after"));
+  // Throttling can also come as a 400, with its wait only in the words.
+  static const RE2 wait(R"((?:retry after |_WAIT_)(\d+))");
+  if (double said = 0; !seconds && RE2::PartialMatch(words, wait, &said)) seconds = said;
+  outcome.retry_after = std::max(outcome.retry_after, wait_of(seconds));
   return outcome;
 }
 

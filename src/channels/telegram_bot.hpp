@@ -26,6 +26,9 @@ class TelegramBot {
 
 Json telegram_id(const std::string& id);  // A number, unless it is an @name.
 
+// Whether the bot can write in its chat. `bot` must outlive it.
+Trial telegram_trial(const TelegramBot& bot);
+
 // What the buttons under a message send back, before the number of its incident.
 constexpr std::string_view ack_button = "ack:";
 constexpr std::string_view silence_button = "silence:";

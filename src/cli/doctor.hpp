@@ -22,6 +22,8 @@ struct Examination {
   std::function<void(World&, Done)> run;
 };
 
+void run_trial(World& world, Trial trial, const std::function<void(const Outcome&)>& done);
+
 Examination examine_check(const CheckSettings& check, const Settings& settings);
 Examination examine_channel(const Destination& destination, const Health& health);
 Examination examine_deadman(const Deadman& deadman);

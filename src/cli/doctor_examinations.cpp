@@ -58,22 +58,20 @@ Remark judge(const Outcome& outcome, const std::string& name) {
   const auto text =
       outcome.status != 0 ? fmt::format("status {}: {}", outcome.status, outcome.error) : outcome.error;
   if (outcome.result == Result::transient) return {Remark::problem, text, network_fix};
-  return {Remark::problem, text,
-          fmt::format(
-              outcome.result == Result::account
-                  ? fmt::runtime("the service refuses the token or URL of [channel.{}]: get a new one")
-                  : fmt::runtime("correct the chat or address in [channel.{}]; a bot must be in its chat"),
-              name)};
+  return {
+      Remark::problem, text,
+      fmt::format(outcome.result == Result::account
+                      ? fmt::runtime("the service refuses the token or URL of [channel.{}]: get a new one")
+                      : fmt::runtime("correct the chat or address in [channel.{}]; a bot must be in its "
+                                     "chat, and be allowed to write there"),
+                  name)};
 }
 
 // Where a service has no harmless request, it goes as far as it can towards sending a message.
 void try_channel(World& world, const Destination& to, const Examination::Done& done) {
-  if (auto probe = to.channel->probe()) {
-    probe->timeout = longest_wait;
-    return world.fetch(std::move(*probe), [&to, done](const Reply& reply) {
-      done({judge(to.channel->classify({}, reply).outcome, to.name)});
-    });
-  }
+  if (auto trial = to.channel->trial())
+    return run_trial(world, std::move(*trial),
+                     [&to, done](const Outcome& outcome) { done({judge(outcome, to.name)}); });
   const Event event = test_event("", wall_time());
   const auto transmissions = to.channel->render({.events = {&event}, .now = event.at});
   if (transmissions.empty()) return done({});
@@ -85,6 +83,14 @@ void try_channel(World& world, const Destination& to, const Examination::Done& d
 }
 
 }  // namespace
+
+void run_trial(World& world, Trial trial, const std::function<void(const Outcome&)>& done) {
+  if (!trial.request) return done(trial.outcome);
+  trial.request->timeout = longest_wait;
+  world.fetch(std::move(*trial.request), [&world, next = std::move(trial.next), done](const Reply& reply) {
+    run_trial(world, next(reply), done);
+  });
+}
 
 Examination examine_check(const CheckSettings& check, const Settings& settings) {
   const bool heard = reaches_anyone(settings.rules.policy(check.name), settings);

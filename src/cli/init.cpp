@@ -80,6 +80,7 @@ std::string telegram_channel(const Call& call, const std::string& token, const f
   const std::string api = setting("--api-url", "TELEGRAM_API_URL");
   std::string chat = setting("--chat-id", "TELEGRAM_CHAT_ID");
   if (chat.empty()) chat = find_telegram_chat(api.empty() ? usual_api : api, token);
+  verify_telegram_chat(api.empty() ? usual_api : api, token, chat);
   return fmt::format(R"([channel.phone]
 kind = "telegram"
 token_file = {}  # A file, so that the service, cron and your shell all have it.

@@ -21,4 +21,7 @@ std::string ask(std::string_view question, bool secret = false);
 // The chat that has written to this bot. Throws if there is not just one, and nobody to ask.
 std::string find_telegram_chat(const std::string& api_url, const std::string& token);
 
+// Throws if Telegram says that the bot cannot write there. If Telegram does not answer, it only says so.
+void verify_telegram_chat(const std::string& api_url, const std::string& token, const std::string& chat);
+
 }  // namespace barkonce::cli

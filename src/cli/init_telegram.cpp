@@ -3,12 +3,14 @@
 
 #include <map>
 
+#include "barkonce/config/document.hpp"
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/model/url.hpp"
 #include "barkonce/system/world.hpp"
 #include "commands.hpp"
+#include "doctor.hpp"
 #include "init.hpp"
 
 namespace barkonce::cli {
@@ -80,6 +82,31 @@ std::string find_telegram_chat(const std::string& api_url, const std::string& to
                                    : "Type the id of the chat that should get alerts: ");
     if (!typed.empty()) return typed;
   }
+}
+
+void verify_telegram_chat(const std::string& api_url, const std::string& token, const std::string& chat) {
+  const config::Document settings(fmt::format("kind = 'telegram'\napi_url = {}\ntoken = {}\nchat_id = {}\n",
+                                              toml_string(api_url), toml_string(token), toml_string(chat)),
+                                  "the Telegram channel", config::Secrets::required);
+  const auto channel = make_channel(settings.root());
+  settings.finish();
+
+  World world;
+  Outcome outcome;
+  run_trial(world, *channel->trial(), [&](const Outcome& last) {
+    outcome = last;
+    world.loop().stop();
+  });
+  world.loop().run();
+  if (outcome.result == Result::delivered) return;
+  if (outcome.result == Result::transient) {
+    return fmt::print(stderr, "Could not try the chat ({}); `barkonce doctor` will.\n", outcome.error);
+  }
+  throw std::runtime_error(fmt::format(
+      "the bot cannot write to the chat {}: \"{}\": {}", quotable(chat, 80), outcome.error,
+      outcome.result == Result::account
+          ? "check the token with @BotFather"
+          : "check the id and its minus sign, and press Start in that chat or add the bot and let it write"));
 }
 
 }  // namespace barkonce::cli

@@ -13,6 +13,9 @@ void Outbox::settle(const std::string& channel, const Answer& answer, Time now) 
   const bool edit = !items.empty() && items.front()->edit;
   dock.busy = false;
   dock.paced_until = now + dock.traits.pace;
+  // A refresh that took longer than its period must leave a turn for news.
+  if (items.empty() && dock.traits.refresh && dock.refresh_at <= now)
+    dock.refresh_at = now + *dock.traits.refresh;
   ++dock.counts.attempts[static_cast<std::size_t>(outcome.result)];
   if (answer.memory) dock.health.memory = *answer.memory;
   if (outcome.retry_after) dock.health.not_before = now + *outcome.retry_after;

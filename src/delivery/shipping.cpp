@@ -7,9 +7,18 @@ namespace barkonce {
 namespace {
 
 constexpr std::size_t largest_digest = 10'000;
+constexpr std::size_t largest_batch = 4 << 20;  // Of text, so that another barkonce takes it in one post.
 constexpr Duration refresh_recoveries_for = 15min;
 // A hurried process sits through the default retries, which take 10.5 s at most, and no more.
 constexpr Duration patience = 12s;
+
+std::size_t text_size(const Event& event) {
+  const Finding& said = event.finding;
+  std::size_t size = event.alert.size() + said.summary.size() + said.headline.size() + said.detail.size() +
+                     said.command.size() + (said.cause ? said.cause->line.size() : 0);
+  for (const auto& [name, value] : said.labels) size += name.size() + value.size();
+  return size;
+}
 
 }  // namespace
 
@@ -92,7 +101,9 @@ bool Outbox::clear_to_leave(Item& item, const Dock& dock, Time now) {
 std::vector<Outbox::Item*> Outbox::gather(const Dock& dock, Time now) {
   const bool folds = dock.traits.batches || (dock.traits.folds && dock.destination.policy.digest > 0ms);
   std::vector<Item*> items;
-  while (items.empty() || (folds && !items.front()->edit && items.size() < largest_digest)) {
+  std::size_t size = 0;
+  while (items.empty() ||
+         (folds && !items.front()->edit && items.size() < largest_digest && size < largest_batch)) {
     // News goes before edits. Once a digest is leaving, what waits for a retry may as well join it.
     Item* next = nullptr;
     const auto rank = [](const Item* item) { return std::tuple(item->edit, item->due, item->event); };
@@ -109,6 +120,7 @@ std::vector<Outbox::Item*> Outbox::gather(const Dock& dock, Time now) {
     if (!leaves) continue;
     next->carrier = &dock;
     items.push_back(next);
+    if (dock.traits.batches) size += text_size(*next->letter->event);
   }
   return items;
 }

@@ -34,6 +34,14 @@ def attempts(box):
     (Ntfy, Answer(429, {"code": 42909, "error": "too many logins"}), "account", "too many logins"),
     (Ntfy, Answer(403, {"code": 40301, "error": "forbidden"}), "account", "forbidden"),
     (Feishu, Answer(200, {"code": 11232, "msg": "frequency limited"}), "transient", "frequency limited"),
+    (Feishu, Answer(200, {"code": 11247, "msg": "internal send message trigger rate limit"}), "transient",
+     "11247"),
+    (Feishu, Answer(400, {"code": 9499, "msg": "Bad Request"}), "request", "9499"),
+    (DingTalk, Answer(200, {"errcode": 1, "errmsg": "发送速度太快而限流"}), "transient", "限流"),
+    (Telegram, Answer(400, {"ok": False, "error_code": 400, "description": "Bad Request: PEER_FLOOD"}),
+     "transient", "PEER_FLOOD"),
+    (Webhook, Answer(200, {"ok": False, "error": "ratelimited"}), "transient", "ratelimited"),
+    (Mail, ("MAIL", "550 Connection frequency limited"), "transient", "frequency limited"),
     (Feishu, Answer(200, {"code": 19021, "msg": "sign match fail"}), "account", "sign match fail"),
     (Feishu, Answer(200, {"code": 19024, "msg": "Key Words Not Found"}), "request", "19024"),
     (DingTalk, Answer(200, {"errcode": 310000, "errmsg": "sign not match"}), "account", "sign not match"),
@@ -69,6 +77,16 @@ def test_discord_is_left_alone_until_its_bucket_refills(box):
     box.start()
     eventually(lambda: len(discord.requests) == 2)
     assert discord.requests[1].at - discord.requests[0].at >= 1.5
+
+
+def test_telegram_is_left_alone_for_a_wait_that_is_only_in_its_words(box):
+    phone = box.keep(Telegram())
+    words = "Bad Request: too Many Requests: retry after 2"
+    phone.script(Answer(400, {"ok": False, "error_code": 400, "description": words}))
+    box.configure(phone.config(retry={"base": "10ms"}), CHECK)
+    box.start()
+    [message] = eventually(lambda: phone.messages)
+    assert message.at - phone.requests[0].at >= 1.9
 
 
 def test_dingtalk_gets_its_keyword_and_drops_a_second_copy(box):

@@ -125,6 +125,14 @@ def test_a_transient_failure_is_tried_again(box, service):
     assert len(service.messages) == 1 and classes(box) == []
 
 
+@each([Telegram, Slack, Discord, Ntfy, Feishu, DingTalk])
+def test_a_throttled_message_arrives_later(box, service):
+    service.script(429)
+    box.configure(service.config(), failing_check(box))
+    box.run("once")
+    assert len(service.messages) == 1 and box.rows("dead") == []
+
+
 @each([Telegram, Slack, Discord, Ntfy, Feishu, DingTalk, PagerDuty])
 def test_a_portal_page_is_no_delivery(box, service):
     service.status = Answer(200, "<html>Please log in to the hotel network</html>")

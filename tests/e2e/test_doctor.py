@@ -54,6 +54,41 @@ def test_it_finds_every_mute_channel_and_shows_no_secret(box):
     assert "4 problems" in printed and wrong not in printed
 
 
+@pytest.mark.parametrize("chat_type, open_to_all, membership, words", [
+    ("group", True, {"status": "left"}, "not a member"),
+    ("group", True, {"status": "kicked"}, "was kicked"),
+    ("private", True, {"status": "kicked"}, "blocked by the user"),
+    ("supergroup", True, {"status": "restricted", "is_member": True, "can_send_messages": False}, "no right"),
+    ("supergroup", False, {"status": "member"}, "no right"),
+    ("channel", True, {"status": "left"}, "not a member"),
+    ("channel", True, {"status": "administrator", "can_post_messages": False}, "no right"),
+    ("channel", True, {"status": "administrator", "can_post_messages": True}, ""),
+    ("supergroup", False, {"status": "administrator"}, ""),
+    ("supergroup", True, {"status": "restricted", "is_member": True, "can_send_messages": True}, ""),
+    ("private", True, {"status": "member"}, ""),
+])
+def test_it_and_init_pass_only_a_chat_that_takes_a_message(box, chat_type, open_to_all, membership, words):
+    phone = box.keep(Telegram())
+    phone.chat_type, phone.membership = chat_type, membership
+    phone.permissions = {"can_send_messages": open_to_all}
+    status = 1 if words else 0
+    done = box.run("init", "--api-url", phone.url, f"--chat-id={phone.chat_id}", status=status,
+                   env={"TELEGRAM_BOT_TOKEN": phone.token}, stdin=subprocess.DEVNULL)
+    assert words in done.stderr and bool(list(box.path.iterdir())) != bool(words)
+    box.configure(phone.config())
+    assert words in remarks(box, status)["channel phone"]["text"] and phone.messages == []
+    box.run("test", status=status)
+
+
+def test_it_follows_a_group_to_its_new_id(box):
+    phone = box.keep(Telegram(chat_id=-5))
+    box.configure(phone.config())
+    phone.migrate(-1005)
+    remarks(box, 0)
+    phone.membership = {"status": "left"}
+    remarks(box, 1)
+
+
 def test_it_knows_of_a_refusal_that_connecting_cannot_show(box):
     hook = box.keep(Webhook())
     box.configure(hook.config())

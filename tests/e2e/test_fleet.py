@@ -50,6 +50,14 @@ def test_no_set_of_labels_is_left_firing(box):
     assert member.firing == [] and len(member.alerts) == 2
 
 
+def test_names_that_become_alike_lose_no_label(box):
+    member = box.keep(Alertmanager())
+    set_level(box, 2)
+    box.configure(member.config(), LEVELLED + 'labels = { "a.b" = "1", "a-b" = "2", "a b" = "3" }')
+    box.run("once")
+    assert {"1", "2", "3"} < set(member.firing[0].values())
+
+
 def test_a_member_that_was_away_catches_up(box):
     steady, away = box.keep(Alertmanager()), box.keep(Alertmanager())
     set_level(box, 2)

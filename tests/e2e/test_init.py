@@ -59,13 +59,25 @@ def test_it_finds_the_chat_and_leaves_the_updates(box, phone):
     assert len(phone.messages) == 1
 
 
-def test_a_chat_that_is_given_needs_no_request(box, phone):
+def test_a_chat_that_is_given_is_tried_without_reading_updates(box, phone):
+    phone.chat_id = "@my_channel"
+    assert "chat not found" in init_with(box, phone, "--chat-id", "@my_chanel", status=1).stderr
+    assert not list(box.path.iterdir())
     init_with(box, phone, "--chat-id", "@my_channel")
     assert written(box)["channel"]["phone"]["chat_id"] == "@my_channel"
-    assert phone.connections == 0
+    assert (phone.polls, phone.messages) == ([], [])
+
+
+def test_with_a_given_chat_a_wrong_token_stops_it_and_an_outage_does_not(box, phone):
+    phone.status = 401
+    assert "check the token" in init_with(box, phone, "--chat-id", 1, status=1).stderr
+    phone.status = 502
+    assert "Could not try the chat" in init_with(box, phone, "--chat-id", 1).stderr
+    assert written(box)["channel"]["phone"]["chat_id"] == 1
 
 
 def test_a_group_is_found_under_its_latest_id(box, phone):
+    phone.chat_id = -1005
     phone.update(my_chat_member={"chat": {"id": -5, "title": "ops"}, "new_chat_member": {"status": "member"}})
     phone.update(message={"chat": {"id": -5}, "migrate_to_chat_id": -1005})
     phone.update(message={"chat": {"id": -1005, "title": "ops\x1b[2J"}, "migrate_from_chat_id": -5})
@@ -141,7 +153,7 @@ def test_its_openclaw_checks_are_those_of_the_example(box):
     init(box)
     example = tomllib.loads((ROOT / "conf/examples/openclaw.toml").read_text())["check"]
     ours = {name: check for name, check in written(box)["check"].items() if name.startswith("openclaw")}
-    assert len(ours) >= 3
+    assert len(ours) >= 4
     for name, check in ours.items():
         for key in (check.keys() | example[name].keys()) - {"files", "journal", "depends_on"}:
             assert check[key] == example[name][key]

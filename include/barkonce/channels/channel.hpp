@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <variant>
 
@@ -34,6 +35,13 @@ struct Answer {
   std::string receipt;                // Names the message, for later edits and replies.
   std::optional<std::string> memory;  // Such as a chat's new id. Never a secret.
   std::optional<std::string> again;   // Render with this hint and resend at once; honoured twice at most.
+};
+
+// Requests that show whether a message would arrive, and send none. Each step makes the next from its reply.
+struct Trial {
+  Outcome outcome;  // Of the whole, once there is no further request.
+  std::optional<Request> request;
+  std::function<Trial(const Reply&)> next;
 };
 
 struct Traits {
@@ -83,8 +91,8 @@ class Channel {
   virtual std::vector<Transmission> render(const Notice& notice) const = 0;
   virtual Answer classify(const Notice& notice, const Response& response) const = 0;
 
-  // For `doctor`: a request that proves the credential and tells nobody. `classify` reads its reply.
-  virtual std::optional<Request> probe() const { return std::nullopt; }
+  // For `doctor` and `init`. Unset if the service has no harmless request. The channel must outlive it.
+  virtual std::optional<Trial> trial() const { return std::nullopt; }
   virtual const Inbox* inbox() const { return nullptr; }
 };
 

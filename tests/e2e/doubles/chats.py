@@ -71,6 +71,11 @@ class Ntfy(Chat):
 
 
 class SignedChat(Chat):
+    """`refuse` gives the service's own reply for a 429, which is never a 429."""
+
+    def refuse(self, status, request):
+        return self.throttled() if status == 429 else super().refuse(status, request)
+
     def settings(self):
         return super().settings() | {"secret": self.key}
 
@@ -79,6 +84,9 @@ class Feishu(SignedChat):
     secret = "0a1b2c3d-made-up00-feishu"
     key = "made-up-signing-key"
     path = f"/open-apis/bot/v2/hook/{secret}"
+
+    def throttled(self):
+        return Answer(400, {"code": 9499, "msg": "too many request", "data": {}})
 
     def serve(self, request):
         body = request.json or {}
@@ -99,6 +107,9 @@ class DingTalk(SignedChat):
     key = "SECmade-up-signing-key"
     path = f"/robot/send?access_token={secret}"
     keyword = ""
+
+    def throttled(self):
+        return Answer(200, {"errcode": 660026, "errmsg": "sending too many messages per minute"})
 
     def serve(self, request):
         body, stamp = request.json or {}, request.query.get("timestamp", "0")

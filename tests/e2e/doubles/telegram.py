@@ -41,7 +41,11 @@ def parse_html(markup):
 
 
 class Telegram(Double):
-    """`requests`, `status` and `script` leave out getUpdates, which `polls` and `conflict` are for."""
+    """`requests`, `status` and `script` leave out getUpdates, which `polls` and `conflict` are for.
+
+    `chat_type`, `permissions` and `membership` are what getChat and getChatMember show, and decide whether
+    the bot may write. In a private chat, "kicked" means that the person has blocked it.
+    """
 
     name = "phone"
 
@@ -50,6 +54,9 @@ class Telegram(Double):
         super().__init__(**options)
         self.token = self.secret = token
         self.chat_id = chat_id
+        self.chat_type = "supergroup"
+        self.permissions = {"can_send_messages": True}
+        self.membership = {"status": "member"}
         self.migrated = {}
         self.deleted = set()
         self.edits = []
@@ -97,7 +104,8 @@ class Telegram(Double):
 
     def serve(self, request):
         methods = {"getMe": lambda _: {"id": 123456, "is_bot": True, "username": "test_bot"},
-                   "getChat": self._chat, "sendMessage": self._send, "editMessageText": self._edit,
+                   "getChat": self._look_up, "getChatMember": self._member, "sendChatAction": self._act,
+                   "sendMessage": self._send, "editMessageText": self._edit,
                    "answerCallbackQuery": self._answer, "getUpdates": self._poll}
         bot, _, method = request.path.rpartition("/")
         try:
@@ -111,14 +119,44 @@ class Telegram(Double):
         except Refusal as refusal:
             return refusal.answer
 
-    def _chat(self, request):
+    def _look_up(self, request):
+        """As with a basic or a public group, it works after the bot has left, and for an old id too."""
         chat = str(request.json.get("chat_id"))
         if chat in self.migrated:
-            raise bad_request("group chat was upgraded to a supergroup chat",
-                              migrate_to_chat_id=self.migrated[chat])
+            return {"id": int(chat), "type": "group"}
         if chat != str(self.chat_id):
             raise bad_request("chat not found")
-        return {"id": self.chat_id, "type": "supergroup"}
+        rights = {"permissions": self.permissions} if "group" in self.chat_type else {}
+        return {"id": self.chat_id, "type": self.chat_type} | rights
+
+    def _member(self, request):
+        self._look_up(request)
+        if request.json.get("user_id") != int(self.token.partition(":")[0]):
+            raise bad_request("user not found")
+        return self.membership
+
+    def _chat(self, request):
+        """The chat, if the bot is in it."""
+        chat, status = self._look_up(request), self.membership["status"]
+        if str(chat["id"]) in self.migrated:
+            raise bad_request("group chat was upgraded to a supergroup chat",
+                              migrate_to_chat_id=self.migrated[str(chat["id"])])
+        if status == "kicked" and self.chat_type == "private":
+            raise Refusal(403, "Forbidden: bot was blocked by the user")
+        if how := {"kicked": "was kicked from", "left": "is not a member of"}.get(status):
+            raise Refusal(403, f"Forbidden: bot {how} the {self.chat_type} chat")
+        return chat
+
+    def _act(self, request):
+        if request.json.get("action") != "typing":
+            raise bad_request("wrong parameter action in request")
+        return bool(self._chat(request))
+
+    def _may_write(self):
+        if self.chat_type == "channel":
+            return self.membership.get("can_post_messages")
+        rights = self.permissions["can_send_messages"] and self.membership.get("can_send_messages", True)
+        return rights or self.membership["status"] == "administrator"
 
     def _visible(self, request):
         raw = request.json.get("text", "")
@@ -132,6 +170,8 @@ class Telegram(Double):
 
     def _send(self, request):
         chat = self._chat(request)
+        if not self._may_write():
+            raise bad_request("not enough rights to send text messages to the chat")
         if request.json.get("message_thread_id") == 1:
             raise bad_request("message thread not found")
         reply = request.json.get("reply_parameters", {})

@@ -39,7 +39,10 @@ def moment(text):
 
 
 class Alertmanager(Double):
-    """An empty post is always accepted, and is listed in `beats` only."""
+    """An empty post is always accepted, and is listed in `beats` only.
+
+    Like the oldest that barkonce may post to, it takes only classic label names.
+    """
 
     secret = "made-up-bearer-0123"
 

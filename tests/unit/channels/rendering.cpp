@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 #include <deque>
 #include <random>
+#include <set>
 
 #include "barkonce/channels/channel.hpp"
 #include "barkonce/config/document.hpp"
@@ -133,4 +134,22 @@ TEST_CASE("signatures agree with vectors made by another implementation") {
                 R"(template = '{"type":"alert.firing","data":{"name":"{check}"}}')")
             .headers.back()
             .second == "v1,zTv0OVkKr9odZ775e1yoH3c+PanzVMRyB35TsfJ/Qg4=");
+}
+
+TEST_CASE("alerts that are too many for one refresh take turns") {
+  const auto channel = channel_of("kind = 'alertmanager'\nurl = 'http://centre.example'");
+  std::deque<Event> events;
+  Notice notice{.now = now, .refresh = true};
+  for (int i = 0; i < 9; ++i) {
+    Event& event = events.emplace_back(failure("big", std::to_string(i)));
+    event.finding.summary = std::string(1 << 20, 'x');
+    notice.events.push_back(&event);
+  }
+  std::set<std::string> posted;
+  for (int turn = 0; turn < 2; ++turn, notice.now += 1min) {
+    const std::string body = std::get<Request>(channel->render(notice).at(0)).body;
+    CHECK(body.size() < 8 << 20);
+    for (const Json& alert : parse_json(body)) posted.insert(text_of(alert["labels"]["instance"]));
+  }
+  CHECK(posted.size() == events.size());
 }

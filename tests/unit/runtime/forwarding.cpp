@@ -1,0 +1,44 @@
+#include <catch2/catch.hpp>
+
+#include "barkonce/runtime/core.hpp"
+#include "stand_in.hpp"
+
+using namespace barkonce;
+
+namespace {
+
+// A core with one channel that batches and refreshes, as `alertmanager` does.
+struct Forwarder {
+  void fail(const std::string& key, Labels labels = {}) {
+    const Observation failure{.verdict = Verdict::failing, .finding = {.labels = std::move(labels)}};
+    core.alerts().push({.key = key, .observation = failure}, now);
+  }
+
+  // The next shipment, which is delivered after `takes`.
+  Shipment ship(Duration takes = {}) {
+    Shipment shipment = core.advance(now).shipments.at(0);
+    core.outbox().settle("a", {}, now += takes);
+    return shipment;
+  }
+
+  Time now{1h};
+  Core core{
+      {.pushed = {.notify = {"a"}}}, {stand_in("a", {}, {.batches = true, .refresh = 1min})}, {}, {}, now};
+};
+
+}  // namespace
+
+TEST_CASE("a refresh that takes longer than its period does not starve news") {
+  Forwarder forwarder;
+  forwarder.fail("x");
+  CHECK(forwarder.ship(61s).notice.refresh);
+  CHECK(forwarder.ship().events.size() == 1);
+}
+
+TEST_CASE("a batch ends at 4 MiB of text, and the rest go in the next") {
+  Forwarder forwarder;
+  forwarder.ship();
+  for (int i = 0; i < 100; ++i) forwarder.fail(std::to_string(i), {{"long", std::string(64 << 10, 'x')}});
+  CHECK(forwarder.ship().events.size() == 64);
+  CHECK(forwarder.ship().events.size() == 36);
+}
