@@ -48,11 +48,29 @@ fire_after = "5m"
 )";
 
 // conf/examples/openclaw.toml explains these, and a test keeps the two the same.
-constexpr const char* openclaw_log_checks = R"(
+constexpr const char* openclaw_log_checks = R"toml(
 # Out of credit, OpenClaw keeps running and does nothing.
 [check.openclaw-billing]
 kind = "log"
-{0}patterns = ['auth profile failure state updated.*\breason=billing\b', '"reason": ?"billing"']
+{0}patterns = [
+  '(fallback decision|failover decision|auth profile failure state updated).*\breason=billing\b',
+  '"(reason|failoverReason)": ?"billing"',
+  '(run agent end|agent failed before reply|lane task error):.*returned a billing error',
+  'All models failed \(.*\(billing\)',
+  # OpenClaw calls a weekly or an organisation's spending limit a rate limit.
+  '(fallback.decision|failover.decision|All models failed).*((detail=|rawError=|: |"status":)(HTTP )?402\b|spend(ing)? limit)',
+]
+ignore = ['openrouter_in_flight_budget']    # This 402 passes in seconds.
+window = "30m"
+
+# Likewise when its key is refused or its login has expired.
+[check.openclaw-auth]
+kind = "log"
+{0}patterns = [
+  '(fallback.decision|failover.decision|auth.profile.failure|run.agent.end).*[rR]eason(=|": ?")auth(_permanent)?\b',
+  'All models failed \(.*\(auth(_permanent)?\)',
+  'OAuth token refresh failed for \S+:',
+]
 window = "30m"
 
 # After three unclean starts it runs with its channels off.
@@ -60,7 +78,7 @@ window = "30m"
 kind = "log"
 {0}patterns = ['restart-loop breaker tripped']
 clear_patterns = ['restart-loop breaker recovered']
-)";
+)toml";
 
 constexpr const char* openclaw_exit = "fatal_exits = [78]    # On a bad configuration OpenClaw stays down.\n";
 

@@ -58,6 +58,7 @@ constexpr Rule rules[] = {
      R"((api|access|auth|bot|secret)[ _-]?(key|token)\b.* (was|is|has been) (rejected|revoked|invalid|not valid)|bad user ?name or password|)"
      R"(refused: not authori[sz]ed|(unable to locate|could not load|no valid) credentials|DefaultCredentialsError|)"
      R"(account (is |was |has been )?(suspended|deactivated|disabled)|签名(验证失败|错误|无效)|(账号|账户)(已)?被?(禁用|停用|封禁)|)"
+     R"(reason"?[=:] ?"?auth(_permanent)?["\s]|)"
      R"(SignatureDoesNotMatch|(improper|invalid) token (has been passed|was provided)|username and password not accepted|)"
      R"((密钥|令牌|凭证|token|key) ?(无效|已过期|已失效|错误|不正确)|无效的 ?(令牌|密钥|api)|(认证|鉴权|身份验证)失败|密码错误)"},
     {{resource, Retry::none, plain, "It ran out of memory: raise its limit or find the leak."},

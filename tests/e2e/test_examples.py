@@ -95,6 +95,49 @@ def test_f34_openclaw_out_of_credit_pages_once(gateway, places):
     assert "billing" in page and "out of credit" in page
 
 
+def decision(reason, detail, status):
+    """A fallback decision, as the console and the file have it."""
+    return ("[model-fallback/decision] model fallback decision: decision=candidate_failed "
+            f"requested=openrouter/auto candidate=openrouter/auto reason={reason} next=none detail={detail}",
+            {"event": "model_fallback_decision", "decision": "candidate_failed", "reason": reason,
+             "status": status, "errorPreview": detail})
+
+
+def failover(reason):
+    return ("[agent/embedded] embedded run failover decision: runId=1f stage=assistant "
+            f"decision=surface_error reason={reason} attempt=1 retry=0 rotations=0 from=a/b profile=-",
+            {"event": "embedded_run_failover_decision", "failoverReason": reason})
+
+
+def before_reply(error):
+    line = f"Embedded agent failed before reply: {error}"
+    return line, {"0": line}
+
+
+@pytest.mark.parametrize("place", ["journal", "file"])
+@pytest.mark.parametrize("record, check", [
+    (decision("billing", "This request requires more credits", 402), "billing"),
+    (failover("billing"), "billing"),
+    (decision("rate_limit", "402 Weekly limit reached", 402), "billing"),
+    (before_reply("⚠️ openrouter (auto) returned a billing error — check your account"), "billing"),
+    (before_reply("All models failed (2): a/b: no (billing) | c/d: timed out (timeout)"), "billing"),
+    (decision("auth", "User not found.", 401), "auth"),
+    (failover("auth_permanent"), "auth"),
+    (before_reply("OAuth token refresh failed for openai-codex: invalid_grant"), "auth"),
+    (decision("rate_limit", "429 Limit 30000, Used 29900, Requested 402.", 429), None),
+    (decision("rate_limit", '402 {"limit_source":"openrouter_in_flight_budget"}', 402), None),
+    (decision("timeout", "Request timed out", 408), None),
+    (("[ws] closed before connect reason=auth", {"reason": "auth"}), None),
+])
+def test_openclaw_pages_once_when_it_cannot_pay_or_log_in(gateway, place, record, check):
+    line, fields = record
+    for _ in range(2):
+        gateway.prints(line) if place == "journal" else gateway.logs("", **{"1": fields})
+        gateway.wait(1)
+    firing = [alert for alert, state in gateway.box.states().items() if state == "firing"]
+    assert firing == ([f"openclaw-{check}"] if check else []) and len(gateway.pages) == len(firing)
+
+
 def test_openclaw_in_safe_mode_pages_once(gateway):
     gateway.logs("restart-loop breaker tripped")
     gateway.prints("[gateway] restart-loop breaker tripped")
