@@ -7,7 +7,8 @@
 namespace barkonce {
 namespace {
 
-// Literals past these are left out, which only makes a silence a candidate more often.
+// What is past these is left out, which only makes a silence a candidate more often.
+constexpr std::size_t longest_literal = 256;
 constexpr std::size_t longest_path = 64;
 constexpr std::size_t most_paths = 128;
 
@@ -15,6 +16,7 @@ constexpr std::size_t most_paths = 128;
 
 Silences::Node& Silences::Node::along(const std::string& literal) {
   initials.set(static_cast<unsigned char>(literal.front()));
+  lengths.emplace(literal.front(), literal.size());
   auto& next = edges[literal];
   if (!next) next = std::make_unique<Node>();
   return *next;
@@ -26,15 +28,10 @@ void Silences::Node::follow(std::string_view text, std::vector<const Node*>& rea
   const auto known = std::ssize(reached);
   for (; !text.empty(); text.remove_prefix(1)) {
     if (!initials[static_cast<unsigned char>(text.front())]) continue;
-    // Any edge that `rest` begins with also begins the last edge that does not sort after `rest`.
-    for (std::string_view rest = text; !rest.empty();) {
-      const auto after = edges.upper_bound(rest);
-      if (after == edges.begin()) break;
-      const auto& [literal, next] = *std::prev(after);
-      const auto common = std::ranges::mismatch(literal, rest).in1 - literal.begin();
-      const bool whole = common == std::ssize(literal);
-      if (whole) reached.push_back(next.get());
-      rest = rest.substr(0, whole ? common - 1 : common);
+    for (auto each = lengths.lower_bound({text.front(), 0});
+         each != lengths.end() && each->first == text.front() && each->second <= text.size(); ++each) {
+      if (const auto edge = edges.find(text.substr(0, each->second)); edge != edges.end())
+        reached.push_back(edge->second.get());
     }
   }
   std::sort(reached.begin() + known, reached.end());
@@ -42,7 +39,7 @@ void Silences::Node::follow(std::string_view text, std::vector<const Node*>& rea
 }
 
 bool Silences::Node::prune() {
-  std::erase_if(edges, [](const auto& edge) { return edge.second->prune(); });
+  boost::unordered::erase_if(edges, [](const auto& edge) { return edge.second->prune(); });
   return edges.empty() && silences.empty();
 }
 
@@ -57,7 +54,7 @@ void Silences::set(const Silence& silence) {
   for (const AnyOf& literals : needed) {
     if (nodes.size() * literals.size() > most_paths) break;
     for (Node* node : std::exchange(nodes, {})) {
-      for (const auto& literal : literals) nodes.push_back(&node->along(literal));
+      for (const auto& literal : literals) nodes.push_back(&node->along(literal.substr(0, longest_literal)));
     }
   }
   for (Node* node : nodes) node->silences.insert(&kept);

@@ -4,7 +4,6 @@ import contextlib
 import http.client
 import json
 import resource
-import statistics
 import time
 from collections.abc import Callable
 
@@ -78,8 +77,9 @@ def costs(scale: int) -> dict[str, float]:
 
 
 def measure() -> list[Row]:
+    """The least of each, since a busy machine only ever adds to it."""
     small, large = zip(*((costs(1), costs(10)) for _ in range(ROUNDS)))
     return [Row(f"{ALERTS * 10:,} alerts under {SILENCES * 10:,} silences: {what}", "ms of CPU",
-                statistics.median(each[what] for each in large), f"{MOST_GROWTH} times a tenth of the work",
-                MOST_GROWTH * statistics.median(each[what] for each in small), 1)
+                min(each[what] for each in large), f"{MOST_GROWTH} times a tenth of the work",
+                MOST_GROWTH * min(each[what] for each in small), 1)
             for what in small[0]]

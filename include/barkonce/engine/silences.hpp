@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
 #include <set>
 
@@ -32,10 +33,14 @@ class Silences {
       return std::tie(other->ends, one->id) < std::tie(one->ends, other->id);
     }
   };
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
   // Each edge is a literal. A silence is at the end of every path that spells a way to satisfy it.
   struct Node {
-    std::map<std::string, std::unique_ptr<Node>, std::less<>> edges;
-    std::bitset<256> initials;  // The bytes that its edges begin with.
+    boost::unordered_flat_map<std::string, std::unique_ptr<Node>, TextHash, std::equal_to<>> edges;
+    std::bitset<256> initials;                       // The bytes that its edges begin with,
+    std::set<std::pair<char, std::size_t>> lengths;  // and for each of them, how long those edges are.
     std::set<const Silence*, EndsLater> silences;
 
     Node& along(const std::string& literal);
