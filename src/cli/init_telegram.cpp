@@ -89,7 +89,7 @@ void verify_telegram_chat(const std::string& api_url, const std::string& token, 
                                               toml_string(api_url), toml_string(token), toml_string(chat)),
                                   "the Telegram channel", config::Secrets::required);
   const auto channel = make_channel(settings.root());
-  settings.finish();
+  if (const auto problems = settings.finish(); !problems.empty()) throw config::Invalid(problems);
 
   World world;
   Outcome outcome;

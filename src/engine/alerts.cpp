@@ -30,7 +30,7 @@ const Policy& Rulebook::policy(std::string_view key) const {
   if (const auto found = checks.find(key); found != checks.end()) return found->second;
   const auto check = check_of(key);
   if (const auto found = checks.find(check); found != checks.end()) return found->second;
-  return check == own::check ? own : pushed;
+  return key.starts_with(own::silent_host) ? hosts : check == own::check ? own : pushed;
 }
 
 Alerts::Alerts(Rulebook rules, Saved saved, Time now, bool checks_run)

@@ -151,6 +151,7 @@ void reroute(Settings& settings, const std::vector<std::string>& usual, const Na
   };
   mend_policy(settings.rules.pushed);
   mend_policy(settings.rules.own);
+  mend_policy(settings.rules.hosts);
   for (auto& [name, policy] : settings.rules.checks) mend_policy(policy);
 }
 
@@ -211,6 +212,8 @@ void read_checks(const Section& root, Settings& settings) {
   if (rules.own.notify.empty()) rules.own.notify = usual_channels;
   rules.own.depends_on.clear();
   rules.own.escalate.clear();
+  rules.hosts = rules.own;
+  if (rules.own.repeat) rules.own.repeat = std::max<Duration>(*rules.own.repeat, 1h);
 
   for (const Section& section : sections) read_check(section, pace, policy, names, settings);
   check_dependencies(sections, rules);

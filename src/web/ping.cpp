@@ -11,7 +11,8 @@ namespace {
 
 // Unset for `log`, which changes nothing.
 std::optional<Ping> ping_for(std::string_view suffix, std::string_view body) {
-  const std::string message = quotable(body);
+  constexpr std::size_t examined = 16 << 10;  // The cause is more often at the end of a job's output.
+  const std::string message(trim(masked_tail(body, examined)));
   if (suffix.empty()) return Ping{Ping::Kind::success, message};
   if (suffix == "start") return Ping{Ping::Kind::start, message};
   if (suffix == "fail") return Ping{Ping::Kind::failure, message};

@@ -10,9 +10,6 @@
 namespace barkonce::web {
 namespace {
 
-constexpr Duration between_reports = 1h;
-constexpr Duration life_of_a_report = 70min;  // A sender that is still refused renews it before it ends.
-
 std::string reason_in(const HttpRequest& request, const HttpResponse& response) {
   if (response.status == 404) return fmt::format("alerts go to /api/v2/alerts, not to {}", request.path);
   const Json body = parse_json(response.body);
@@ -29,12 +26,7 @@ bool loses_alerts(const HttpRequest& request, const HttpResponse& response) {
 }
 
 void report_refusal(Runtime& runtime, const HttpRequest& request, const HttpResponse& response) {
-  const Time now = runtime.now();
-  Alerts& alerts = runtime.core().alerts();
-  const Alert* known = alerts.find(refused_alerts);
-  if (runtime.leaving() || (known != nullptr && std::chrono::abs(now - known->seen_at) < between_reports))
-    return;
-
+  if (runtime.leaving()) return;
   const auto host = request.header("Barkonce-Host");
   const std::string sender = quotable(host.empty() ? request.header("User-Agent") : host, 100);
   const std::string what = fmt::format("{} got HTTP {}: {}", sender.empty() ? "a sender" : sender,
@@ -42,10 +34,7 @@ void report_refusal(Runtime& runtime, const HttpRequest& request, const HttpResp
   const Finding finding{.summary = "posted alerts were refused; " + what,
                         .headline = "barkonce has refused posted alerts",
                         .detail = "Nobody is told of them; " + what};
-  alerts.push({.key = std::string(refused_alerts),
-               .observation = {.verdict = Verdict::failing, .finding = finding},
-               .deadline = now + life_of_a_report},
-              now);
+  runtime.core().raise_notice(std::string(refused_alerts), finding, runtime.now());
   runtime.changed();
 }
 

@@ -14,6 +14,7 @@
 #include <set>
 
 #include "barkonce/config/document.hpp"
+#include "barkonce/system/shortage.hpp"
 #include "barkonce/web/listener.hpp"
 
 namespace barkonce::web {
@@ -27,7 +28,6 @@ using Text = boost::beast::string_view;
 
 constexpr std::size_t longest_head = 32 << 10;
 constexpr std::size_t longest_body = 16 << 20;
-constexpr std::size_t most_connections = 2048;
 constexpr Duration head_time = 10s;
 constexpr Duration body_time = 60s;   // To send a body, or to read a response.
 constexpr Duration idle_time = 6min;  // Longer than Prometheus keeps a connection, since it never retries.
@@ -110,6 +110,7 @@ struct Server::Hub : std::enable_shared_from_this<Hub> {
   Loop& loop;
   Hooks hooks;
   tcp::acceptor acceptor;
+  const std::size_t most_connections = std::min<std::size_t>(2048, descriptor_share());
   std::shared_ptr<asio::ssl::context> tls;
   std::set<Connection*> connections;  // The open ones.
   Loop::Handle pause;

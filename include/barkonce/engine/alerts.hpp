@@ -17,6 +17,7 @@ struct Rulebook {
   std::map<std::string, Policy, std::less<>> checks;
   Policy pushed;  // For a name that has no section.
   Policy own;     // For barkonce's alerts about itself.
+  Policy hosts;   // For other hosts that have gone silent.
   std::vector<Maintenance> maintenance;
   Duration retention = 400 * 24h;
   bool complete =
