@@ -37,6 +37,7 @@ barkonce_part(cli jobs web CLI11::CLI11)
 target_compile_definitions(model PRIVATE OPENSSL_API_COMPAT=10101)
 # See system/lazy.hpp.
 target_include_directories(system SYSTEM PUBLIC ${CURL_INCLUDE_DIRS} ${systemd_INCLUDE_DIRS})
+target_include_directories(logs SYSTEM PRIVATE ${LibArchive_INCLUDE_DIRS})
 target_link_options(system INTERFACE LINKER:--export-dynamic-symbol=_gnutls_global_init_skip)
 barkonce_embed(web src/web/page/files)
 

@@ -175,7 +175,7 @@ Verb replay_verb() {
       "replay",
       "Find the crash loops in logs, and the messages they would have caused",
       replay,
-      {{"FILE", nullptr, "Logs in any order: text, .gz, .journal, or - for standard input", Parameter::any},
+      {{"FILE", nullptr, "Logs in any order: text, packed, .journal, or - (standard input)", Parameter::any},
        {"--json", nullptr, "Print one JSON object"}},
       "It sends and stores nothing, and needs no configuration. With -c, that file's crashloop and log "
       "checks\n"

@@ -60,10 +60,6 @@ void each_member(std::string_view text, Visit visit) {
   }
 }
 
-void append_bounded(std::string& text, std::string_view more) {
-  text += more.substr(0, longest_line - std::min(longest_line, text.size()));
-}
-
 Entry container_of(const std::string& path) {
   static const RE2 docker(R"(([0-9a-f]{12})[0-9a-f]{52}-json\.log)");
   static const RE2 pod(R"(([^/_]+)_([^/_]+)_[0-9a-f-]{32,36}/([^/]+)/\d+\.log)");
@@ -81,7 +77,19 @@ Entry container_of(const std::string& path) {
 
 }  // namespace
 
-Decoder::Decoder(std::string source, Calendar calendar) : source_(std::move(source)), calendar_(calendar) {}
+std::string piece_after(std::string_view piece) {
+  constexpr std::size_t overlap = 1024;
+  return std::string(cut_mark).append(piece.substr(piece.size() - std::min(piece.size(), overlap)));
+}
+
+Decoder::Decoder(std::string source, Calendar calendar)
+    : source_(std::move(source)), calendar_(std::move(calendar)) {}
+
+Decoder Decoder::sampler() const {
+  Decoder other("", calendar_.literal());
+  other.form_ = form_;
+  return other;
+}
 
 Decoder::Form Decoder::form_of(std::string_view lines) {
   // journalctl may begin with a hint or a heading.
@@ -118,6 +126,11 @@ Block Decoder::decode(std::string_view lines) {
   for (auto end = lines.find('\n'); end != npos; lines.remove_prefix(end + 1), end = lines.find('\n')) {
     auto line = lines.substr(0, end);
     if (line.ends_with('\r') && (form_ != Form::exported || field_.empty())) line.remove_suffix(1);
+    // The later pieces of a wrapped line cannot be unwrapped.
+    if (line.starts_with(cut_mark) && (form_ != Form::exported || field_.empty())) {
+      lost_ = true;
+      continue;
+    }
     if (form_ == Form::json) take_json(line);
     if (form_ == Form::exported) take_exported(line);
     if (form_ == Form::verbose) take_verbose(line);
@@ -136,16 +149,26 @@ Block Decoder::finish() {
   return {messages_.text, messages_.entries, source_, calendar_};
 }
 
+void Decoder::extend_value(std::string_view more) {
+  const auto room = longest_line - std::min(longest_line, value_.size());
+  value_ += more.substr(0, room);
+  lost_ |= more.size() > room && (field_.empty() || field_ == "MESSAGE");
+}
+
 void Decoder::end_entry() {
   if (!field_.empty()) fields_.set(field_, value_);
   field_.clear();
   value_.clear();
+  const auto before = messages_.entries.size();
   fields_.finish(messages_);
+  for (Entry& entry : std::span(messages_.entries).subspan(before)) {
+    if (entry.at) entry.at = calendar_.time_of({*entry.at});
+  }
 }
 
 void Decoder::take_json(std::string_view line) {
   const bool pretty = line == "{" || !value_.empty();
-  if (pretty) append_bounded(value_, line);
+  if (pretty) extend_value(line);
   if (pretty && line != "}") return;
   each_member(pretty ? value_ : line,
               [&](std::string_view name, std::string_view value) { fields_.set(name, value); });
@@ -162,8 +185,8 @@ void Decoder::take_exported(std::string_view line) {
     value_size_ = 0;
     return;
   }
-  append_bounded(value_, line);
-  append_bounded(value_, "\n");
+  extend_value(line);
+  extend_value("\n");
   value_size_ += line.size() + 1;
   std::uint64_t size = 0;
   if (value_size_ <= sizeof size) return;
@@ -191,8 +214,8 @@ void Decoder::take_verbose(std::string_view line) {
     field_ = line.substr(0, equals);
     value_ = line.substr(equals + 1);
   } else {
-    append_bounded(value_, "\n");
-    append_bounded(value_, line.substr(std::min(line.size(), field_.size() + 1)));
+    extend_value("\n");
+    extend_value(line.substr(std::min(line.size(), field_.size() + 1)));
   }
 }
 
@@ -218,12 +241,15 @@ void Decoder::take_cri(std::string_view line) {
 }
 
 void Decoder::take_piece(std::string_view piece, bool last, bool errors, std::string_view time) {
-  append_bounded(pieces_[errors], piece);
-  if (!last) return;
+  std::string& line = pieces_[errors];
+  line += piece;
+  if (!last && line.size() < longest_line) return;
   Entry entry = container_;
   if (const auto stamp = calendar_.read(time)) entry.at = stamp->at;
-  messages_.add(std::move(entry), pieces_[errors]);
-  pieces_[errors].clear();
+  std::string next = last ? "" : piece_after(line);
+  if (!last) line += cut_mark;
+  messages_.add(std::move(entry), line);
+  line = std::move(next);
 }
 
 }  // namespace barkonce

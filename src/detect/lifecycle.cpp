@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "barkonce/detect/packing.hpp"
 #include "barkonce/model/secrets.hpp"
 
 namespace barkonce::detect {
@@ -15,7 +16,7 @@ constexpr Duration slowest_stop = 3min;
 // The same for app.log, app.log.1 and app.log-20270102.gz.
 std::string family_of(std::string_view path) {
   std::string family;
-  std::ranges::copy_if(path.substr(0, path.rfind(".gz")), std::back_inserter(family),
+  std::ranges::copy_if(without_packing(path), std::back_inserter(family),
                        [](unsigned char c) { return std::isalpha(c); });
   return family;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
-#include "barkonce/detect/block.hpp"
+#include "barkonce/detect/retiming.hpp"
 #include "stamp_forms.hpp"
 
 namespace barkonce {
@@ -29,10 +29,22 @@ int year_of(Time time) { return int(chrono::year_month_day(chrono::floor<chrono:
 
 std::optional<Stamp> Calendar::read(std::string_view line) {
   const auto written = detect::find_stamp(line);
+  assumed_zone_.reset();
   const auto at = written ? resolve(*written) : std::nullopt;
   if (!at) return std::nullopt;
   previous_ = at;
-  return Stamp{live_ ? std::min(*at, now_) : *at, written->end};
+  return Stamp{time_of({*at, assumed_zone_}), written->end};
+}
+
+Time Calendar::time_of(const Reading& reading) const {
+  if (!live_) return reading.at;
+  return std::min(retiming_ ? reading.at + retiming_->shift(reading) : reading.at, now_);
+}
+
+Calendar Calendar::literal() const {
+  Calendar copy = *this;
+  copy.live_ = false;
+  return copy;
 }
 
 Time Calendar::assume(std::string_view before) {
@@ -74,7 +86,10 @@ std::optional<Time> Calendar::resolve(const Written& written) {
 
 Time Calendar::in_year(const Written& written, int year) {
   const Time local = chrono::sys_days(date_in(written, year)) + written.clock;
-  return written.offset ? local - *written.offset : from_local(local);
+  if (written.offset) return local - *written.offset;
+  const Time at = from_local(local);
+  assumed_zone_ = local - at;
+  return at;
 }
 
 Time Calendar::from_local(Time local) {

@@ -1,23 +1,90 @@
 #include "file.hpp"
 
 #include <fcntl.h>
-#include <zlib.h>
 
 #include <algorithm>
+#include <array>
+#include <filesystem>
 #include <system_error>
+
+#include "barkonce/detect/decoder.hpp"
+#include "barkonce/detect/packing.hpp"
+#include "slice.hpp"
+#include "unpacker.hpp"
 
 namespace barkonce::logs {
 namespace {
 
 FileState state_from(const struct stat& status) {
+  const auto nanoseconds = [](const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; };
   return {{status.st_dev, status.st_ino},
           static_cast<std::uint64_t>(status.st_size),
-          status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
+          nanoseconds(status.st_mtim),
+          nanoseconds(status.st_ctim),
           status.st_mode,
           status.st_nlink == 0};
 }
 
+std::size_t count_read(ssize_t result) {
+  if (result < 0 && errno != EAGAIN && errno != EINTR)
+    throw std::system_error(errno, std::generic_category());
+  return std::max<ssize_t>(0, result);
+}
+
 }  // namespace
+
+// A packed file can only be read forwards. This keeps its first bytes and the latest ones, and starts
+// again for any others.
+class File::Unpacked {
+ public:
+  explicit Unpacked(int descriptor) : descriptor_(descriptor) {}
+
+  std::optional<std::uint64_t> size;
+  bool damaged = false;
+
+  // Takes one step towards having these bytes at hand. False if there is none left to take.
+  bool approach(std::uint64_t from, std::uint64_t to) {
+    if (!unpacker_ || from < start_) restart();
+    if (start_ + latest_.size() >= std::min(to, size.value_or(to))) return false;
+    if (latest_.size() > 2 * kept) {
+      start_ += latest_.size() - kept;
+      latest_.erase(0, latest_.size() - kept);
+    }
+    std::array<char, first_bytes> piece;
+    const auto count = unpacker_->read(piece.data(), piece.size());
+    latest_.append(piece.data(), count);
+    if (first_.empty()) first_ = latest_;
+    if (count == piece.size()) return true;
+    size = start_ + latest_.size();
+    damaged = unpacker_->damaged();
+    return false;
+  }
+
+  std::size_t read(std::uint64_t offset, char* into, std::size_t wanted) {
+    if (offset + wanted <= first_.size()) return first_.copy(into, wanted, offset);
+    for (bool more = true; more;) more = approach(offset, offset + wanted);
+    return latest_.copy(into, wanted, std::min<std::uint64_t>(offset - start_, latest_.size()));
+  }
+
+ private:
+  static constexpr std::size_t kept = longest_line + (512 << 10);
+
+  void restart() {
+    latest_.clear();
+    start_ = 0;
+    unpacker_.emplace([descriptor = descriptor_, offset = off_t{0}](char* into, std::size_t wanted) mutable {
+      const auto count = count_read(::pread(descriptor, into, wanted, offset));
+      offset += static_cast<off_t>(count);
+      return count;
+    });
+  }
+
+  int descriptor_;
+  std::optional<Unpacker> unpacker_;
+  std::string first_;
+  std::string latest_;
+  std::uint64_t start_ = 0;  // Of `latest_`.
+};
 
 std::optional<FileState> state_of(const std::string& path) {
   struct stat status {};
@@ -29,10 +96,11 @@ std::optional<File> File::open(const std::string& path) {
   file.descriptor_ = Descriptor(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY));
   if (!file.descriptor_) return std::nullopt;
   file.pipe_ = S_ISFIFO(file.state().mode);
-  if (path.ends_with(".gz") && !file.pipe_) {
-    file.gzip_.reset(gzopen(path.c_str(), "rbe"), gzclose);
-    if (!file.gzip_) return std::nullopt;
-  }
+  if (file.pipe_) return file;
+  std::array<char, packing_mark_size> mark{};
+  const auto count = ::pread(file.descriptor_.get(), mark.data(), mark.size(), 0);
+  if (named_packed(path) || (count > 0 && begins_packed({mark.data(), static_cast<std::size_t>(count)})))
+    file.unpacked_ = std::make_shared<Unpacked>(file.descriptor_.get());
   return file;
 }
 
@@ -42,22 +110,34 @@ FileState File::state() const {
   return state_from(status);
 }
 
+std::string File::present_path() const {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor_.get()), ignored);
+}
+
 std::size_t File::read(std::uint64_t offset, char* into, std::size_t size) const {
-  if (gzip_) {
-    // One that is damaged or still being written ends early.
-    if (gzseek(gzip_.get(), static_cast<z_off_t>(offset), SEEK_SET) < 0) return 0;
-    return std::max(0, gzread(gzip_.get(), into, size));
-  }
-  const auto count = pipe_ ? ::read(descriptor_.get(), into, size)
-                           : ::pread(descriptor_.get(), into, size, static_cast<off_t>(offset));
-  if (count < 0 && errno != EAGAIN && errno != EINTR) throw std::system_error(errno, std::generic_category());
-  return std::max<ssize_t>(0, count);
+  if (unpacked_) return unpacked_->read(offset, into, size);
+  return count_read(pipe_ ? ::read(descriptor_.get(), into, size)
+                          : ::pread(descriptor_.get(), into, size, static_cast<off_t>(offset)));
 }
 
 std::string File::bytes(std::uint64_t offset, std::size_t size) const {
   std::string bytes(size, '\0');
-  bytes.resize(read(offset, bytes.data(), size));
+  if (size > 0) bytes.resize(read(offset, bytes.data(), size));
   return bytes;
 }
+
+bool File::reach(std::uint64_t offset, const Slice& slice) const {
+  while (unpacked_ && unpacked_->approach(offset - std::min(offset, longest_line + 4096), offset)) {
+    if (slice.over()) return false;
+  }
+  return true;
+}
+
+std::optional<std::uint64_t> File::unpacked_size() const {
+  return unpacked_ ? unpacked_->size : std::nullopt;
+}
+
+bool File::damaged() const { return unpacked_ && unpacked_->damaged; }
 
 }  // namespace barkonce::logs

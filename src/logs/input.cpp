@@ -1,7 +1,7 @@
 #include "input.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cstring>
@@ -11,6 +11,7 @@
 #include "file.hpp"
 #include "journal.hpp"
 #include "lines.hpp"
+#include "unpacker.hpp"
 
 namespace barkonce::logs {
 namespace {
@@ -19,25 +20,14 @@ using namespace std::string_view_literals;
 
 constexpr auto journal_mark = "LPKSHHRH"sv;
 
-// How a file that is no text begins, and what makes it text.
-constexpr std::pair<std::string_view, std::string_view> foreign[] = {
-    {"\xFD"
-     "7zXZ"sv,
-     "it is packed with xz; use `xzcat FILE | barkonce replay -`"},
-    {"\x28\xB5\x2F\xFD"sv, "it is packed with zstd; use `zstdcat FILE | barkonce replay -`"},
-    {"BZh91AY"sv, "it is packed with bzip2; use `bzcat FILE | barkonce replay -`"},
-    {"PK\x03\x04"sv, "it is a zip archive; use `unzip -p FILE | barkonce replay -`"},
-    {journal_mark, "a journal file must be given by its path, and unpacked"}};
-
 [[noreturn]] void refuse(const std::string& path, std::string_view why) {
   throw std::runtime_error(fmt::format("cannot read {}: {}", path == "-" ? "standard input" : path, why));
 }
 
-// zlib passes on what is not compressed as it is.
 class TextInput : public Input {
  public:
   TextInput(const std::string& path, Time written, std::size_t share)
-      : file_(path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rbe"), gzclose),
+      : file_(path == "-" ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)),
         buffer_(share),
         decoder_(path, Calendar(written, false)) {
     if (!file_) refuse(path, std::strerror(errno));
@@ -53,30 +43,44 @@ class TextInput : public Input {
     return std::nullopt;
   }
 
-  std::uint64_t done() const override {
-    return size > 0 ? std::max<z_off_t>(0, gzoffset(file_.get())) : read_;
-  }
+  std::uint64_t done() const override { return taken_; }
 
  private:
   enum class Stage : std::uint8_t { reading, last_line, over };
 
+  // The bytes as they are stored. It gives fewer than were wanted only at the end.
+  std::size_t take(char* into, std::size_t wanted) {
+    std::size_t count = peeked_.copy(into, wanted);
+    peeked_.erase(0, count);
+    while (count < wanted && !ended_) {
+      const auto got = ::read(file_.get(), into + count, wanted - count);
+      if (got < 0 && errno != EINTR) refuse(decoder_.source(), std::strerror(errno));
+      ended_ = got == 0;
+      count += std::max<ssize_t>(got, 0);
+      taken_ += std::max<ssize_t>(got, 0);
+    }
+    return count;
+  }
+
   std::size_t read() {
-    const int count = gzread(file_.get(), buffer_.data(), buffer_.size());
-    int code = Z_OK;
-    if (count <= 0) gzerror(file_.get(), &code);
-    if (code == Z_ERRNO) refuse(decoder_.source(), std::strerror(errno));
-    if (code != Z_OK)
-      warning = fmt::format("{} is damaged or cut short, and only its start was read", decoder_.source());
-    const std::string_view bytes(buffer_.data(), std::max(count, 0));
-    if (read_ == 0) refuse_foreign(bytes);
-    read_ += bytes.size();
-    return bytes.size();
+    const bool first = taken_ == 0;
+    if (first) {
+      peeked_ = std::string(buffer_.data(), take(buffer_.data(), packing_mark_size));
+      if (begins_packed(peeked_)) unpacker_.emplace(std::bind_front(&TextInput::take, this));
+    }
+    const auto count =
+        unpacker_ ? unpacker_->read(buffer_.data(), buffer_.size()) : take(buffer_.data(), buffer_.size());
+    if (unpacker_ && unpacker_->damaged())
+      warning = fmt::format("{} is damaged or cut short, so not all of it was read", decoder_.source());
+    if (decoder_.take_loss())
+      warning = fmt::format("{} has an entry of over 1 MiB, whose end was not read", decoder_.source());
+    if (first) refuse_foreign({buffer_.data(), count});
+    return count;
   }
 
   void refuse_foreign(std::string_view first) const {
-    for (const auto& [mark, why] : foreign) {
-      if (first.starts_with(mark)) refuse(decoder_.source(), why);
-    }
+    if (first.starts_with(journal_mark))
+      refuse(decoder_.source(), "a journal file must be given by its path, and unpacked");
     if (first.find('\n') == std::string_view::npos && std::ranges::count(first.substr(0, 2000), '\r') > 2) {
       refuse(decoder_.source(),
              R"(its lines end in CR alone; use `tr '\r' '\n' < FILE | barkonce replay -`)");
@@ -87,12 +91,15 @@ class TextInput : public Input {
     }
   }
 
-  std::unique_ptr<gzFile_s, decltype(&gzclose)> file_;
+  Descriptor file_;
+  std::string peeked_;
+  bool ended_ = false;
+  std::optional<Unpacker> unpacker_;
   Buffer buffer_;
   Lines lines_;
   Decoder decoder_;
   Stage stage_ = Stage::reading;
-  std::uint64_t read_ = 0;
+  std::uint64_t taken_ = 0;
 };
 
 class JournalInput : public Input {
@@ -153,7 +160,7 @@ std::vector<std::unique_ptr<Input>> open_inputs(const std::vector<std::string>& 
     if (!seen.insert(state->id).second) continue;
     const bool regular = S_ISREG(state->mode);
     if (const auto file = regular && path != "-" ? File::open(path) : std::nullopt;
-        file && !file->compressed() && file->bytes(0, journal_mark.size()) == journal_mark) {
+        file && !file->packed() && file->bytes(0, journal_mark.size()) == journal_mark) {
       journals.push_back(path);
       journal_size += state->size;
       continue;

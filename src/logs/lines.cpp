@@ -10,34 +10,39 @@
 namespace barkonce::logs {
 
 Buffer::Buffer(std::size_t size)
-    : memory_(static_cast<char*>(std::aligned_alloc(4096, longest_line + size)), std::free), size_(size) {
+    : memory_(static_cast<char*>(std::aligned_alloc(4096, longest_line + size + 4096)), std::free),
+      size_(size) {
   if (!memory_) throw std::bad_alloc();
 }
 
 char* Buffer::data() const { return memory_.get() + longest_line; }
 
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
 std::string_view Lines::take(const Buffer& buffer, std::size_t size) {
   std::string_view bytes(buffer.data(), size);
-  if (skipping) {
-    const auto end = bytes.find('\n');
-    if (end == std::string_view::npos) return {};
-    bytes.remove_prefix(end + 1);
-    skipping = false;
-  }
   if (unfinished.empty()) {
     // A writer that does not append leaves a hole of zeros where its file was truncated.
     bytes.remove_prefix(std::min(bytes.find_first_not_of('\0'), bytes.size()));
-    if (constexpr std::string_view mark = "\xEF\xBB\xBF"; bytes.starts_with(mark))
-      bytes.remove_prefix(mark.size());
+    bytes = without_byte_order_mark(bytes);
   }
   const auto* const last = static_cast<const char*>(memrchr(bytes.data(), '\n', bytes.size()));
-  if (last == nullptr) {
-    unfinished += bytes.substr(0, longest_line - unfinished.size());
-    skipping = unfinished.size() == longest_line;
-    return skipping ? flush(buffer) : "";
+  if (last == nullptr && unfinished.size() + bytes.size() <= longest_line) {
+    unfinished += bytes;
+    return {};
   }
   char* const first = buffer.data() + (bytes.data() - buffer.data()) - unfinished.size();
   std::ranges::copy(unfinished, first);
+  continued = last == nullptr;
+  if (continued) {
+    unfinished = piece_after({first, buffer.data() + size});
+    char* const end = std::ranges::copy(cut_mark, buffer.data() + size).out;
+    *end = '\n';
+    return {first, end + 1};
+  }
   unfinished = bytes.substr(last + 1 - bytes.data());
   return {first, last + 1};
 }
@@ -48,6 +53,7 @@ std::string_view Lines::flush(const Buffer& buffer) {
   std::ranges::copy(unfinished, first);
   *buffer.data() = '\n';
   std::string().swap(unfinished);
+  continued = false;
   return {first, buffer.data() + 1};
 }
 

@@ -1,77 +1,68 @@
 #include "listing.hpp"
 
+#include <dirent.h>
 #include <fmt/format.h>
 #include <glob.h>
 
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
-#include <map>
+#include <unordered_map>
 
+#include "barkonce/detect/packing.hpp"
 #include "barkonce/logs/source.hpp"
+#include "names.hpp"
 
 namespace barkonce::logs {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::size_t most_files = 10'000;
 
 bool has_wildcard(std::string_view glob) { return glob.find_first_of("*?[{") != std::string_view::npos; }
 
-bool is_log(const std::string& path, const FileState& state) {
-  for (const auto* packed : {".xz", ".bz2", ".zst", ".lz4", ".zip"}) {
-    if (path.ends_with(packed)) return false;
-  }
-  // While gzip works, both files exist.
-  if (path.ends_with(".gz") && state_of(path.substr(0, path.size() - 3))) return false;
-  return S_ISREG(state.mode) || S_ISFIFO(state.mode);
-}
-
-template <class Visit>
-void each_name(const fs::path& folder, Visit visit) {
-  std::error_code error;
-  for (fs::directory_iterator next(folder.empty() ? "." : folder, error);
-       !error && next != fs::directory_iterator(); next.increment(error)) {
-    visit(next->path().filename().string());
-  }
-}
-
-// What `app.log.1`, `app.log.2.gz` or `app.log-20270102` is an archive of; empty if it is none.
-std::string_view original_of(std::string_view name) {
-  if (name.ends_with(".gz")) name.remove_suffix(3);
-  const auto suffix = name.find_first_of(".-_", name.find_last_not_of("0123456789.-_") + 1);
-  return suffix == std::string_view::npos ? "" : name.substr(0, suffix);
-}
-
 void add_archives(Listing& listing, std::int64_t since) {
-  std::map<fs::path, std::map<std::string, bool, std::less<>>> folders;
+  std::set<std::string> folders;
+  std::unordered_map<std::string, bool> first_sight;
   for (const auto& file : listing.files) {
-    const fs::path path = file.path;
-    folders[path.parent_path()][path.filename()] = file.first_sight;
+    folders.insert(folder_of(file.path));
+    first_sight[file.path] = file.first_sight;
   }
-  for (const auto& [folder, names] : folders) {
-    each_name(folder, [&, &folder = folder, &names = names](const std::string& name) {
-      const auto original = names.find(original_of(name));
-      if (original == names.end() || names.contains(name)) return;
-      const std::string path = folder / name;
+  for (const auto& folder : folders) {
+    each_entry(folder, [&](const dirent& entry) {
+      const std::string path = folder + entry.d_name;
+      if (first_sight.contains(path)) return true;
+      const auto originals = originals_of(path);
+      const auto original =
+          std::ranges::find_if(originals, [&](auto& one) { return first_sight.contains(one); });
+      if (original == originals.end()) return true;
+      const bool first = first_sight[*original];
       const auto state = state_of(path);
-      if (!state || !is_log(path, *state) || state->modified < (original->second ? listing.newest : since))
-        return;
-      listing.files.push_back({path, *state, original->second, true});
+      if (!state) return true;
+      const bool counts = state->modified >= (first ? listing.newest : since) && is_log(path, *state);
+      (counts ? listing.files : listing.older).push_back({path, *state, first, *original});
+      return true;
     });
   }
 }
 
-void add_folders(Listing& listing, const std::string& glob) {
-  for (auto folder = fs::path(glob).parent_path(); !folder.empty(); folder = folder.parent_path()) {
-    const auto found = expand(folder);
-    listing.folders.insert(found.begin(), found.end());
-    if ((!found.empty() && !has_wildcard(folder.native())) || folder == folder.root_path()) return;
+}  // namespace
+
+bool is_log(const std::string& path, const FileState& state) {
+  // While a file is being packed, both exist.
+  if (named_packed(path)) {
+    const auto plain = state_of(std::string(without_packing(path)));
+    if (plain && plain->modified <= std::max(state.modified, state.changed)) return false;
   }
+  return S_ISREG(state.mode) || S_ISFIFO(state.mode);
 }
 
-}  // namespace
+void each_entry(const std::string& folder, const std::function<bool(const dirent&)>& visit) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> opened(opendir(folder.empty() ? "." : folder.c_str()), closedir);
+  while (const dirent* const entry = opened ? readdir(opened.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != ".." && !visit(*entry)) return;
+  }
+}
 
 std::vector<std::string> expand(const std::string& glob) {
   if (state_of(glob)) return {glob};
@@ -81,16 +72,29 @@ std::vector<std::string> expand(const std::string& glob) {
   return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
+std::set<std::string> folders_for(const std::vector<std::string>& globs) {
+  std::set<std::string> folders;
+  for (const std::filesystem::path glob : globs) {
+    for (auto folder = glob.parent_path(); !folder.empty(); folder = folder.parent_path()) {
+      const auto found = expand(folder);
+      folders.insert(found.begin(), found.end());
+      if ((!found.empty() && !has_wildcard(folder.native())) || folder == folder.root_path()) break;
+    }
+  }
+  return folders;
+}
+
 Listing list(const std::vector<std::string>& globs, const std::set<std::string>& seen_globs,
              std::int64_t since) {
   Listing listing;
+  std::set<FileId> taken;
   for (const auto& glob : globs) {
-    add_folders(listing, glob);
     const bool literal = !has_wildcard(glob);
     for (const auto& path : literal ? std::vector{glob} : expand(glob)) {
       const auto state = state_of(path);
       if (state && is_log(path, *state)) {
-        listing.files.push_back({path, *state, !seen_globs.contains(glob)});
+        if (taken.insert(state->id).second)
+          listing.files.push_back({path, *state, !seen_globs.contains(glob)});
       } else if (literal) {
         listing.problem =
             fmt::format("cannot read {}: {}", path, state ? "it is not a log file" : std::strerror(errno));
@@ -100,32 +104,15 @@ Listing list(const std::vector<std::string>& globs, const std::set<std::string>&
   if (listing.files.empty() && !listing.problem)
     listing.problem = fmt::format("no file matches {}", fmt::join(globs, " or "));
   if (listing.files.size() > most_files) {
-    std::ranges::sort(listing.files, std::greater{}, [](const Found& file) { return file.state.modified; });
+    std::ranges::stable_sort(listing.files, std::greater{},
+                             [](const Found& file) { return file.state.modified; });
     listing.files.resize(most_files);
-    listing.problem = fmt::format("more than {} files match, and only the newest are read", most_files);
+    listing.overflow = fmt::format("more than {} files match, and only the newest are read", most_files);
   }
   for (const auto& file : listing.files) listing.newest = std::max(listing.newest, file.state.modified);
   add_archives(listing, since);
   for (const auto& file : listing.files) listing.newest = std::max(listing.newest, file.state.modified);
   return listing;
-}
-
-bool named_after(const std::string& copy, const std::string& original) {
-  const std::string name = fs::path(original).filename();
-  const std::string other = fs::path(copy).filename();
-  return other.size() > name.size() && other.starts_with(name.substr(0, name.find('.', 1)));
-}
-
-std::vector<Found> beside(const std::string& path, bool related) {
-  std::vector<Found> files;
-  const auto folder = fs::path(path).parent_path();
-  each_name(folder, [&](const std::string& name) {
-    if (related && !named_after(name, path)) return;
-    const std::string other = folder / name;
-    if (const auto state = state_of(other); state && S_ISREG(state->mode) && is_log(other, *state))
-      files.push_back({other, *state, false, true});
-  });
-  return files;
 }
 
 }  // namespace barkonce::logs

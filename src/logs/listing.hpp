@@ -1,9 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <vector>
 
 #include "file.hpp"
+
+struct dirent;
 
 namespace barkonce::logs {
 
@@ -11,13 +14,14 @@ struct Found {
   std::string path;
   FileState state;
   bool first_sight = false;  // Its glob has never been looked at before.
-  bool archive = false;      // No glob matches it: it is a rotated form of a file that one does.
+  std::string original;      // Set if no glob matches it: it is a rotated form of this file.
 };
 
 struct Listing {
   std::vector<Found> files;
-  std::set<std::string> folders;  // Where a matching file could appear.
+  std::vector<Found> older;  // The archives that do not count.
   std::optional<std::string> problem;
+  std::optional<std::string> overflow;
   std::int64_t newest = 0;  // The latest change to any of the files.
 };
 
@@ -25,8 +29,11 @@ struct Listing {
 Listing list(const std::vector<std::string>& globs, const std::set<std::string>& seen_globs,
              std::int64_t since);
 
-// The files in the same folder. With `related`, only those whose names begin as this one's does.
-std::vector<Found> beside(const std::string& path, bool related);
-bool named_after(const std::string& copy, const std::string& original);
+std::set<std::string> folders_for(const std::vector<std::string>& globs);  // Where a match could appear.
+
+bool is_log(const std::string& path, const FileState& state);
+
+// It stops when `visit` returns false.
+void each_entry(const std::string& folder, const std::function<bool(const dirent&)>& visit);
 
 }  // namespace barkonce::logs

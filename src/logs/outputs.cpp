@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "barkonce/detect/packing.hpp"
 #include "barkonce/logs/source.hpp"
 #include "barkonce/model/text.hpp"
 #include "file.hpp"
@@ -31,7 +32,7 @@ OwnOutput Outputs::operator()(const OutputQuery& query) {
   FileState newest;
   for (const auto& candidate : glob ? expand(*glob) : std::vector<std::string>{}) {
     const auto state = state_of(candidate);
-    if (!state || !S_ISREG(state->mode) || state->modified < newest.modified || candidate.ends_with(".gz"))
+    if (!state || !S_ISREG(state->mode) || state->modified < newest.modified || named_packed(candidate))
       continue;
     path = candidate;
     newest = *state;

@@ -1,343 +1,210 @@
 #include <fmt/format.h>
-#include <sys/inotify.h>
 
 #include <algorithm>
-#include <cstring>
-#include <list>
-#include <map>
+#include <deque>
 
-#include "followed.hpp"
-#include "listing.hpp"
+#include "file_reader.hpp"
+#include "tracker.hpp"
 
 namespace barkonce::logs {
 namespace {
 
-constexpr std::size_t bytes_per_slice = 32 << 20;
-constexpr std::size_t most_open = 128;
-constexpr std::size_t most_departed = 256;
-constexpr Duration remembered_for = 10min;  // A file that no glob matches any more, from its last growth.
-constexpr Duration held_open_for = 90s;  // The same for a deleted file, whose space is not free until then.
-constexpr Duration fragment_wait = 1s;
+constexpr Duration look_saved_every = 15min;  // Less than lies between any two zones.
 
-// Content whose file is gone or was truncated. It may turn up again as a copy or compressed.
-struct Departed {
-  std::string path;
-  Position position;
-  Time at;
-  bool found = false;
-};
-BARKONCE_STORED(Departed, path, position, at, found)
-
-struct TailerMemory {
-  std::set<std::string> globs;
-  std::int64_t newest = 0;  // When the files had last changed, the last time that all were read.
-  std::list<Followed> files;
-  std::list<Departed> departed;
-  std::set<std::string> vacated;  // Paths whose file has gone, until another takes its place.
-};
-BARKONCE_STORED(TailerMemory, globs, newest, files, departed, vacated)
-
-// Each poll finds out what became of the known files, takes in new ones, and reads, oldest first.
+// Works in rounds, each in as many polls as it takes. A round reads the files that inotify names. If files
+// have come or gone, or from time to time, it lists them all first.
 class Tailer : public Source {
  public:
   Tailer(std::vector<std::string> globs, const Following& following)
-      : globs_(std::move(globs)), daemon_(following.daemon), horizon_(following.horizon) {
-    if (!following.saved.empty()) Json::parse(following.saved).get_to(memory_);
-    if (daemon_) inotify_ = Descriptor(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
-  }
+      : globs_(std::move(globs)),
+        memory_(following.saved),
+        watcher_(following.daemon ? std::make_unique<Watcher>(globs_) : nullptr),
+        tracker_(memory_, held_, watcher_.get()),
+        reader_(memory_, following) {}
 
-  int descriptor() const override { return inotify_.get(); }
-  std::string save() const override { return dump(memory_); }
+  int descriptor() const override { return watcher_ ? watcher_->descriptor() : -1; }
+  std::string save() const override { return memory_.save(); }
 
   Polled poll(Time now, const Sink& sink) override {
-    now_ = now;
-    polled_ = {};
-    opened_ = 0;
-    const Buffer buffer;
-    for (bool news = bool(inotify_); news;) news = ::read(inotify_.get(), buffer.data(), buffer.size()) > 0;
-    const Listing listing = watch_and_list();
-    polled_.blind = listing.problem;
-
-    std::list<Followed> lost = track(listing);
-    take_in(listing, lost);
-    for (auto& file : memory_.files) guarded(file, [&] { decide(file); });
-    for (auto& file : lost) {
-      const auto departed = std::ranges::find_if(memory_.departed, [&](const Departed& one) {
-        return one.path == file.path && one.at == now_ && !one.found;
-      });
-      if (departed == memory_.departed.end()) continue;
-      file.flush(buffer, now_, sink);
-      departed->position = file.position;
-    }
-    read_all(buffer, sink);
-    close_idle();
-    if (!polled_.more) {
-      memory_.newest = std::max(listing.newest, listing.files.empty() ? memory_.newest : 0);
-      tidy();
-    }
-    if (const std::set globs(globs_.begin(), globs_.end()); globs != memory_.globs) {
-      memory_.globs = globs;
-      polled_.must_save = true;
-    }
-    return polled_;
+    follow_clock(now);
+    // It goes on without one if the other polls are stuck, perhaps on a dead mount.
+    const Permit permit = ask_for(Use::poll, 3s);
+    Pass pass{now, sink};
+    if (stage_ == Stage::idle) begin_round(pass);
+    if (stage_ == Stage::searching && tracker_.search(pass.slice)) enqueue(tracker_.take_unread());
+    if (stage_ == Stage::reading && read_queue(pass)) end_round(pass);
+    return report(pass);
   }
 
  private:
-  int watch(const std::string& path, std::uint32_t events) {
-    const int watch = inotify_ ? inotify_add_watch(inotify_.get(), path.c_str(), events) : -1;
-    if (watch < 0) polled_.again = 1s;
-    return watch;
-  }
+  enum class Stage : std::uint8_t { idle, searching, reading };
 
-  // A file that appears between the listing and a new watch must not go unnoticed.
-  Listing watch_and_list() {
-    Listing listing = list(globs_, memory_.globs, memory_.newest);
-    for (const auto& folder : listing.folders)
-      watch(folder, IN_CREATE | IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE | IN_ONLYDIR);
-    if (std::exchange(folders_, listing.folders) != listing.folders) polled_.again = 50ms;
-    return listing;
-  }
-
-  template <class Work>
-  void guarded(Followed& file, Work work) {
-    try {
-      work();
-    } catch (const std::system_error& error) {
-      polled_.blind = fmt::format("cannot read {}: {}", file.path, error.code().message());
-      file.file.reset();
+  // After a step of the wall clock, what happened a moment ago must still seem so.
+  void follow_clock(Time now) {
+    const Time origin = now - steady_time();
+    const Duration step = origin - std::exchange(origin_, origin).value_or(origin);
+    if (std::chrono::abs(step) <= 2s) return;
+    memory_.looked += step;
+    for (Followed& file : memory_.files) {
+      file.active += step;
+      if (file.behind) *file.behind += step;
     }
+    for (Departed& departed : memory_.departed) departed.at += step;
+    tracker_.changed = true;
   }
 
-  // It stays closed if that must wait for the next slice.
-  void open(Followed& file) {
-    polled_.more |= opened_ == most_open;
-    if (opened_ == most_open) return;
-    if (file.watch < 0) file.watch = watch(file.path, IN_MODIFY | IN_MOVE_SELF | IN_ATTRIB);
-    file.file = File::open(file.path);
-    if (!file.file) throw std::system_error(errno, std::generic_category());
-    ++opened_;
-    if (file.file->state().id == file.id) return;
-    file.file.reset();  // It was rotated this very moment.
-    polled_.more = true;
+  // Listing costs as much as there are files, so the pause after it grows with them.
+  Duration pause(std::chrono::microseconds per_file) const {
+    return memory_.few() ? 0ms : std::chrono::floor<Duration>(per_file * std::ssize(memory_.files));
   }
 
-  // Where its inode is now.
-  static std::optional<Found> locate(const Followed& file, const std::map<FileId, const Found*>& listed) {
-    // A device can have another number after a reboot.
-    if (const auto state = state_of(file.path); state && state->id.inode == file.id.inode)
-      return Found{file.path, *state};
-    if (const auto found = listed.find(file.id); found != listed.end()) return *found->second;
-    if (file.file && file.rotated) return std::nullopt;
-    for (auto& other : beside(file.path, false)) {
-      if (other.state.id == file.id) return other;
-    }
-    return std::nullopt;
+  void list_within(Duration wait) {
+    const Duration due = std::max(steady_time() + wait, listed_at_ + pause(100us));
+    list_by_ = std::min(list_by_.value_or(due), due);
   }
 
-  // False if what was read is no longer in it.
-  bool still_there(Followed& file, const std::optional<Found>& found) {
-    if (file.file) return file.file->compressed() || file.intact();
-    if (!found) return false;
-    if (found->state == file.settled || (file.unpacked != 0 && found->state.modified == file.unpacked))
-      return true;
-    open(file);
-    if (file.file && !file.intact()) return false;
-    if (file.file) file.resume(file.position);
-    return true;
+  void list_later() {
+    if (watcher_) list_within(1s + pause(500us));
   }
 
-  std::list<Followed> track(const Listing& listing) {
-    std::map<FileId, const Found*> listed;
-    for (const auto& found : listing.files) listed.emplace(found.state.id, &found);
-    std::list<Followed> lost;
-    for (auto next = memory_.files.begin(); next != memory_.files.end();) {
-      const auto file = next++;
-      const auto found = locate(*file, listed);
-      const std::string path = file->path;
-      if (found) file->id = found->state.id;
-      file->listed = listed.contains(file->id);
-      if (found ? found->path != path : !file->rotated) {
-        memory_.vacated.insert(path);
-        if (found) file->path = found->path;
-        file->rotated = !found || found->path != file->home;
-        polled_.must_save = true;
-        file->active = now_;
+  void begin_round(const Pass& pass) {
+    auto news = watcher_ ? watcher_->listen(pass.buffer) : Watcher::News{};
+    if (news.rearranged) list_within(0ms);
+    // inotify hears nothing of what other machines write to a network disk.
+    const Duration routine = news.any ? std::max<Duration>(10s, pause(6ms)) : pause(1ms);
+    listing_ = steady_time() >= std::min(list_by_.value_or(Duration::max()), listed_at_ + routine);
+    if (listing_) {
+      list_all(pass.now);
+    } else {
+      for (Followed* const file : news.written) {
+        if (!file->behind) file->behind = memory_.looked;
+        file->modified = state_of(file->path).value_or(FileState{}).modified;
       }
-      bool there = true;
-      guarded(*file, [&] { there = still_there(*file, found); });
-      if (there) continue;
-      memory_.vacated.insert(path);
-      depart(*file);
-      lost.splice(lost.end(), memory_.files, file);
+      enqueue(std::move(news.written));
     }
-    return lost;
+    began_ = steady_time();
   }
 
-  void depart(const Followed& file) {
-    if (file.watch >= 0) inotify_rm_watch(inotify_.get(), file.watch);
-    if (file.position.read > 0) memory_.departed.push_back({file.path, file.position, now_});
-    polled_.must_save = true;
+  void list_all(Time now) {
+    list_by_.reset();
+    unreadable_.reset();
+    reader_.forget_files();
+    if (watcher_) watcher_->watch_folders();
+    const Listing listing = list(globs_, memory_.globs, memory_.newest);
+    unlisted_ = listing.problem;
+    if (listing.overflow) gaps_.push_back(*listing.overflow);
+    newest_ = listing.files.empty() ? memory_.newest : listing.newest;
+    tracker_.compare(listing, now);
+    if (const std::set globs(globs_.begin(), globs_.end()); globs != memory_.globs) {
+      memory_.globs = globs;
+      tracker_.changed = true;
+    }
+    listed_at_ = steady_time();
+    stage_ = Stage::searching;
   }
 
-  void take_in(const Listing& listing, const std::list<Followed>& lost) {
-    std::set<FileId> known;
-    for (const auto& file : memory_.files) known.insert(file.id);
-    const auto add = [&](const Found& found) -> Followed& {
-      Followed& file = memory_.files.emplace_back();
-      file.path = found.path;
-      file.id = found.state.id;
-      file.home = found.archive ? "" : found.path;
-      file.rotated = found.archive;
-      file.active = now_;
-      file.listed = file.undecided = polled_.must_save = true;
-      return file;
-    };
-    for (const auto& found : listing.files) {
-      if (!known.insert(found.state.id).second) continue;
-      Followed& file = add(found);
-      guarded(file, [&] { begin(file, found); });
-    }
-    // A copy may have any name that begins like its original's, and is known by its content.
-    for (const auto& gone : lost) {
-      for (const auto& found : gone.position.read > 0 ? beside(gone.path, true) : std::vector<Found>{}) {
-        const auto copy = known.contains(found.state.id) ? std::nullopt : File::open(found.path);
-        if (!copy || !gone.position.begins(copy->bytes(0, Position::sample)) || !gone.position.ends_in(*copy))
-          continue;
-        known.insert(found.state.id);
-        guarded(add(found), [&] { open(memory_.files.back()); });
-      }
-    }
-    for (const auto& file : memory_.files) memory_.vacated.erase(file.path);
-    if (memory_.vacated.size() > most_departed) memory_.vacated.clear();
-  }
-
-  void begin(Followed& file, const Found& found) {
-    const bool compressed = found.path.ends_with(".gz");
-    if (found.first_sight)
-      file.position.backlog = compressed ? std::numeric_limits<std::uint64_t>::max() : found.state.size;
-    // What takes the place of a rotated or truncated log is new, even if it begins with the same words.
-    const bool successor = memory_.vacated.contains(found.path) && !found.archive && !compressed;
-    const auto replaced = std::ranges::find_if(memory_.departed, [&](const Departed& one) {
-      return one.path == found.path && one.at == now_ && one.position.read >= Position::sample;
+  // The oldest lines come first, and an original before its copy.
+  void enqueue(std::vector<Followed*> files) {
+    std::ranges::stable_sort(files, {}, [](const Followed* file) {
+      return std::tuple(!file->rotated, !file->astray, file->modified, file->undecided);
     });
-    file.undecided = !successor || replaced != memory_.departed.end();
-    open(file);
-    if (!file.file || !found.first_sight || file.file->pipe()) return;
-    // A large file that has long been idle holds nothing that matters now.
-    const Time modified = found.state.written();
-    if (!compressed && found.state.size > bytes_per_slice && modified + horizon_ + 24h < now_)
-      file.skip_to(found.state.size);
-    if (compressed && modified + horizon_ < now_) {
-      file.settle(found.state);
-      file.undecided = false;
-    }
+    queue_.assign(files.begin(), files.end());
+    stage_ = Stage::reading;
   }
 
-  // Whether `original` has the same bytes where `copy` ends.
-  static bool mirrors(const Followed& copy, const Followed& original, std::string_view head,
-                      std::uint64_t size) {
-    if (original.position.read == 0 ? !named_after(copy.path, original.path)
-                                    : size >= Position::sample && !original.position.begins(head)) {
-      return false;
-    }
-    const auto reopened = original.file ? std::nullopt : File::open(original.path);
-    const auto& file = original.file ? original.file : reopened;
-    const auto last = size - std::min(size, Position::sample);
-    return file && !file->pipe() && !file->compressed() && file->bytes(0, head.size()) == head &&
-           file->bytes(last, size - last) == copy.file->bytes(last, size - last);
-  }
-
-  // Passes over whatever part of a new file has been read under another name.
-  void decide(Followed& file) {
-    if (!file.undecided || !file.file) return;
-    const auto state = file.file->state();
-    const auto size = state.size;
-    if (size <= file.position.read && !file.file->pipe()) return file.settle(state);
-    const auto head = file.file->pipe() ? "" : file.file->bytes(0, Position::sample);
-    const auto go_on_from = [&](const Position& known) {
-      if (known.read <= file.position.read || !known.begins(head) || !known.ends_in(*file.file)) return false;
-      file.resume(known);
-      return true;
-    };
-    bool mirror = false;
-    for (auto& departed : memory_.departed) {
-      if (go_on_from(departed.position)) {
-        departed.found = true;
-        file.rotated |= departed.path != file.path;
-      } else if (!file.file->compressed() && size < departed.position.read &&
-                 departed.position.begins(head) && departed.path != file.path) {
-        file.skip_to(size);  // It was copied before the last lines came.
+  // False if the slice ended first.
+  bool read_queue(Pass& pass) {
+    while (!queue_.empty()) {
+      Followed& file = *queue_.front();
+      try {
+        if (!reader_.read(file, listing_, pass)) break;
+        watcher_ ? held_.keep_or_close(file) : held_.close(file);
+      } catch (const std::system_error& error) {
+        unreadable_ = fmt::format("cannot read {}: {}", file.path, error.code().message());
+        held_.close(file);
+        list_later();
       }
+      queue_.pop_front();
+      if (pass.slice.over()) break;
     }
-    for (const auto& other : memory_.files) {
-      if (head.empty() || size <= file.position.backlog) break;
-      if (&other == &file || other.undecided) continue;
-      const bool same = !file.file->compressed() && mirrors(file, other, head, size);
-      mirror |= same;
-      if (same && size <= other.position.read) file.skip_to(size);
-      if (!same) go_on_from(other.position);
-    }
-    file.undecided = mirror;
-    polled_.must_save = true;
+    auto notes = reader_.take_notes();
+    tracker_.changed |= notes.must_save;
+    outdated_ |= notes.outdated;
+    if (notes.outdated) list_within(0ms);
+    if (notes.waiting) list_later();
+    std::ranges::move(notes.gaps, std::back_inserter(gaps_));
+    return queue_.empty();
   }
 
-  void read_all(const Buffer& buffer, const Sink& sink) {
-    std::vector<std::tuple<bool, std::int64_t, Followed*>> order;
-    for (auto& file : memory_.files) {
-      if (file.file && !file.undecided) order.emplace_back(!file.rotated, file.file->state().modified, &file);
-    }
-    std::ranges::sort(order);
-    std::size_t total = 0;
-    for (const auto& [live, modified, file] : order) {
-      guarded(*file, [&, &file = *file] {
-        const auto state = file.file->state();
-        for (std::size_t count = 1; count > 0 && total < bytes_per_slice; total += count)
-          count = file.read(buffer, now_, sink);
-        if (total >= bytes_per_slice || (!file.file->compressed() && !file.intact())) return;
-        if (file.rotated && file.position.unfinished > 0) {
-          if (daemon_ && now_ < file.active + fragment_wait && !file.file->compressed()) return;
-          file.flush(buffer, now_, sink);
-          polled_.must_save = true;
-        }
-        file.settle(state);
-      });
-    }
-    polled_.moved = total > 0;
-    polled_.more |= total >= bytes_per_slice;
+  void end_round(const Pass& pass) {
+    stage_ = Stage::idle;
+    memory_.looked = pass.now - (steady_time() - began_);
+    const bool outdated = std::exchange(outdated_, false);
+    repeats_ = outdated || (listing_ && !watcher_ && tracker_.searching()) ? repeats_ + 1 : 0;
+    if (!listing_) return;
+    if (!outdated) memory_.newest = newest_;
+    for (const auto& path : outdated ? std::vector<std::string>{} : tracker_.take_lost(unlisted_.has_value()))
+      gaps_.push_back(path + " was truncated, deleted or moved out of reach, and may have held unread lines");
+    reader_.forget_files();
+    tracker_.tidy(pass);
+    // The file behind a link can be replaced in a folder that is not watched.
+    const bool vacant =
+        !memory_.vacated.empty() && std::ranges::any_of(memory_.files, [&](const Followed& file) {
+          return file.rotated && pass.now < file.active + 10s;
+        });
+    if (vacant || tracker_.searching() || (watcher_ && !watcher_->complete())) list_later();
   }
 
-  void close_idle() {
-    memory_.files.sort([](const Followed& one, const Followed& other) { return one.active > other.active; });
-    std::size_t open = 0;
-    for (auto& file : memory_.files) {
-      if (file.file && !file.file->pipe() && ++open > most_open && file.file->state() == file.settled)
-        file.file.reset();
-    }
-  }
+  Polled report(const Pass& pass) {
+    // A file whose identity changes with every look must not keep it busy.
+    constexpr int most_repeats = 5;
+    const bool repeat = repeats_ > 0 && repeats_ <= most_repeats && (!watcher_ || list_by_ <= steady_time());
+    if (repeat && !watcher_) list_by_ = steady_time();
+    Polled polled{.more = stage_ != Stage::idle || repeat, .blind = unreadable_ ? unreadable_ : unlisted_};
+    // The more files there are, the more slices a round takes, so they are not all saved after each.
+    if (memory_.few() || !polled.more || !gaps_.empty())
+      polled.must_save = std::exchange(tracker_.changed, false);
+    if (list_by_)
+      polled.again = std::max<Duration>(*list_by_ - steady_time(), repeats_ > most_repeats ? 1s : 1ms);
+    if (!gaps_.empty())
+      polled.gap = gaps_.front() + (gaps_.size() > 1 ? fmt::format(" (and {} more)", gaps_.size() - 1) : "");
+    gaps_.clear();
 
-  void tidy() {
-    memory_.files.remove_if([&](Followed& file) {
-      file.active = std::min(file.active, now_);
-      const bool deleted = file.file && file.file->state().deleted;
-      if (!file.listed && file.active + (deleted ? held_open_for : remembered_for) < now_)
-        return depart(file), true;
-      if (file.rotated && now_ < file.active + 10s)
-        polled_.again = std::min(polled_.again.value_or(1s), 1000ms);
-      return false;
-    });
-    memory_.departed.remove_if([&](const Departed& one) { return one.at + remembered_for < now_; });
-    while (memory_.departed.size() > most_departed) memory_.departed.pop_front();
+    // Saving writes a row for every file, which is worth it only if it spares as much reading.
+    unsaved_bytes_ += pass.slice.bytes;
+    const bool worth_it =
+        unsaved_bytes_ > 0 && (memory_.few() || unsaved_bytes_ > 100 * memory_.files.size());
+    polled.moved = worth_it || (!watcher_ && !polled.more) || steady_time() >= saved_at_ + look_saved_every;
+    if (polled.moved || polled.must_save) {
+      unsaved_bytes_ = 0;
+      saved_at_ = steady_time();
+    }
+    return polled;
   }
 
   std::vector<std::string> globs_;
-  bool daemon_;
-  Duration horizon_;
-  Descriptor inotify_;
   TailerMemory memory_;
-  std::set<std::string> folders_;
-  std::size_t opened_ = 0;  // In this poll.
-  Time now_;
-  Polled polled_;
+  HeldFiles held_;
+  std::unique_ptr<Watcher> watcher_;  // Only a daemon has one.
+  Tracker tracker_;
+  FileReader reader_;
+
+  Stage stage_ = Stage::idle;
+  bool listing_ = false;   // This round began with one.
+  bool outdated_ = false;  // A file has been rotated since the last.
+  int repeats_ = 0;        // How many rounds in a row have asked for another.
+  std::int64_t newest_ = 0;
+  std::deque<Followed*> queue_;
+  std::optional<std::string> unlisted_;
+  std::optional<std::string> unreadable_;
+  std::vector<std::string> gaps_;
+  std::uint64_t unsaved_bytes_ = 0;
+
+  std::optional<Time> origin_;  // Of the steady clock, which the times below are on.
+  Duration began_{};
+  Duration listed_at_{};
+  std::optional<Duration> list_by_ = 0ms;
+  Duration saved_at_ = steady_time();
 };
 
 }  // namespace

@@ -181,7 +181,7 @@ def test_it_says_when_it_recognised_nothing():
 
 def test_what_cannot_be_read_is_named(tmp_path):
     assert b"missing.log: No such file" in run(tmp_path / "missing.log", status=1).stderr
-    assert b"xzcat" in run("-", input=b"\xfd7zXZ\0\0", status=1).stderr
+    assert "damaged" in replay("-", input=b"\xfd7zXZ\0\0")["warnings"][0]
     assert b"iconv" in run("-", input="text".encode("utf-16"), status=1).stderr
     assert b"CR alone" in run("-", input=b"one\rtwo\rthree\r", status=1).stderr
     cut = gzip.compress((CORPUS / "01-openclaw-402.log").read_bytes())[:-300]

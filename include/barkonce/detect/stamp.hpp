@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -11,6 +12,14 @@ namespace barkonce {
 namespace detect {
 struct Written;
 }
+
+class Retiming;
+
+// The time that a stamp gives.
+struct Reading {
+  Time at;
+  std::optional<Duration> zone;  // The machine's offset from UTC, if the stamp named no zone.
+};
 
 struct Stamp {
   Time at;
@@ -29,6 +38,12 @@ class Calendar {
   Time now() const { return now_; }
   void set_now(Time now) { now_ = now; }
   std::optional<Stamp> read(std::string_view line);
+  std::optional<Duration> assumed_zone() const { return assumed_zone_; }  // For the stamp last read.
+
+  // From now on, stamps are moved as this says. Without one, they are believed.
+  void retime(std::shared_ptr<const Retiming> retiming) { retiming_ = std::move(retiming); }
+  Time time_of(const Reading& reading) const;
+  Calendar literal() const;  // A copy that gives each stamp as it is written.
 
   // The time of a line without a stamp: now in a live log, else that of the latest stamp in `before`.
   Time assume(std::string_view before);
@@ -45,6 +60,8 @@ class Calendar {
   bool live_ = false;
   bool since_boot_ = false;
   std::optional<Time> previous_;
+  std::optional<Duration> assumed_zone_;
+  std::shared_ptr<const Retiming> retiming_;
   Duration earlier_boots_{};
   // The zone's offsets on either side of the last quarter of an hour that was asked about.
   std::int64_t quarter_ = -1;

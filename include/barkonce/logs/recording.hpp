@@ -15,8 +15,8 @@ struct Played {
 
 using Progress = std::function<void(std::uint64_t done, std::uint64_t total)>;  // Bytes; no total for a pipe.
 
-// Reads logs from start to end, merged in the order of their times. A path is a text file, one packed with
-// gzip, a journal file, or `-` for standard input. Throws if one cannot be read.
+// Reads logs from start to end, merged in the order of their times. A path is a text file, a packed one,
+// a journal file, or `-` for standard input. Throws if one cannot be read.
 Played play(const std::vector<std::string>& paths, Time now, const Sink& sink, const Progress& progress);
 
 }  // namespace barkonce::logs

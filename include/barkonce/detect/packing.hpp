@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+namespace barkonce {
+
+// The name that a file had before it was packed.
+inline std::string_view without_packing(std::string_view name) {
+  for (const std::string_view suffix :
+       {".gz", ".xz", ".zst", ".zstd", ".bz2", ".lz4", ".lz", ".lzma", ".Z", ".zip", ".lzo", ".br"}) {
+    if (name.ends_with(suffix)) return name.substr(0, name.size() - suffix.size());
+  }
+  return name;
+}
+
+inline bool named_packed(std::string_view name) { return without_packing(name).size() < name.size(); }
+
+}  // namespace barkonce

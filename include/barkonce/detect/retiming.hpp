@@ -1,0 +1,42 @@
+#pragma once
+
+#include "barkonce/detect/block.hpp"
+
+namespace barkonce {
+
+// When some new lines must have been written, whatever their stamps say.
+struct Interval {
+  Time looked;   // None is earlier than the last look at their file.
+  Time written;  // The best guess for the last of them.
+  Time now;
+};
+
+// Adds the stamps of a block's lines. Its calendar must not be live, so that it changes none of them.
+void add_readings(const Block& block, std::vector<Reading>& readings);
+
+// Says how far to move stamps that lie outside their interval. One file can hold the stamps of several
+// clocks, so each group of stamps that lie close together is moved by itself, and keeps its gaps.
+class Retiming {
+ public:
+  // The readings are in the order of their lines. A sample of them is enough.
+  Retiming(const std::vector<Reading>& readings, const Interval& interval);
+
+  Duration shift(const Reading& reading) const;
+
+ private:
+  struct Group {
+    Reading newest;
+    Time oldest;
+    std::size_t first_line = 0;
+    std::size_t last_line = 0;
+    Duration shift{};
+  };
+
+  // `next` is the group whose lines and stamps both follow this stamp's, if there is one.
+  Duration choose(const Reading& reading, const Group* next) const;
+
+  Interval interval_;
+  std::vector<Group> groups_;  // Stamps with a zone first, and then by time.
+};
+
+}  // namespace barkonce

@@ -1,0 +1,85 @@
+#include "barkonce/detect/retiming.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace barkonce {
+namespace {
+
+constexpr Duration stamp_precision = 2s;
+constexpr Duration widest_gap_in_group = 10min;  // No two zones are this close.
+// A writer's buffer can hold lines back, so that they span more than their interval. A longer gap is
+// more likely to lie between two clocks.
+constexpr Duration longest_held_back = 3h;
+
+using Quarters = std::chrono::duration<std::int64_t, std::ratio<900>>;
+
+std::pair<bool, Time> rank_of(const Reading& reading) { return {reading.zone.has_value(), reading.at}; }
+bool same_form(const Reading& one, const Reading& other) {
+  return one.zone.has_value() == other.zone.has_value();
+}
+
+}  // namespace
+
+void add_readings(const Block& block, std::vector<Reading>& readings) {
+  for (const Entry& entry : block.entries) {
+    if (entry.at) readings.push_back({*entry.at});
+  }
+  for (auto text = block.entries.empty() ? block.text : ""; !text.empty();) {
+    const auto line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    if (const auto at = stamp_of(block, line)) readings.push_back({*at, block.calendar.assumed_zone()});
+  }
+}
+
+Retiming::Retiming(const std::vector<Reading>& readings, const Interval& interval) : interval_(interval) {
+  std::vector<std::size_t> lines(readings.size());
+  std::iota(lines.begin(), lines.end(), 0);
+  std::ranges::sort(lines, {}, [&](std::size_t line) { return rank_of(readings[line]); });
+  for (const auto line : lines) {
+    const Reading& reading = readings[line];
+    if (groups_.empty() || !same_form(groups_.back().newest, reading) ||
+        reading.at - groups_.back().newest.at > widest_gap_in_group) {
+      groups_.push_back({reading, reading.at, line, line});
+    }
+    Group& group = groups_.back();
+    group.newest = reading;
+    group.first_line = std::min(group.first_line, line);
+    group.last_line = std::max(group.last_line, line);
+  }
+  const Group* next = nullptr;
+  for (auto group = groups_.rbegin(); group != groups_.rend(); next = &*group++) {
+    const bool leads_to_next =
+        next != nullptr && same_form(group->newest, next->newest) && group->last_line < next->first_line;
+    group->shift = choose(group->newest, leads_to_next ? next : nullptr);
+  }
+}
+
+Duration Retiming::shift(const Reading& reading) const {
+  const auto group = std::ranges::lower_bound(groups_, rank_of(reading), {},
+                                              [](const Group& one) { return rank_of(one.newest); });
+  const bool followed = group != groups_.end() && same_form(group->newest, reading);
+  if (followed && reading.at >= group->oldest) return group->shift;
+  return choose(reading, followed ? &*group : nullptr);
+}
+
+Duration Retiming::choose(const Reading& reading, const Group* next) const {
+  const auto fits = [&](Duration shift) {
+    return reading.at + shift >= interval_.looked - stamp_precision &&
+           reading.at + shift <= interval_.now + stamp_precision;
+  };
+  if (next != nullptr && fits(next->shift)) return next->shift;
+  const Duration to_last_write = interval_.written - reading.at;
+  // A stamp without a zone that is not in the machine's is most often in UTC.
+  if (reading.zone && fits(*reading.zone) &&
+      (!fits(0ms) || std::chrono::abs(to_last_write - *reading.zone) < 1min)) {
+    return *reading.zone;
+  }
+  if (fits(0ms)) return 0ms;
+  if (next != nullptr && next->oldest - reading.at < longest_held_back) return next->shift;
+  // A whole zone keeps the exact gaps to the lines of other reads and other logs.
+  const Duration zones = std::chrono::round<Quarters>(to_last_write);
+  return std::chrono::abs(to_last_write - zones) <= stamp_precision ? zones : to_last_write;
+}
+
+}  // namespace barkonce
