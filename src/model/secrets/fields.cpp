@@ -84,12 +84,15 @@ class Field {
     return mark == marks.end() ? 0 : mark->size();
   }
 
+  // PostgreSQL names a row as `Key (column)=(value)`.
+  std::size_t past_column(std::size_t at) const { return scan_.from(at).starts_with(")=(") ? at + 1 : at; }
+
   std::optional<Place> place_of_value() const {
     if (name_.text.ends_with('.')) return std::nullopt;
     if (const auto element = in_element()) return element;
     const auto closing = scan_.quote_at(name_.end);
     auto at = name_.end + closing.size();
-    at += length_of(at, {"]", "%5D"});
+    at = past_column(at + length_of(at, {"]", "%5D"}));
     if (const auto assigned = after_sign(at, !closing.empty())) return assigned;
     if (const auto attribute = in_value_attribute(at)) return attribute;
     if (!closing.empty() && scan_[at] == '>') return Place{at + 1, Tie::prose};  // `<entry key="password">X`.
@@ -215,6 +218,7 @@ class Field {
       least = std::min(least, same_word(name_.text, "key") ? Look::word : Look::mixed);
     if (place.tie < Tie::assigned && scan_[value.end] == ':') least = std::max(least, Look::mixed);
     if (value.quote.empty() && scan_[at] == '{' && glued) value = in_braces(value);
+    if (value.quote.empty() && lead() == ';' && glued) value = up_to_semicolon(value);
     const bool listed = scan_[place.at] == '[';
     while (scan_.hide_if(value, least) && listed && scan_[value.end + value.quote.size()] == ',') {
       value = scan_.value_at(skip_lines(value.end + value.quote.size() + 1));
@@ -260,7 +264,8 @@ class Field {
 
   bool is_field(std::size_t at) const {
     const auto end = scan_.skip(at, [](char c) { return is_letter(c) || c == '_' || c == '-'; });
-    if (scan_[end] != '=' || scan_[end + 1] == '=' || is_blank(scan_[end + 1])) return false;
+    const auto sign = past_column(end);
+    if (scan_[sign] != '=' || scan_[sign + 1] == '=' || is_blank(scan_[sign + 1])) return false;
     const auto name = scan_.of({at, end});
     return name == "id" || (name.size() > 2 && look_of(name) < Look::mixed);
   }
@@ -278,6 +283,15 @@ class Field {
     const auto end = scan_.skip(value.begin, [](char c) { return c != '}' && !is_blank(c) && c != '"'; });
     const bool whole = scan_[end] == '}' && look_of(scan_.of({value.begin + 1, end})) >= Look::numbered;
     return whole ? Value{{value.begin + 1, end}} : value;
+  }
+
+  // In a connection string, a password may hold spaces.
+  Value up_to_semicolon(const Value& value) const {
+    if (sense_ != Sense::password || scan_[value.end] != ' ') return value;
+    const auto end = scan_.skip(value.end, [](char c) { return !is_one_of(c, ";=:\"'\n"); });
+    const Value longer{{value.begin, end}};
+    const bool whole = scan_[end] == ';' && scan_[end + 1] != ' ' && look_of(scan_.of(longer)) >= Look::word;
+    return whole ? longer : value;
   }
 
   // `Authorization: Bearer X`. Services also make up schemes of their own.
@@ -320,6 +334,7 @@ class Field {
 
 void find_after_name(Scan& scan, const Word& name) {
   if (name.text.size() > lookahead) return;
+  find_recovery_phrase(scan, name);
   Sense sense = sense_of(name.text, name.before);
   if (sense == Sense::none && scan[name.end] == '=' && is_one_of(scan[name.begin - 1], "?&") &&
       query_names.has(name.text))

@@ -12,12 +12,78 @@ void find_after_superuser(Scan& scan, const Word& user) {
   if (scan.of(value).find_first_of("/.@") == npos) scan.hide_if(value, Look::mixed);
 }
 
+// The value at this index of a list, whose values these marks part.
+std::optional<Value> listed_value(const Scan& scan, std::size_t at, int index, std::string_view marks) {
+  for (; index > 0; --index) {
+    const auto value = scan.value_at(at);
+    const auto end = value.end + value.quote.size();
+    at = scan.skip_any(end, marks);
+    if (at == end) return std::nullopt;
+  }
+  return scan.value_at(at);
+}
+
+// `login('user', 'X')` and `connect('host', 'user', 'X')`, as a stack trace quotes them.
+void find_in_call(Scan& scan, const Word& function) {
+  const auto callee = scan.text.substr(0, function.end);
+  const auto is_any = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::any_of(names, [&](auto name) { return ends_in(callee, name); });
+  };
+  const bool login = is_any({"login", "authenticate"});
+  if (!login && !is_any({"connect", "getconnection", "pdo", "pdo->__construct"})) return;
+  const auto value = listed_value(scan, function.end + 1, login ? 1 : 2, ", ");
+  if (value && !value->quote.empty()) scan.hide_if(*value, login ? Look::compound : Look::mixed);
+}
+
+// A line of `.netrc`: `machine HOST login USER password X`.
+void find_in_netrc(Scan& scan, std::size_t at) {
+  const auto has = [&](int index, std::string_view keyword) {
+    const auto value = listed_value(scan, at, index, " ");
+    return value && scan.of(*value) == keyword;
+  };
+  const auto password = has(1, "login") && has(3, "password") ? listed_value(scan, at, 4, " ") : std::nullopt;
+  if (password) scan.hide_if(*password, Look::term);
+}
+
+// A line of `.pgpass`: `HOST:5432:DATABASE:USER:X`.
+void find_in_pgpass(Scan& scan, std::size_t at) {
+  for (int field = 0; field < 2 && scan[at] == ':'; ++field)
+    at = scan.skip(at + 1, [](char c) { return is_alnum(c) || is_one_of(c, "_-*"); });
+  if (scan[at] == ':') scan.hide_if(scan.value_at(at + 1), Look::mixed);
+}
+
+// IMAP's `A001 LOGIN USER X`.
+void find_in_imap_login(Scan& scan, const Word& command) {
+  const auto tag = command.before;
+  if (tag.empty() || !is_letter(tag.front()) || !is_digit(tag.back())) return;
+  if (look_of(scan.of(scan.value_at(command.end + 1))) == Look::ordinary) return;
+  if (const auto password = listed_value(scan, command.end + 1, 1, " ")) scan.hide_if(*password, Look::mixed);
+}
+
 }  // namespace
+
+// A wallet's phrase is twelve or more words of three to eight letters. A sentence seldom goes on so evenly.
+void find_recovery_phrase(Scan& scan, const Word& name) {
+  if (!ends_in(name.text, "mnemonic") && !ends_in(name.text, "phrase") && !ends_in(name.text, "seed")) return;
+  const auto begin = scan.skip_any(name.end, " :=(\\\"'");
+  auto end = begin;
+  int words = 0;
+  for (auto at = begin; words == 0 || scan[end] == ' '; at = end + 1, ++words) {
+    const auto length = scan.skip(at, is_lower) - at;
+    if (length < 3 || length > 8) break;
+    end = at + length;
+  }
+  if (words >= 12) scan.hide({begin, end});
+}
 
 // `Basic X` outside a header, and SQL's `IDENTIFIED BY X`.
 void find_after_keyword(Scan& scan, const Word& word) {
   if (word.text == "root" || word.text == "admin") return find_after_superuser(scan, word);
+  if (scan[word.end] == '(') return find_in_call(scan, word);
+  if (word.text == "5432" && scan[word.begin - 1] == ':') return find_in_pgpass(scan, word.end);
   if (scan[word.end] != ' ') return;
+  if (word.text == "machine") return find_in_netrc(scan, word.end + 1);
+  if (word.text == "LOGIN") return find_in_imap_login(scan, word);
   if (same_word(word.text, "basic")) {
     const auto value = scan.value_at(word.end + 1);
     if (std::ranges::any_of(scan.of(value), is_upper)) scan.hide_if(value, Look::mixed);

@@ -55,7 +55,7 @@ constexpr WordSet form_words(
 
 constexpr WordSet identifier_words(
     "blob build checksum cid commit container correlation cursor d digest document etag event file "
-    "fingerprint hash hostid id ids image integrity job md message model "
+    "fingerprint hash hostid id ids image integrity job kid md message model "
     "name nonce order pub public ray ref reference req request requestid revision rid run sha span tag task "
     "thumbprint trace traceid "
     "transaction uid uuid version ");

@@ -74,7 +74,11 @@ void find_in_paths(Scan& scan);
 void find_tokens(Scan& scan);
 void find_after_name(Scan& scan, const Word& name);
 void find_after_keyword(Scan& scan, const Word& word);
+void find_recovery_phrase(Scan& scan, const Word& name);
 void find_after_wide_name(Scan& scan, std::size_t at);
+
+// Whether the word before says that this is no secret, as in `request id: X` or `SHA256:X`.
+bool is_introduced_as_id(const Scan& scan, std::size_t begin);
 
 struct Program;
 

@@ -73,14 +73,6 @@ bool follows_bot_id(const Scan& scan, std::size_t begin) {
          std::ranges::all_of(scan.of({begin - colon - 6, begin - colon}), is_digit);
 }
 
-// Whether the word before says that this is no secret, as in `request id: X` or `SHA256:X`.
-bool is_introduced_as_id(const Scan& scan, std::size_t begin) {
-  auto lead = scan.text.substr(0, begin).substr(begin - std::min<std::size_t>(begin, 48));
-  lead = lead.substr(0, lead.find_last_not_of(" :=\"'\\([<>#") + 1);
-  const auto name = lead.substr(lead.find_last_of(" \"'<,{(") + 1);
-  return names_identifier(name) || name == "h1" || name.starts_with("ssh-");
-}
-
 bool is_unnamed_secret(std::string_view token) {
   if (!is_random(token)) return false;
   const auto head = token.substr(0, token.find_first_of("-_"));
@@ -132,6 +124,13 @@ std::size_t end_of_key_lines(const Scan& scan, std::size_t at) {
 }
 
 }  // namespace
+
+bool is_introduced_as_id(const Scan& scan, std::size_t begin) {
+  auto lead = scan.text.substr(0, begin).substr(begin - std::min<std::size_t>(begin, 48));
+  lead = lead.substr(0, lead.find_last_not_of(" :=\"'\\([<>#") + 1);
+  const auto name = lead.substr(lead.find_last_of(" \"'<,{(") + 1);
+  return names_identifier(name) || name == "h1" || name.starts_with("ssh-");
+}
 
 void find_tokens(Scan& scan) {
   for (std::size_t at = 0; at < scan.text.size();) {

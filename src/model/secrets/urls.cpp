@@ -91,6 +91,16 @@ bool is_slack_id(std::string_view segment, char first) {
          std::ranges::all_of(segment, [](char c) { return is_upper(c) || is_digit(c); });
 }
 
+// A slash in the Base64 of a checksum or an id begins no path. Returns where that ends, or else the slash.
+std::size_t past_identifier(const Scan& scan, std::size_t slash) {
+  const auto in_piece = [](char c) { return is_alnum(c) || c == '+'; };
+  auto begin = slash;
+  while (slash - begin < lookahead && in_piece(scan[begin - 1])) --begin;
+  if (std::ranges::none_of(scan.of({begin, slash}), is_upper) || !is_introduced_as_id(scan, begin))
+    return slash;
+  return scan.skip(slash, [&](char c) { return in_piece(c) || c == '/'; });
+}
+
 // Returns where the path ends.
 std::size_t read_path(Scan& scan, std::size_t at) {
   std::string_view before;
@@ -140,7 +150,10 @@ void find_logins(Scan& scan) {
 }
 
 void find_in_paths(Scan& scan) {
-  for (auto at = scan.text.find('/'); at != npos;) at = scan.text.find('/', read_path(scan, at));
+  for (auto at = scan.text.find('/'); at != npos;) {
+    const auto end = past_identifier(scan, at);
+    at = scan.text.find('/', end > at ? end : read_path(scan, at));
+  }
 }
 
 }  // namespace barkonce::secrets
