@@ -111,6 +111,8 @@ class Chain {
       if (diagnosis.retry != Retry::account) diagnosis.retry = Retry::transient;
     }
     timed_out_ = exit.timed_out;
+    // A job's last words are the best guess at its cause, even if they hold no word for an error.
+    if (diagnosis.cause.line.empty()) diagnosis.cause.line = quotable_last_line(exit.errors);
     if (runner_.stopped_by() != 0 || exit.signal != 0) diagnosis.retry = Retry::none;
 
     result_.signal = exit.signal;

@@ -17,10 +17,14 @@ namespace {
 constexpr std::size_t connections_per_user = 8;
 constexpr Duration local_patience = 1min;
 
-// It goes by the configuration's path, since a user may not be allowed to read where the database is.
+// It goes by the configuration, since a user may not be allowed to read where the database is. Containers can
+// share a network and a path, so the folder counts by its identity.
 std::string public_address(const Settings& settings) {
-  return "@barkonce/" +
-         hex(sha256(beside(std::filesystem::absolute(settings.file), "").string()).substr(0, 16));
+  const auto file = beside(std::filesystem::absolute(settings.file), "");
+  struct stat folder {};
+  stat(file.parent_path().c_str(), &folder);
+  return fmt::format("@barkonce/{}-{}-{}", folder.st_dev, folder.st_ino,
+                     hex(sha256(file.filename().string()).substr(0, 8)));
 }
 
 bool is_system_configuration(const Settings& settings) {

@@ -354,3 +354,9 @@ def test_a_job_with_the_name_of_a_check_still_pages(box):
     hook = with_hook(box, "[check.api]\nkind = 'command'\ncommand = 'true'\n")
     box.run("wrap", "api", "--", "false", status=1)
     assert told(hook) == [("firing", "job:api")]
+
+
+def test_last_words_that_no_rule_knows_are_still_quoted(box):
+    hook = with_hook(box)
+    box.run("wrap", "a", "--", "sh", "-c", "echo 'sudo: a password is required' >&2; exit 1", status=1)
+    assert hook.events[0]["cause"] == {"class": "unknown", "line": "sudo: a password is required"}

@@ -145,7 +145,9 @@ def test_a_user_cannot_flood_the_chat_or_use_up_anothers_share(machine, hook):
 def test_the_public_socket_takes_only_reports_and_believes_only_the_kernel(machine, hook):
     machine.configure(hook)
     machine.start()
-    address = "\0barkonce/" + hashlib.sha256(b"/etc/barkonce/barkonce.toml").hexdigest()[:32]
+    folder = os.stat(os.path.dirname(machine.config))
+    name = hashlib.sha256(b"barkonce.toml").hexdigest()[:16]
+    address = f"\0barkonce/{folder.st_dev}-{folder.st_ino}-{name}"
 
     def ask(**order):
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:

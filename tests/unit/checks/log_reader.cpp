@@ -36,11 +36,13 @@ class LoopCheck : public LogCheck {
 };
 
 std::set<std::string> failing_in(LogReader& reader, const LogCheck& check) {
-  reader.read(check, {.now = wall_time(), .timeout = 10s});
   std::set<std::string> failing;
-  for (const Observation& observation : reader.report.observations) {
-    if (observation.verdict == Verdict::failing) failing.insert(observation.instance);
-  }
+  do {
+    reader.read(check, {.now = wall_time(), .timeout = 10s});
+    for (const Observation& observation : reader.report.observations) {
+      if (observation.verdict == Verdict::failing) failing.insert(observation.instance);
+    }
+  } while (reader.report.more);
   return failing;
 }
 
