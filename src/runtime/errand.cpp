@@ -83,7 +83,7 @@ Json give_order(const Settings& settings, const Json& order, Runtime::Mode mode)
     if (Json reply = report ? report_as_local_user(settings, order) : Json(); !reply.is_null()) return reply;
     // With no owner running, the files may just have the wrong owner. Then alerts must go all the same.
     const bool can_send = std::ranges::any_of(settings.destinations, &Destination::has_secrets);
-    if (!(report || mode == Runtime::Mode::once) || !can_send || takes_local_reports(settings)) {
+    if ((!report && mode != Runtime::Mode::once) || !can_send || takes_local_reports(settings)) {
       return {{"error", fmt::format("{} belongs to another user{}", settings.database,
                                     report ? ", whose barkonce is not running" : "; try sudo")}};
     }
