@@ -10,6 +10,7 @@
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/runtime/errand.hpp"
+#include "barkonce/runtime/local_users.hpp"
 
 namespace barkonce::cli {
 namespace {
@@ -106,9 +107,10 @@ Settings Call::valid_settings(config::Secrets secrets) const {
 
 Settings settings_to_report(const Call& call) {
   const std::string file = find_configuration(call.value("--config"));
-  Settings settings = load_settings(file, config::Secrets::optional);
+  Settings settings = load_settings_to_watch(file, config::Secrets::optional);
   // The file may be gone while its daemon still runs.
-  if (access(settings.database.c_str(), F_OK) != 0 && errno == ENOENT) call.configuration();
+  if (access(settings.database.c_str(), F_OK) != 0 && errno == ENOENT && !takes_local_reports(settings))
+    call.configuration();
   if (!is_another_users(settings.database)) warn_of_problems(settings);
   return settings;
 }

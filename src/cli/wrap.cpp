@@ -64,8 +64,8 @@ JobResult run_or_explain(const Job& job, const std::optional<Settings>& settings
   const bool has_store = settings && !is_another_users(settings->database);
   if (!job.key.empty() && !has_store)
     throw std::runtime_error("--key needs a database of your own, so give -c a configuration of your own");
-  // The line that names the database may be among those that could not be read.
-  if (!job.key.empty() && !settings->problems.empty() && access(settings->database.c_str(), F_OK) != 0)
+  // Another database would not know that the key has run.
+  if (!job.key.empty() && !settings->knows_database)
     throw std::runtime_error("--key needs the database, and the configuration has errors");
   return run_job(job, has_store ? settings->database : "");
 } catch (const std::runtime_error& error) {

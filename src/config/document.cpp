@@ -38,7 +38,11 @@ void load_includes(Files& files) {
     // A pattern may match nothing, but a plain name must exist.
     glob_t found{};
     files.inputs.emplace(pattern, version_of(pattern));
-    glob(pattern.c_str(), GLOB_NOMAGIC, nullptr, &found);
+    const auto stop_at = [](const char* /*folder*/, int error) {
+      return error == ENOENT || error == ENOTDIR ? 0 : 1;
+    };
+    if (glob(pattern.c_str(), GLOB_NOMAGIC, stop_at, &found) == GLOB_ABORTED)
+      files.unreadable.emplace(pattern, 0, "cannot read its folder");
     for (const char* file : std::span(found.gl_pathv, found.gl_pathc)) {
       std::error_code missing;
       if (!std::filesystem::equivalent(file, files.main, missing)) load(files, file);

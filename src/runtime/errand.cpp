@@ -78,14 +78,19 @@ Json serve_one_order(const Settings& settings, const Json& order, Runtime::Mode 
 }  // namespace
 
 Json give_order(const Settings& settings, const Json& order, Runtime::Mode mode) {
+  const bool report = member(order, "order") == "report";
+  if (report && !settings.knows_database) {
+    if (Json reply = report_to_running_owner(settings, order); !reply.is_null()) return reply;
+  }
   if (is_another_users(settings.database)) {
-    const bool report = member(order, "order") == "report";
     if (Json reply = report ? report_as_local_user(settings, order) : Json(); !reply.is_null()) return reply;
     // With no owner running, the files may just have the wrong owner. Then alerts must go all the same.
     const bool can_send = std::ranges::any_of(settings.destinations, &Destination::has_secrets);
     if ((!report && mode != Runtime::Mode::once) || !can_send || takes_local_reports(settings)) {
-      return {{"error", fmt::format("{} belongs to another user{}", settings.database,
-                                    report ? ", whose barkonce is not running" : "; try sudo")}};
+      return {{"error",
+               fmt::format("{} belongs to another user{}", settings.database,
+                           report ? ", whose barkonce is not running, and the report could not be spooled"
+                                  : "; try sudo")}};
     }
   }
   Duration patience = 2min;

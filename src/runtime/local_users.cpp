@@ -41,8 +41,9 @@ std::optional<MessageClient> connect_publicly(const Settings& settings) {
     return stat(path.c_str(), &status) == 0 && status.st_uid == client.peer();
   };
   const auto database = beside(settings.database, "");
-  const bool trusted = client.connected() && (client.peer() == 0 || owns(settings.file) || owns(database) ||
-                                              owns(database.parent_path()) || owns(system_state_folder));
+  const bool trusted =
+      client.connected() && (client.peer() == 0 || client.peer() == geteuid() || owns(settings.file) ||
+                             owns(database) || owns(database.parent_path()) || owns(system_state_folder));
   return trusted ? std::optional(std::move(client)) : std::nullopt;
 }
 
@@ -67,9 +68,8 @@ void LocalUsers::renew() {
   const Settings& settings = runtime_.settings();
   const std::string address = public_address(settings);
   std::optional<Finding> problem;
-  if (!settings.local_users) {
-    server_.close();
-  } else if (!server_.listens_on(address) && !server_.listen(address) && errno == EADDRINUSE) {
+  if (!server_.listens_on(address) && !server_.listen(address) && errno == EADDRINUSE &&
+      settings.local_users) {
     problem = {.summary = fmt::format("another program listens on the Unix socket {}", address),
                .headline = "barkonce cannot take the reports of other users",
                .command = "ss -xlp | grep @barkonce"};
@@ -81,10 +81,12 @@ void LocalUsers::renew() {
 
 void LocalUsers::take(uid_t user, const std::string& request, const Replier& reply) {
   Json order = parse_json(request);
-  if (!runtime_.settings().local_users || member(order, "order") != "report")
+  // Our own user and root come this way when their copy of the configuration does not lead to the database.
+  const bool trusted = user == 0 || user == geteuid();
+  if ((!trusted && !runtime_.settings().local_users) || member(order, "order") != "report")
     return reply(
         {{"error", "other users may only report their own jobs, and only if `local_users` is true"}});
-  order["user"] = name_of_user(user);
+  if (!trusted) order["user"] = name_of_user(user);
   obey(runtime_, order, reply);
 }
 
@@ -100,7 +102,7 @@ void LocalUsers::take_spooled() {
 
 bool takes_local_reports(const Settings& settings) { return connect_publicly(settings).has_value(); }
 
-Json report_as_local_user(const Settings& settings, const Json& report) {
+Json report_to_running_owner(const Settings& settings, const Json& report) {
   const Duration deadline = steady_time() + local_patience;
   for (int tries = 0; steady_time() < deadline; ++tries) {
     const auto client = connect_publicly(settings);
@@ -108,6 +110,11 @@ Json report_as_local_user(const Settings& settings, const Json& report) {
     if (Json reply = ask_through(*client, report); !reply.is_null()) return reply;
     std::this_thread::sleep_for(doubled(1ms, tries, 200ms));
   }
+  return {};
+}
+
+Json report_as_local_user(const Settings& settings, const Json& report) {
+  if (Json reply = report_to_running_owner(settings, report); !reply.is_null()) return reply;
   if (!settings.local_users)
     return {{"error", "this barkonce takes no reports from other users; see `local_users`"}};
   const bool ok = report.at("ok");

@@ -105,9 +105,11 @@ void report(const Call& call) {
     name = "job:" + name;  // The job has already run, so a refusal would only lose its failure.
   }
   // Another user's alert must not stand for this one, which would then count as already sent.
-  if (const Alert* known = call.alerts.find(name); known != nullptr && !user_of(*known).empty())
+  if (const Alert* known = call.alerts.find(name); known != nullptr && !user_of(*known).empty()) {
+    if (observation.verdict == Verdict::ok) return call.done(Json::object());
     call.alerts.resolve(glob_for(name), "barkonce, because its own user now reports under this name",
                         call.now);
+  }
   push(call, {.key = name, .observation = std::move(observation)});
   call.done(Json::object());
 }

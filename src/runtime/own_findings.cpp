@@ -45,19 +45,22 @@ Finding faulty_configuration(const Settings& settings, bool in_use) {
   const std::string disabled = first_few(settings.disabled, 10, ", ");
   std::string effect;
   if (in_use) {
-    effect = disabled.empty() ? "barkonce runs without the lines that are wrong."
-                              : fmt::format("Not working: {}. The rest works.", disabled);
+    effect =
+        disabled.empty()
+            ? "barkonce runs without the lines that are wrong, and without any section under a wrong heading."
+            : fmt::format("Not working: {}. The rest works.", disabled);
   } else {
     effect = "barkonce still runs with the old one. " +
              (!settings.can_send() ? "Its next start would fail."
               : disabled.empty()   ? "Correct the file before its next start."
                                    : fmt::format("After its next start, this would not work: {}.", disabled));
   }
-  return {.summary = fmt::format("{} {}", problems + ".", effect),
+  // A cause that turns permanent is news, so a harmless error does not hide a later one that stops a check.
+  return {.summary = fmt::format("{}{} {}", problems, problems.ends_with('?') ? "" : ".", effect),
           .headline = "The configuration of barkonce has " + counted(std::ssize(settings.problems), "error"),
           .detail = effect,
           .command = "barkonce validate -c " + shell_word(std::filesystem::absolute(settings.file).string()),
-          .cause = Cause{CauseClass::permanent, problems}};
+          .cause = Cause{disabled.empty() ? CauseClass::unknown : CauseClass::permanent, problems}};
 }
 
 }  // namespace barkonce

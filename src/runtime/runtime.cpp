@@ -187,8 +187,9 @@ void Runtime::when_stored(Recorder::Stored stored) {
 void Runtime::pump() {
   const Time time = now();
   pump_posted_ = false;
-  if (const auto shortage = take_shortage())
-    core_->raise_notice(std::string(own::resources), lack_of_resources(*shortage), time);
+  // Storing the notice can meet the same shortage, and must not go round for ever.
+  if (const auto shortage = take_shortage(); shortage && std::chrono::abs(time - shortage_told_) > 1min)
+    core_->raise_notice(std::string(own::resources), lack_of_resources(*shortage), shortage_told_ = time);
   const bool ships = mode_ != Mode::clerk && !leaving_;
   core_->outbox().expect_more(!scheduler_->idle());
   auto work = core_->advance(time, ships);

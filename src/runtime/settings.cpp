@@ -108,11 +108,12 @@ Settings load_settings(const std::string& file, config::Secrets secrets) {
   return read_settings(config::Document(file, secrets), file);
 }
 
-Settings load_settings_to_watch(const std::string& file) {
-  const config::Document document(file, config::Secrets::required);
+Settings load_settings_to_watch(const std::string& file, config::Secrets secrets) {
+  const config::Document document(file, secrets);
   Settings settings = read_settings(document, file);
   if (document.root().empty() && settings.problems.empty()) {
     settings.problems = {file + ": it is empty, so barkonce would watch nothing"};
+    settings.knows_database = false;
     settings.destinations.front().disable();
   }
   return settings;
@@ -158,6 +159,11 @@ Settings read_settings(const config::Document& document, const std::string& file
   settings.rules.complete = settings.problems.empty();
   settings.has_secrets = root.complete();
   settings.inputs = document.inputs();
+  const bool misread = std::ranges::count(root.mistakes(), "database", &config::Mistake::key) > 0;
+  if (misread)
+    settings.disabled.push_back(
+        fmt::format("`database` (it uses {} instead, so alerts may repeat)", settings.database));
+  settings.knows_database = !misread && (has_channels || settings.problems.empty());
   // The channels may be in the part that could not be read. Printing an alert would count as delivering it.
   if (!has_channels && !settings.problems.empty()) settings.destinations.front().disable();
   return settings;

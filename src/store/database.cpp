@@ -30,7 +30,7 @@ void sql_glob_match(sqlite3_context* context, int /*count*/, sqlite3_value** val
 
 }  // namespace
 
-void Database::Close::operator()(sqlite3* handle) const { sqlite3_close(handle); }
+void Database::Close::operator()(sqlite3* handle) const { sqlite3_close_v2(handle); }
 void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 Database::Database(std::string path, Access access) : path_(std::move(path)) {
@@ -57,11 +57,17 @@ Database::Database(std::string path, Access access) : path_(std::move(path)) {
     return;
   }
 
+  // SQLite would take it for a new one, but only a database that has been used has a log.
+  std::error_code unknown;
+  if (std::filesystem::file_size(path_, unknown) == 0 && std::filesystem::exists(path_ + "-wal", unknown) &&
+      std::filesystem::file_size(path_, unknown) == 0) {  // Unless another process has just created both.
+    damaged("it has been emptied");
+  }
+
   // SQLite would make it readable to all. Its other files take this one's mode.
   if (path_ != ":memory:") create_private_file(path_);
   open(path_, SQLITE_OPEN_READWRITE);
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
-  std::error_code unknown;
   const int version =
       inspect(access == Access::verify || std::filesystem::file_size(path_, unknown) <= always_verified);
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);

@@ -76,7 +76,7 @@ void Store::use(const std::function<void(Database&)>& work) {
   constexpr int most_tries = 4;  // The database, its replacement, the spare and memory.
   for (int tries = 1;; ++tries) {
     try {
-      if (!spare_ && !usable_) rebuild(condition_.failure, "damaged");
+      if (!spare_ && !usable_) rebuild(std::string(condition_.failure), "damaged");
       if (!spare_ && database_->displaced())
         rebuild(path_ + " or its log was deleted or replaced", "replaced");
       return work(spare_ ? *spare_ : *database_);

@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("BARKONCE", str(ROOT / "build" / "barkonce"))
 DATA = ROOT / "tests" / "data"
 INHERITED = {name: value for name, value in os.environ.items() if re.fullmatch("PATH|.*SAN_OPTIONS", name)}
+SANITIZED = any("SAN_OPTIONS" in name for name in INHERITED)
 
 
 def eventually(condition, timeout=40):

@@ -179,3 +179,31 @@ def test_a_job_that_succeeds_still_tells_of_the_mistake(box):
     box.append("barkonce.toml", "[check.x]\nkind = 'nothing'\n")
     box.run("wrap", "job", "--", "true")
     assert told(hook, own=True) == [("firing", CONFIG)]
+
+
+def test_a_harmless_error_does_not_hide_a_later_one_that_stops_a_check(box):
+    hook = with_hook(box, Switch(box).config(evry="1m"))
+    box.run("once", status=78)
+    edit(box, 'kind = "command"', 'kind = "comand"')
+    box.run("once", status=78)
+    assert told(hook, own=True) == [("firing", CONFIG), ("escalated", CONFIG)]
+
+
+def test_a_report_under_an_empty_file_waits_for_the_real_channels(box, hook):
+    box.write("barkonce.toml", "")
+    box.run("report", "job", "--fail", status=78)
+    box.configure(hook.config())
+    box.run("once")
+    assert told(hook) == [("firing", "job")]
+
+
+@pytest.mark.parametrize("saved", ["", "database = 'other.db\n", None])
+def test_a_spoilt_file_neither_hides_the_daemon_nor_runs_a_key_twice(box, hook, saved):
+    file = box.write("barkonce.toml", "database = 'other.db'\n" + hook.config())
+    box.start()
+    box.run("wrap", "charge", "--key", "a", "--", "true")
+    file.unlink() if saved is None else file.write_text(saved and saved + hook.config())
+    box.run("report", "job", "--fail")
+    box.run("wrap", "charge", "--key", "a", "--", "touch", "twice", status=1)
+    eventually(lambda: told(hook) == [("firing", "job"), ("firing", "charge")])
+    assert not (box.path / "twice").exists() and not (box.path / "state.db").exists()

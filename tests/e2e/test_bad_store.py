@@ -177,6 +177,7 @@ DAMAGES = {
     "a record": bad_record,
     "all but the header": lambda path: path.write_bytes(path.read_bytes()[:4096].ljust(99000, b"\xa5")),
     "text": lambda path: path.write_text("not a database\n" * 100),
+    "emptied": lambda path: os.truncate(path, 0),
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:10000]),
 }
 
@@ -202,7 +203,7 @@ def test_a_damaged_database_is_set_aside_untouched(box, command, damage):
     [aside] = box.path.glob("state.db.damaged-*Z")
     # Only the owner reads the alerts, and by then `wrap` has added its dead letter.
     assert aside.read_bytes() == before or (command, damage) == ("wrap", "a record")
-    assert any(str(aside) in event["summary"] for event in hook.events)
+    assert any(str(aside) in event["summary"] and "is damaged" in event["summary"] for event in hook.events)
 
 
 def test_the_rows_beside_a_damaged_page_are_kept(box):

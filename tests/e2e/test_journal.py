@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import eventually
+from harness import SANITIZED, eventually
 from loglines import exported, journal_file
 
 LOG = "[check.hit]\nkind = 'log'\njournal = 'journal'\npatterns = ['boom (?P<instance>\\w+)']\nevery = '1h'\n"
@@ -86,6 +86,7 @@ def test_an_entry_from_just_before_a_step_of_the_clock_is_live(box, journal, ste
     assert eventually(lambda: box.states().get("hit/after")) == "firing"
 
 
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer needs descriptors of its own")
 def test_without_descriptors_no_file_is_passed_over(box, journal):
     box.configure(LOG, "unknown_after = '0s'")
     daemon = box.start()

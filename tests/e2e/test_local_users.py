@@ -125,6 +125,8 @@ def test_a_name_that_a_user_took_first_does_not_swallow_the_owners_alert(machine
     machine.configure(hook)
     machine.start()
     machine.run(ALICE, "report", "backup", "--fail", "-m", "hers")
+    machine.run(0, "report", "backup", "--ok")
+    assert machine.states() == {"backup": "firing"}
     machine.run(0, "report", "backup", "--fail", "-m", "ours")
     machine.run(ALICE, "report", "backup", "--ok")
     eventually(lambda: [event["summary"] for event in hook.events] == ["hers", "ours"])
@@ -151,7 +153,11 @@ def test_the_public_socket_takes_only_reports_and_believes_only_the_kernel(machi
 
     def ask(**order):
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:
-            client.connect(address)
+            os.seteuid(ALICE)
+            try:
+                client.connect(address)
+            finally:
+                os.seteuid(0)
             client.send(json.dumps(order).encode())
             return json.loads(client.recv(9999))
 
@@ -160,7 +166,7 @@ def test_the_public_socket_takes_only_reports_and_believes_only_the_kernel(machi
     assert "error" in ask(**report, name="barkonce/store") and "error" in ask(order="report", name="x")
     assert ask(**report, name="job", user="bob") == {}
     [event] = eventually(lambda: hook.events)
-    assert event["labels"] == {"local_user": "root"} and "command" not in event
+    assert event["labels"] == {"local_user": "alice"} and "command" not in event
 
 
 def test_a_report_waits_for_a_barkonce_that_runs_from_a_timer(machine, hook):
@@ -182,3 +188,9 @@ def test_it_can_be_turned_off(machine, hook):
     machine.start()
     assert "local_users" in machine.run(ALICE, "report", "job", "--fail", status=1).stderr
     assert machine.states() == {}
+
+
+def test_an_included_folder_that_may_not_be_read_is_an_error(machine, hook):
+    machine.configure(hook, "include = ['conf.d/*.toml']\n")
+    os.mkdir(machine.config.replace("barkonce.toml", "conf.d"), 0o700)
+    assert "cannot read its folder" in machine.run(ALICE, "validate", status=78).stderr

@@ -14,10 +14,8 @@ import pytest
 
 from doubles import Webhook
 from doubles.server import Answer, toml_section
-from harness import BINARY, INHERITED, eventually
+from harness import BINARY, SANITIZED, eventually
 from scenes import told, with_hook
-
-SANITIZED = any("SAN_OPTIONS" in name for name in INHERITED)
 
 
 class Slow(Webhook):
@@ -63,23 +61,28 @@ def test_a_server_that_is_down_after_our_stall_still_pages(box):
     server.may_answer.set()
 
 
-@pytest.mark.skipif(os.geteuid() != 0 or SANITIZED, reason="it needs root, and no threads but ours")
-@pytest.mark.parametrize("command", ["run", "once"])
-@pytest.mark.parametrize("most", [8, 14])
-def test_with_few_processes_every_check_still_runs(box, hook, command, most):
+def with_few_processes(box, most, configuration):
+    """A folder, and the command that runs barkonce there as a user who has no other processes."""
     folder = box.keep(tempfile.TemporaryDirectory())
     user = random.SystemRandom().randrange(100_000, 2_000_000)
     os.chown(folder, user, user)
     shutil.copy(BINARY, folder)
+    with open(f"{folder}/barkonce.toml", "w") as file:
+        file.write(configuration)
+    return folder, ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups", "prlimit",
+                    f"--nproc={most}", f"{folder}/barkonce", "-c", f"{folder}/barkonce.toml"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0 or SANITIZED, reason="it needs root, and no threads but ours")
+@pytest.mark.parametrize("command", ["run", "once"])
+@pytest.mark.parametrize("most", [8, 14])
+def test_with_few_processes_every_check_still_runs(box, hook, command, most):
     checks = [
         toml_section(f"check.c{n}", kind="command", command=f"sleep 0.3; exit {n % 2}", every="2s")
         for n in range(8)
     ]
-    with open(f"{folder}/barkonce.toml", "w") as file:
-        file.write(hook.config() + "".join(checks))
-    process = box.spawn(
-        "setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups", "prlimit", f"--nproc={most}",
-        f"{folder}/barkonce", command, "-c", f"{folder}/barkonce.toml", cwd=folder)
+    folder, as_user = with_few_processes(box, most, hook.config() + "".join(checks))
+    process = box.spawn(*as_user, command, cwd=folder)
     wanted = [("firing", alert) for alert in ("barkonce/resources", "c1", "c3", "c5", "c7")]
     eventually(lambda: len(hook.events) >= len(wanted))
     if command == "run":
@@ -99,3 +102,10 @@ def test_with_few_descriptors_checks_take_turns_and_alerts_leave(box, kind):
     hook = with_hook(box, *(toml_section(f"check.c{n}", kind=kind, **settings) for n in range(100)))
     box.run("once", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
     assert sorted(told(hook, own=True)) == sorted(("firing", f"c{n}") for n in range(100))
+
+
+@pytest.mark.skipif(os.geteuid() != 0 or SANITIZED, reason="it needs root, and no threads but ours")
+def test_a_report_needs_no_thread_at_all(box, hook):
+    folder, as_user = with_few_processes(box, 1, hook.config())
+    assert box.spawn(*as_user, "report", "job", "--fail", cwd=folder).wait(20) == 0
+    assert sorted(told(hook, own=True)) == [("firing", "barkonce/resources"), ("firing", "job")]

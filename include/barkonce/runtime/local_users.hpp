@@ -23,7 +23,10 @@ class LocalUsers {
   std::set<std::string> storing_;  // Spooled files whose reports are not on disk yet.
 };
 
-// The reporter's side. The reply is null if no owner runs and the report cannot be spooled.
+// The reporter's side. The reply is null if no owner runs.
+nlohmann::ordered_json report_to_running_owner(const Settings& settings,
+                                               const nlohmann::ordered_json& report);
+// The same, but it is null only if the report cannot be spooled either.
 nlohmann::ordered_json report_as_local_user(const Settings& settings, const nlohmann::ordered_json& report);
 bool takes_local_reports(const Settings& settings);  // An owner is running, and does.
 

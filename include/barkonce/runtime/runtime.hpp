@@ -69,6 +69,7 @@ class Runtime {
   std::vector<std::shared_ptr<ChatPoller>> pollers_;
   std::string store_error_;
   Time store_judged_;
+  Time shortage_told_;
   bool pump_posted_ = false;
   int actions_ = 0;
   int house_rounds_ = 0;
