@@ -8,9 +8,9 @@ namespace {
 
 constexpr Duration stamp_precision = 2s;
 constexpr Duration widest_gap_in_group = 10min;  // No two zones are this close.
-// A writer's buffer can hold lines back, so that they span more than their interval. A longer gap is
-// more likely to lie between two clocks.
+// A writer's buffer can hold lines back, so a shorter gap is no sign of another zone.
 constexpr Duration longest_held_back = 3h;
+constexpr Duration farthest_zone = 14h;
 
 using Quarters = std::chrono::duration<std::int64_t, std::ratio<900>>;
 
@@ -76,9 +76,15 @@ Duration Retiming::choose(const Reading& reading, const Group* next) const {
     return *reading.zone;
   }
   if (fits(0ms)) return 0ms;
-  if (next != nullptr && next->oldest - reading.at < longest_held_back) return next->shift;
   // A whole zone keeps the exact gaps to the lines of other reads and other logs.
   const Duration zones = std::chrono::round<Quarters>(to_last_write);
+  if (next != nullptr) {
+    // Stamps that only rise are of one clock. But one read may hold a single turn of each of two writers.
+    const Duration apart = zones - next->shift;
+    const bool two_zones =
+        groups_.size() == 2 && apart >= longest_held_back && apart <= farthest_zone && fits(zones);
+    return two_zones ? zones : next->shift;
+  }
   return std::chrono::abs(to_last_write - zones) <= stamp_precision ? zones : to_last_write;
 }
 

@@ -83,7 +83,7 @@ def test_a_clock_that_steps_under_the_daemon(box):
 
 
 @pytest.mark.parametrize("zone", ZONES)
-@pytest.mark.parametrize("gap, loops", [(5, True), (1200, False)])
+@pytest.mark.parametrize("gap, loops", [(5, True), (1200, False), (4 * HOUR, False), (24 * HOUR, False)])
 def test_the_gaps_between_stamps_are_kept(box, zone, gap, loops):
     box.env["TZ"] = ZONES[zone]
     box.configure("[check.loops]\nkind = 'crashloop'\nfiles = ['syslog']")
@@ -154,4 +154,16 @@ def test_a_backlog_of_several_slices_is_moved_as_one(box):
     assert outcome(box) == []
     box.append("app.log", line(now - 30 * HOUR, "boom"))
     box.run("once")
+    assert outcome(box) == ["firing"]
+
+
+@pytest.mark.parametrize("turns_per_look", [1, 4])
+def test_a_loop_in_one_zone_between_lines_of_another(box, turns_per_look):
+    box.configure("[check.loops]\nkind = 'crashloop'\nfiles = ['syslog']")
+    box.write("syslog", "")
+    box.run("once")
+    for n in range(1, 5):
+        box.append("syslog", systemd_turn("bot", time.time() - 8 * HOUR, n) + f"{iso(time.time())} fine\n")
+        if n % turns_per_look == 0:
+            box.run("once")
     assert outcome(box) == ["firing"]

@@ -44,5 +44,12 @@ TEST_CASE("the last write shows UTC stamps that could pass for local ones") {
 TEST_CASE("each clock in a file is moved by itself") {
   CHECK(retimed({-480, 0}, 1s) == Minutes{0, 0});
   CHECK(retimed({-121, -1, -120, 0, 300}, 2min) == Minutes{-1, -1, 0, 0, 0});
-  CHECK(retimed({-900'000, -20'000, -500'000}, 1s) == Minutes{0, 0, 0});
+  CHECK(retimed({-20'000, -500'000, -900'000}, 1s) == Minutes{0, 0, 0});
+}
+
+TEST_CASE("stamps that only rise are of one clock, however far apart") {
+  CHECK(retimed({-4320, -2880, -1440}, 1s) == Minutes{-2880, -1440, 0});
+  CHECK(retimed({-480, -240, 0}, 1s) == Minutes{-480, -240, 0});
+  CHECK(retimed({-1440, 0}, 1s) == Minutes{-1440, 0});
+  CHECK(retimed({-487, 0}, 1s) == Minutes{-487, 0});
 }
