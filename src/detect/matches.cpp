@@ -85,8 +85,10 @@ class Matches : public Detector {
       if (found == candidates.end()) return;
       if (std::ranges::any_of(ignored_, [&](const RE2& ignored) { return RE2::PartialMatch(text, ignored); }))
         return;
-      const auto at = judged_at(block, line, stamp_of(block, line), horizon());
+      auto at = judged_at(block, line, stamp_of(block, line), horizon());
       if (!at) return;
+      // A line that is new is news, even if the gaps between the stamps put it long ago.
+      if (block.calendar.live()) at = std::max(*at, block.calendar.last_look());
       changed_ = true;
       *found < std::ssize(settings_.clear_patterns) ? clear(*found, *at) : count(text, *found, *at, block);
     });

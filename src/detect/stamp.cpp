@@ -41,6 +41,8 @@ Time Calendar::time_of(const Reading& reading) const {
   return std::min(retiming_ ? reading.at + retiming_->shift(reading) : reading.at, now_);
 }
 
+Time Calendar::last_look() const { return retiming_ ? std::min(retiming_->looked(), now_) : Time{}; }
+
 Calendar Calendar::literal() const {
   Calendar copy = *this;
   copy.live_ = false;

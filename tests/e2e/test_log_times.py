@@ -167,3 +167,13 @@ def test_a_loop_in_one_zone_between_lines_of_another(box, turns_per_look):
         if n % turns_per_look == 0:
             box.run("once")
     assert outcome(box) == ["firing"]
+
+
+@pytest.mark.parametrize("count, messages", [(3, ["boom"] * 5), (1, ["boom", "fine"])])
+@pytest.mark.parametrize("age", [0, 300 * 24 * HOUR])
+def test_a_new_match_is_no_older_than_the_last_look(box, count, messages, age):
+    watch(box, f"count = {count}")
+    first = time.time() - age - (len(messages) - 1) * HOUR
+    box.append("app.log", "".join(FORMS["json"](first + n * HOUR, text) for n, text in enumerate(messages)))
+    box.run("once")
+    assert outcome(box) == ["firing"]

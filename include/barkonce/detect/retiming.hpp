@@ -22,6 +22,7 @@ class Retiming {
   Retiming(const std::vector<Reading>& readings, const Interval& interval);
 
   Duration shift(const Reading& reading) const;
+  Time looked() const { return interval_.looked; }
 
  private:
   struct Group {

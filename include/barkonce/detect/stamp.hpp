@@ -43,6 +43,7 @@ class Calendar {
   // From now on, stamps are moved as this says. Without one, they are believed.
   void retime(std::shared_ptr<const Retiming> retiming) { retiming_ = std::move(retiming); }
   Time time_of(const Reading& reading) const;
+  Time last_look() const;    // At the file, before these lines were written. 1970 if there was none.
   Calendar literal() const;  // A copy that gives each stamp as it is written.
 
   // The time of a line without a stamp: now in a live log, else that of the latest stamp in `before`.
