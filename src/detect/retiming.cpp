@@ -51,6 +51,8 @@ Retiming::Retiming(const std::vector<Reading>& readings, const Interval& interva
   for (auto group = groups_.rbegin(); group != groups_.rend(); next = &*group++) {
     const bool leads_to_next =
         next != nullptr && same_form(group->newest, next->newest) && group->last_line < next->first_line;
+    // One late stamp of another writer must not move a fault that is going on into the past.
+    if (interval_.first_sight && at_last_write(group->newest.at)) continue;
     group->shift = choose(group->newest, leads_to_next ? next : nullptr);
   }
 }
@@ -63,7 +65,18 @@ Duration Retiming::shift(const Reading& reading) const {
   return choose(reading, followed ? &*group : nullptr);
 }
 
+bool Retiming::at_last_write(Time at) const { return std::chrono::abs(interval_.written - at) < 1min; }
+
+Duration Retiming::choose_on_first_sight(const Reading& reading, const Group* next) const {
+  if (next != nullptr && next->shift < 0ms) return next->shift;
+  if (reading.at <= interval_.written + stamp_precision) return 0ms;
+  if (reading.zone && at_last_write(reading.at + *reading.zone)) return *reading.zone;
+  // If the stamp is not in the future, it may be the disk whose clock is wrong.
+  return reading.at > interval_.now + stamp_precision ? interval_.written - reading.at : 0ms;
+}
+
 Duration Retiming::choose(const Reading& reading, const Group* next) const {
+  if (interval_.first_sight) return choose_on_first_sight(reading, next);
   const auto fits = [&](Duration shift) {
     return reading.at + shift >= interval_.looked - stamp_precision &&
            reading.at + shift <= interval_.now + stamp_precision;
@@ -71,8 +84,7 @@ Duration Retiming::choose(const Reading& reading, const Group* next) const {
   if (next != nullptr && fits(next->shift)) return next->shift;
   const Duration to_last_write = interval_.written - reading.at;
   // A stamp without a zone that is not in the machine's is most often in UTC.
-  if (reading.zone && fits(*reading.zone) &&
-      (!fits(0ms) || std::chrono::abs(to_last_write - *reading.zone) < 1min)) {
+  if (reading.zone && fits(*reading.zone) && (!fits(0ms) || at_last_write(reading.at + *reading.zone))) {
     return *reading.zone;
   }
   if (fits(0ms)) return 0ms;

@@ -111,6 +111,7 @@ void Followed::aim(Time now) {
   sampled_ = many ? std::optional(start) : std::nullopt;
   readings_.clear();
   retiming_.reset();
+  backlog_retiming_.reset();
 }
 
 // The newest stamps decide how all are moved, and they come last. So it samples them all first.
@@ -124,22 +125,35 @@ bool Followed::survey(const Slice& slice) {
   for (auto& offset = *sampled_;; offset += std::max<std::uint64_t>(64 << 10, target_.size / 512)) {
     if (!file->reach(offset + last_bytes, slice)) return false;
     if (offset + last_bytes >= size()) break;
-    sample(offset, 4096);
+    sample(offset, 4096, readings_);
   }
   const auto last = std::max(start, size() - std::min(size(), last_bytes));
   if (!file->reach(size(), slice)) return false;
-  if (last < size()) sample(last, size() - last);
+  if (last < size()) sample(last, size() - last, readings_);
   retiming_ = std::make_shared<Retiming>(std::exchange(readings_, {}), interval_);
   sampled_.reset();
   return true;
 }
 
-void Followed::sample(std::uint64_t offset, std::size_t size) {
+void Followed::sample(std::uint64_t offset, std::size_t size, std::vector<Reading>& readings) {
   // The byte before them shows whether they begin with a whole line.
   const auto bytes = offset == 0 ? '\n' + file->bytes(0, size) : file->bytes(offset - 1, size + 1);
   const auto first = bytes.find('\n') + 1;
   const auto lines = std::string_view(bytes).substr(first, bytes.rfind('\n') + 1 - first);
-  add_readings(decoder_->sampler().decode(lines), readings_);
+  add_readings(decoder_->sampler().decode(lines), readings);
+}
+
+// The last stamps of a backlog show whether its clock is ahead of the file's last write.
+std::shared_ptr<const Retiming> Followed::backlog_retiming(Time now) {
+  if (backlog_retiming_ || !file || file->packed() || file->pipe()) return backlog_retiming_;
+  // Over a longer time, the stamps of two clocks would run into each other.
+  constexpr std::ptrdiff_t most_stamps = 64;
+  const auto size = std::min<std::uint64_t>(position.backlog, 64 << 10);
+  std::vector<Reading> readings;
+  sample(position.backlog - size, size, readings);
+  readings.erase(readings.begin(), readings.end() - std::min(std::ssize(readings), most_stamps));
+  const Interval interval{.written = std::min(file->state().written(), now), .now = now, .first_sight = true};
+  return backlog_retiming_ = std::make_shared<Retiming>(readings, interval);
 }
 
 bool Followed::read_block(Pass& pass, std::uint64_t end) {
@@ -183,7 +197,7 @@ void Followed::deliver(std::string_view lines, bool backlog, const Pass& pass) {
   position.unfinished = lines_.unfinished.size() - (lines_.continued ? cut_mark.size() : 0);
   if (lines.empty()) return;
   Decoder& own = decoder(pass.now);
-  auto retiming = backlog ? nullptr : retiming_;
+  auto retiming = backlog ? backlog_retiming(pass.now) : retiming_;
   if (!backlog && !retiming) {
     std::vector<Reading> readings;
     add_readings(own.sampler().decode(lines), readings);

@@ -84,7 +84,8 @@ class Followed {
   void resume();
   void aim(Time now);
   bool survey(const Slice& slice);
-  void sample(std::uint64_t offset, std::size_t size);
+  void sample(std::uint64_t offset, std::size_t size, std::vector<Reading>& readings);
+  std::shared_ptr<const Retiming> backlog_retiming(Time now);
   bool read_block(Pass& pass, std::uint64_t end);
   void deliver(std::string_view lines, bool backlog, const Pass& pass);
   Decoder& decoder(Time now);
@@ -102,6 +103,7 @@ class Followed {
   std::optional<std::uint64_t> sampled_;  // How far, while the survey of their stamps goes on.
   std::vector<Reading> readings_;
   std::shared_ptr<const Retiming> retiming_;  // Null if they are few enough to be judged when they are read.
+  std::shared_ptr<const Retiming> backlog_retiming_;
 };
 
 }  // namespace barkonce::logs

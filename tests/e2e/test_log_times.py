@@ -177,3 +177,31 @@ def test_a_new_match_is_no_older_than_the_last_look(box, count, messages, age):
     box.append("app.log", "".join(FORMS["json"](first + n * HOUR, text) for n, text in enumerate(messages)))
     box.run("once")
     assert outcome(box) == ["firing"]
+
+
+def first_sight(box, check, text, written):
+    box.env["TZ"] = ZONES["UTC-8"]
+    box.configure(f"[check.hit]\nfiles = ['app.log']\n{check}")
+    os.utime(box.write("app.log", text), (written, written))
+    box.run("once")
+    return outcome(box)
+
+
+@pytest.mark.parametrize("error", [0, 5 * HOUR, -8 * HOUR + 300])
+@pytest.mark.parametrize("gap, age, loops", [(3 * HOUR, HOUR, False), (1200, 0, False), (5, 0, True)])
+def test_a_loop_with_stamps_in_the_future_on_first_sight(box, error, gap, age, loops):
+    last = time.time() - age
+    turns = "".join(systemd_turn("bot", last + error - gap * (3 - n), n) for n in range(4))
+    assert first_sight(box, "kind = 'crashloop'", turns.replace("+00:00", ""), last) == ["firing"] * loops
+
+
+@pytest.mark.parametrize("age, events", [(4 * HOUR, []), (0, ["firing"])])
+def test_an_error_in_utc_on_first_sight(box, age, events):
+    last = time.time() - age
+    assert first_sight(box, "kind = 'log'\npatterns = ['boom']", line(last, "boom"), last) == events
+
+
+def test_one_stamp_in_the_future_hides_no_live_loop_on_first_sight(box):
+    now = time.time()
+    turns = "".join(systemd_turn("bot", now - 5 * (3 - n), n) for n in range(4))
+    assert first_sight(box, "kind = 'crashloop'", f"{turns}{iso(now + 2 * HOUR)} fine\n", now) == ["firing"]

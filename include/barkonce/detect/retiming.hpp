@@ -9,6 +9,7 @@ struct Interval {
   Time looked;   // None is earlier than the last look at their file.
   Time written;  // The best guess for the last of them.
   Time now;
+  bool first_sight = false;  // Stamps are then believed, unless they are too late.
 };
 
 // Adds the stamps of a block's lines. Its calendar must not be live, so that it changes none of them.
@@ -35,6 +36,8 @@ class Retiming {
 
   // `next` is the group whose lines and stamps both follow this stamp's, if there is one.
   Duration choose(const Reading& reading, const Group* next) const;
+  Duration choose_on_first_sight(const Reading& reading, const Group* next) const;
+  bool at_last_write(Time at) const;
 
   Interval interval_;
   std::vector<Group> groups_;  // Stamps with a zone first, and then by time.
