@@ -8,9 +8,9 @@ namespace {
 
 constexpr Duration stamp_precision = 2s;
 constexpr Duration widest_gap_in_group = 10min;  // No two zones are this close.
-// A writer's buffer can hold lines back, so that they span more than their interval. A longer gap is
-// more likely to lie between two clocks.
+// A writer's buffer can hold lines back, so a shorter gap is no sign of another zone.
 constexpr Duration longest_held_back = 3h;
+constexpr Duration farthest_zone = 14h;
 
 using Quarters = std::chrono::duration<std::int64_t, std::ratio<900>>;
 
@@ -51,6 +51,8 @@ Retiming::Retiming(const std::vector<Reading>& readings, const Interval& interva
   for (auto group = groups_.rbegin(); group != groups_.rend(); next = &*group++) {
     const bool leads_to_next =
         next != nullptr && same_form(group->newest, next->newest) && group->last_line < next->first_line;
+    // One late stamp of another writer must not move a fault that is going on into the past.
+    if (interval_.first_sight && at_last_write(group->newest.at)) continue;
     group->shift = choose(group->newest, leads_to_next ? next : nullptr);
   }
 }
@@ -63,7 +65,18 @@ Duration Retiming::shift(const Reading& reading) const {
   return choose(reading, followed ? &*group : nullptr);
 }
 
+bool Retiming::at_last_write(Time at) const { return std::chrono::abs(interval_.written - at) < 1min; }
+
+Duration Retiming::choose_on_first_sight(const Reading& reading, const Group* next) const {
+  if (next != nullptr && next->shift < 0ms) return next->shift;
+  if (reading.at <= interval_.written + stamp_precision) return 0ms;
+  if (reading.zone && at_last_write(reading.at + *reading.zone)) return *reading.zone;
+  // If the stamp is not in the future, it may be the disk whose clock is wrong.
+  return reading.at > interval_.now + stamp_precision ? interval_.written - reading.at : 0ms;
+}
+
 Duration Retiming::choose(const Reading& reading, const Group* next) const {
+  if (interval_.first_sight) return choose_on_first_sight(reading, next);
   const auto fits = [&](Duration shift) {
     return reading.at + shift >= interval_.looked - stamp_precision &&
            reading.at + shift <= interval_.now + stamp_precision;
@@ -71,14 +84,19 @@ Duration Retiming::choose(const Reading& reading, const Group* next) const {
   if (next != nullptr && fits(next->shift)) return next->shift;
   const Duration to_last_write = interval_.written - reading.at;
   // A stamp without a zone that is not in the machine's is most often in UTC.
-  if (reading.zone && fits(*reading.zone) &&
-      (!fits(0ms) || std::chrono::abs(to_last_write - *reading.zone) < 1min)) {
+  if (reading.zone && fits(*reading.zone) && (!fits(0ms) || at_last_write(reading.at + *reading.zone))) {
     return *reading.zone;
   }
   if (fits(0ms)) return 0ms;
-  if (next != nullptr && next->oldest - reading.at < longest_held_back) return next->shift;
   // A whole zone keeps the exact gaps to the lines of other reads and other logs.
   const Duration zones = std::chrono::round<Quarters>(to_last_write);
+  if (next != nullptr) {
+    // Stamps that only rise are of one clock. But one read may hold a single turn of each of two writers.
+    const Duration apart = zones - next->shift;
+    const bool two_zones =
+        groups_.size() == 2 && apart >= longest_held_back && apart <= farthest_zone && fits(zones);
+    return two_zones ? zones : next->shift;
+  }
   return std::chrono::abs(to_last_write - zones) <= stamp_precision ? zones : to_last_write;
 }
 

@@ -83,7 +83,7 @@ def test_a_clock_that_steps_under_the_daemon(box):
 
 
 @pytest.mark.parametrize("zone", ZONES)
-@pytest.mark.parametrize("gap, loops", [(5, True), (1200, False)])
+@pytest.mark.parametrize("gap, loops", [(5, True), (1200, False), (4 * HOUR, False), (24 * HOUR, False)])
 def test_the_gaps_between_stamps_are_kept(box, zone, gap, loops):
     box.env["TZ"] = ZONES[zone]
     box.configure("[check.loops]\nkind = 'crashloop'\nfiles = ['syslog']")
@@ -155,3 +155,53 @@ def test_a_backlog_of_several_slices_is_moved_as_one(box):
     box.append("app.log", line(now - 30 * HOUR, "boom"))
     box.run("once")
     assert outcome(box) == ["firing"]
+
+
+@pytest.mark.parametrize("turns_per_look", [1, 4])
+def test_a_loop_in_one_zone_between_lines_of_another(box, turns_per_look):
+    box.configure("[check.loops]\nkind = 'crashloop'\nfiles = ['syslog']")
+    box.write("syslog", "")
+    box.run("once")
+    for n in range(1, 5):
+        box.append("syslog", systemd_turn("bot", time.time() - 8 * HOUR, n) + f"{iso(time.time())} fine\n")
+        if n % turns_per_look == 0:
+            box.run("once")
+    assert outcome(box) == ["firing"]
+
+
+@pytest.mark.parametrize("count, messages", [(3, ["boom"] * 5), (1, ["boom", "fine"])])
+@pytest.mark.parametrize("age", [0, 300 * 24 * HOUR])
+def test_a_new_match_is_no_older_than_the_last_look(box, count, messages, age):
+    watch(box, f"count = {count}")
+    first = time.time() - age - (len(messages) - 1) * HOUR
+    box.append("app.log", "".join(FORMS["json"](first + n * HOUR, text) for n, text in enumerate(messages)))
+    box.run("once")
+    assert outcome(box) == ["firing"]
+
+
+def first_sight(box, check, text, written):
+    box.env["TZ"] = ZONES["UTC-8"]
+    box.configure(f"[check.hit]\nfiles = ['app.log']\n{check}")
+    os.utime(box.write("app.log", text), (written, written))
+    box.run("once")
+    return outcome(box)
+
+
+@pytest.mark.parametrize("error", [0, 5 * HOUR, -8 * HOUR + 300])
+@pytest.mark.parametrize("gap, age, loops", [(3 * HOUR, HOUR, False), (1200, 0, False), (5, 0, True)])
+def test_a_loop_with_stamps_in_the_future_on_first_sight(box, error, gap, age, loops):
+    last = time.time() - age
+    turns = "".join(systemd_turn("bot", last + error - gap * (3 - n), n) for n in range(4))
+    assert first_sight(box, "kind = 'crashloop'", turns.replace("+00:00", ""), last) == ["firing"] * loops
+
+
+@pytest.mark.parametrize("age, events", [(4 * HOUR, []), (0, ["firing"])])
+def test_an_error_in_utc_on_first_sight(box, age, events):
+    last = time.time() - age
+    assert first_sight(box, "kind = 'log'\npatterns = ['boom']", line(last, "boom"), last) == events
+
+
+def test_one_stamp_in_the_future_hides_no_live_loop_on_first_sight(box):
+    now = time.time()
+    turns = "".join(systemd_turn("bot", now - 5 * (3 - n), n) for n in range(4))
+    assert first_sight(box, "kind = 'crashloop'", f"{turns}{iso(now + 2 * HOUR)} fine\n", now) == ["firing"]
