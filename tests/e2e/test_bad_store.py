@@ -245,15 +245,32 @@ def test_a_database_that_is_deleted_under_the_daemon_is_written_again(box, files
     assert told(hook, own=True) == [("firing", "api"), ("firing", STORE)]
 
 
+def add_posted_alerts(box, count):
+    """Each is a copy of the first alert."""
+    with contextlib.closing(sqlite3.connect(box.path / "state.db")) as database, database:
+        columns = ", ".join([row[1] for row in database.execute("PRAGMA table_info(alerts)")][3:])
+        database.execute(f"""
+            WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < {count})
+            INSERT INTO alerts SELECT NULL, 'Many/n=' || n, 'posted', {columns}
+            FROM (SELECT * FROM alerts LIMIT 1), copies""")
+
+
+def test_a_report_that_finds_no_room_is_told_of(box):
+    hook = with_hook(box)
+    box.run("report", "first", "--fail")
+    add_posted_alerts(box, 499_998)
+    box.run("report", "last", "--fail")
+    for _ in range(2):
+        assert "the limit" in box.run("report", "extra", "--fail", "-m", "disk full", status=1).stderr
+    assert told(hook, own=True) == [("firing", "first"), ("firing", "last"), ("firing", "barkonce/limit")]
+    assert "extra" in hook.events[-1]["summary"] and "disk full" in hook.events[-1]["summary"]
+
+
 def test_a_report_beside_many_alerts_leaves_them_as_they_are(box):
     hook = with_hook(box, Switch(box, "uplink", failing=True).config(),
                      "[check.child]\nkind = 'push'\ndepends_on = ['uplink']\n")
     box.run("once")
-    with contextlib.closing(sqlite3.connect(box.path / "state.db")) as database, database:
-        columns = ", ".join([row[1] for row in database.execute("PRAGMA table_info(alerts)")][3:])
-        database.executemany(
-            f"INSERT INTO alerts SELECT NULL, ?, 'posted', {columns} FROM alerts WHERE key = 'uplink'",
-            [[f"Many/n={number}"] for number in range(3000)])
+    add_posted_alerts(box, 3000)
     for arguments in (["job", "--fail"], ["job", "--fail"], ["child", "--fail"], ["job", "--ok"]):
         box.run("report", *arguments)
     states = box.states()

@@ -264,6 +264,7 @@ def test_past_500_containers_once_reads_all_and_the_daemon_says_what_it_leaves_o
 
 
 def test_a_list_that_is_too_long_is_a_gap_and_the_rest_works(box, docker):
+    box.configure(LOOPS, "timeout = '100s'")  # A sanitizer makes the parsing that slow.
     web = docker.run("web")
     docker.run("big").labels = {"note": "x" * (17 << 20)}
     crash(web, 3)
