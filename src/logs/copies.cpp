@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "names.hpp"
+#include "sameness.hpp"
 
 namespace barkonce::logs {
 namespace {
@@ -15,6 +16,23 @@ bool is_spent(const Followed*) { return false; }
 bool named_after(const Followed& copy, const Followed& original) {
   return (copy.home == original.path && copy.home != copy.path) ||
          std::ranges::count(possible_originals_of(copy.path), original.path) > 0;
+}
+
+// A program that prints no time writes the same bytes in each run. Then only the name or the time of the
+// file shows that it is a copy.
+bool may_be_another_run(const Followed& file, const std::string& path, const std::string& home,
+                        std::int64_t modified) {
+  const FileState state = file.file->state();
+  const auto originals = possible_originals_of(file.path);
+  const auto name = name_of(file.path);
+  const bool named = std::ranges::count(originals, path) + std::ranges::count(originals, home) > 0 ||
+                     (name != name_of(path) && name.ends_with(name_of(path)));
+  return !file.rotated && !named && state.modified != modified && repeatable(*file.file, state.size);
+}
+
+// Whether a file that took the place of a log, and holds what was read of that, is a copy of it.
+bool continues(const Followed& file, const Position& known, std::int64_t modified) {
+  return file.file->state().modified == modified || !repeatable(*file.file, known.read);
 }
 
 // Whether `original` has the same bytes where `copy` ends.
@@ -95,6 +113,7 @@ void Copies::add(Followed& file) {
 bool Copies::decide(Followed& file, const Slice& slice) {
   const auto head = file.file->bytes(0, Position::sample);
   if (!follow_departed(file, head, slice)) return false;
+  if (file.successor && file.position.read == 0) follow_predecessors(file, head);
   if (file.successor || file.file->state().size <= file.position.backlog) file.undecided = false;
   if (file.undecided && !follow_others(file, head, slice)) return false;
   compared_.clear();
@@ -112,7 +131,14 @@ bool Copies::follow_departed(Followed& file, std::string_view head, const Slice&
   auto all = departed_.related(file, head);
   std::erase_if(all, [&](const Departed* one) {
     // What takes the place of a log is new, even if it begins with the same few words.
-    if (file.successor && (one->path != file.path || one->position.read < Position::sample)) return true;
+    if (file.successor) {
+      const bool grown =
+          one->position.read >= Position::sample && file.file->state().size > one->position.read;
+      if (one->path != file.path || !(grown || continues(file, one->position, one->modified))) return true;
+    } else if (one->path != file.path && named_alike(one->path, file.path) &&
+               may_be_another_run(file, one->path, one->home, one->modified)) {
+      return true;
+    }
     // Only packing comes long after a rotation.
     return one->at + Departed::recent_for < now_ && !file.file->packed() && one->id != file.id;
   });
@@ -148,6 +174,29 @@ bool Copies::follow_departed(Followed& file, std::string_view head, const Slice&
   return true;
 }
 
+// A log may be replaced by a copy of itself while it is still open, or by a trimmed version.
+void Copies::follow_predecessors(Followed& file, std::string_view head) {
+  if (file.file->packed()) return;
+  std::vector<Position> earlier;
+  for (const Followed* const other : files_.related(file, head)) {
+    const Position& known = other->position;
+    if (other->home != file.path || known.read <= file.position.read) continue;
+    if (known.begins(head) && known.ends_in(*file.file) &&
+        continues(file, known, other->astray && other->settled ? other->settled->modified : 0)) {
+      file.move_to(known);
+    } else if (other->astray) {
+      earlier.push_back(known);
+    }
+  }
+  if (const auto end = find_last_read(*file.file, earlier); end > file.position.read) file.skip_to(end);
+  for (Departed* const departed : departed_.related(file, head)) {
+    if (departed->path != file.path || departed->at + Departed::recent_for < now_) continue;
+    const auto end = find_last_read(*file.file, {&departed->position, 1});
+    departed->found = end > 0;
+    if (end > file.position.read) file.skip_to(end);
+  }
+}
+
 bool Copies::follow_others(Followed& file, std::string_view head, const Slice& slice) {
   auto all = files_.related(file, head);
   for (Followed* const other : latest_) {
@@ -156,7 +205,9 @@ bool Copies::follow_others(Followed& file, std::string_view head, const Slice& s
   std::erase_if(all, [&](const Followed* other) {
     // Two short archives of one log may well say the same.
     const bool twin = other->rotated && !other->astray && other->position.read < Position::sample;
-    return other == &file || (other->undecided && !named_after(file, *other)) || twin;
+    return other == &file || (other->undecided && !named_after(file, *other)) || twin ||
+           may_be_another_run(file, other->path, other->home,
+                              other->settled ? other->settled->modified : other->modified);
   });
   const auto size = file.file->state().size;
   for (const Followed* const other : all) {

@@ -31,6 +31,7 @@ class Copies {
   };
 
   bool follow_departed(Followed& file, std::string_view head, const Slice& slice);
+  void follow_predecessors(Followed& file, std::string_view head);
   bool follow_others(Followed& file, std::string_view head, const Slice& slice);
 
   // Gets to where a known content ends, unless that was done for this file in an earlier slice.

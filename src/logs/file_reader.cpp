@@ -1,5 +1,7 @@
 #include "file_reader.hpp"
 
+#include "sameness.hpp"
+
 namespace barkonce::logs {
 namespace {
 
@@ -29,7 +31,7 @@ bool FileReader::read(Followed& file, bool just_listed, Pass& pass) {
 }
 
 bool FileReader::needs_listing(Followed& file, bool just_listed) const {
-  if (file.unpacked != 0 || !file.open() || !file.intact()) return true;
+  if (file.unpacked != 0 || !file.open() || !file.intact() || rewritten(file, *file.file)) return true;
   if (file.piped || file.file->packed() || file.position.read > 0) return false;
   // No checksum shows that a file which was empty has been written, copied and truncated. That is looked
   // into if its size hints at it, or if a listing costs little.

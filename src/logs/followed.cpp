@@ -19,6 +19,10 @@ Time last_write(const FileState& state, Time looked, Time now) {
 
 }  // namespace
 
+std::string_view last_line_of(std::string_view bytes) {
+  return bytes.substr(bytes.substr(0, bytes.size() - 1).rfind('\n') + 1);
+}
+
 bool Position::begins(const File& file) const { return begins(file.bytes(0, std::min(read, sample))); }
 
 bool Position::begins(std::string_view first_bytes) const {
@@ -67,6 +71,7 @@ void Followed::resume() {
   lines_.unfinished += last.substr(last.size() - std::min<std::size_t>(last.size(), position.unfinished));
   position.head = checksum(head_);
   position.tail = checksum(tail_);
+  position.line = checksum(last_line_of(tail_));
   resumed_ = true;
 }
 
@@ -157,6 +162,7 @@ bool Followed::read_block(Pass& pass, std::uint64_t end) {
   position.read += count;
   position.head = checksum(head_);
   position.tail = checksum(tail_);
+  position.line = checksum(last_line_of(tail_));
   if (!backlog) active = pass.now;
   pass.slice.bytes += count;
   deliver(lines_.take(pass.buffer, count), backlog, pass);

@@ -21,11 +21,14 @@ struct Position {
   std::uint64_t backlog = 0;     // Bytes up to here were there before barkonce first saw the log.
   std::uint32_t head = 0;        // Checksums.
   std::uint32_t tail = 0;
+  std::uint32_t line = 0;  // Of the last line in the tail.
 
   bool begins(const File& file) const;
   bool begins(std::string_view first_bytes) const;
   bool ends_in(const File& file) const;
 };
+
+std::string_view last_line_of(std::string_view bytes);  // With its newline.
 
 // What one poll reads with.
 struct Pass {

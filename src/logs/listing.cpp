@@ -20,12 +20,21 @@ constexpr std::size_t most_files = 10'000;
 
 bool has_wildcard(std::string_view glob) { return glob.find_first_of("*?[{") != std::string_view::npos; }
 
-void add_archives(Listing& listing, std::int64_t since) {
+void add_archives(Listing& listing, const std::set<std::string>& vacated, std::int64_t since) {
   std::set<std::string> folders;
   std::unordered_map<std::string, bool> first_sight;
   for (const auto& file : listing.files) {
     folders.insert(folder_of(file.path));
     first_sight[file.path] = file.first_sight;
+  }
+  // A log that is missing may have been created and rotated again since the last look.
+  const auto known = [&](const std::string& path) {
+    return first_sight.contains(path) || vacated.contains(path);
+  };
+  for (const auto& path : vacated) {
+    if (std::ranges::any_of(originals_of(path), known)) continue;
+    folders.insert(folder_of(path));
+    first_sight.emplace(path, false);
   }
   for (const auto& folder : folders) {
     each_entry(folder, [&](const dirent& entry) {
@@ -85,7 +94,7 @@ std::set<std::string> folders_for(const std::vector<std::string>& globs) {
 }
 
 Listing list(const std::vector<std::string>& globs, const std::set<std::string>& seen_globs,
-             std::int64_t since) {
+             const std::set<std::string>& vacated, std::int64_t since) {
   Listing listing;
   std::set<FileId> taken;
   for (const auto& glob : globs) {
@@ -110,7 +119,7 @@ Listing list(const std::vector<std::string>& globs, const std::set<std::string>&
     listing.overflow = fmt::format("more than {} files match, and only the newest are read", most_files);
   }
   for (const auto& file : listing.files) listing.newest = std::max(listing.newest, file.state.modified);
-  add_archives(listing, since);
+  add_archives(listing, vacated, since);
   for (const auto& file : listing.files) listing.newest = std::max(listing.newest, file.state.modified);
   return listing;
 }

@@ -27,7 +27,7 @@ struct Listing {
 
 // Archives count only if changed at or after `since`: older ones hold nothing unread.
 Listing list(const std::vector<std::string>& globs, const std::set<std::string>& seen_globs,
-             std::int64_t since);
+             const std::set<std::string>& vacated, std::int64_t since);
 
 std::set<std::string> folders_for(const std::vector<std::string>& globs);  // Where a match could appear.
 

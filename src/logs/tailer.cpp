@@ -90,13 +90,14 @@ class Tailer : public Source {
     unreadable_.reset();
     reader_.forget_files();
     if (watcher_) watcher_->watch_folders();
-    const Listing listing = list(globs_, memory_.globs, memory_.newest);
+    const Listing listing = list(globs_, memory_.globs, memory_.vacated, memory_.newest);
     unlisted_ = listing.problem;
     if (listing.overflow) gaps_.push_back(*listing.overflow);
     newest_ = listing.files.empty() ? memory_.newest : listing.newest;
     tracker_.compare(listing, now);
     if (const std::set globs(globs_.begin(), globs_.end()); globs != memory_.globs) {
       memory_.globs = globs;
+      memory_.vacated.clear();
       tracker_.changed = true;
     }
     listed_at_ = steady_time();

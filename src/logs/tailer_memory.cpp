@@ -5,7 +5,7 @@
 
 namespace barkonce::logs {
 
-BARKONCE_STORED(Position, read, unfinished, skipping, backlog, head, tail)
+BARKONCE_STORED(Position, read, unfinished, skipping, backlog, head, tail, line)
 BARKONCE_STORED(FileId, device, inode)
 BARKONCE_STORED(Departed, path, position, at, found, home, id, modified, behind, searches, owed)
 
@@ -61,7 +61,8 @@ Json row_of(const Followed& file) {
                     file.position.tail,
                     state.modified,
                     state.changed - state.modified,
-                    (file.active - state.written()).count()};
+                    (file.active - state.written()).count(),
+                    file.position.line};
   if (auto rare = rare_of(file); !rare.is_null()) row.push_back(std::move(rare));
   return row;
 }
@@ -79,6 +80,7 @@ void read_row(const std::string& folder, const Json& row, Followed& file) {
   state.size = file.position.read;
   state.changed += state.modified;
   if (state.changed != 0) file.settled = state;
+  if (column < row.size() && row[column].is_number()) take(file.position.line);
   if (column < row.size()) read_rare(row[column], file);
 }
 

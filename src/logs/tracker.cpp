@@ -4,6 +4,7 @@
 
 #include "barkonce/detect/packing.hpp"
 #include "names.hpp"
+#include "sameness.hpp"
 
 namespace barkonce::logs {
 namespace {
@@ -43,6 +44,19 @@ bool still_there(const Followed& file, const std::optional<Found>& found) try {
   return true;  // Reading it will show the problem.
 }
 
+bool written_anew(const Followed& file, const std::optional<Found>& found) try {
+  if (file.file) return file.intact() && rewritten(file, *file.file);
+  if (!found || !file.settled || found->state.modified == file.settled->modified ||
+      found->state.size != file.position.read || !S_ISREG(found->state.mode)) {
+    return false;
+  }
+  const auto opened = File::open(found->path);
+  return opened && rewritten(file, *opened) && file.position.begins(*opened) &&
+         file.position.ends_in(*opened);
+} catch (const std::system_error&) {
+  return false;
+}
+
 // Truncating a file counts as a write too.
 bool written_and_emptied(const Followed& file, const FileState& state) {
   return file.writes > 1 && state.size == 0;
@@ -62,9 +76,10 @@ void Tracker::compare(const Listing& listing, Time now) {
   const auto departed_before = memory_.departed.size();
   for (auto file = memory_.files.begin(); file != memory_.files.end();) {
     const auto found = locate(*file, seen);
-    const bool there = track(*file, found);
+    const bool anew = written_anew(*file, found);
+    const bool there = !anew && track(*file, found);
     if (there) file->listed = listed.contains(file->id);
-    if (!there) depart(*file, found);
+    if (!there) depart(*file, found, anew);
     file = there ? std::next(file) : memory_.files.erase(file);
   }
   // A mirror whose original has gone holds the lines that were not read there.
@@ -151,16 +166,18 @@ Departed& Tracker::note_departure(const Followed& file) {
                .behind = file.behind});
 }
 
-void Tracker::depart(Followed& file, const std::optional<Found>& found) {
+void Tracker::depart(Followed& file, const std::optional<Found>& found, bool anew) {
   const Position& position = file.position;
 
   const auto listed = [&](const std::string& path) { return listed_paths_.contains(path); };
   const bool archive = file.rotated || file.mirror() || named_packed(file.path) ||
                        std::ranges::any_of(originals_of(file.path), listed);
 
-  const bool unread =
-      file.known_size > std::max(position.read, position.backlog) ||
+  // The writes that destroy an archive, such as those of shred, are no lines.
+  const bool written =
+      !(file.rotated && file.file) &&
       (found && found->path == file.path ? written_and_emptied(file, found->state) : file.writes > 0);
+  const bool unread = written || file.known_size > std::max(position.read, position.backlog);
   // Nobody saw what became of it. It was written to if it was still in use.
   const bool unseen = !file.current && !archive && !file.piped &&
                       (listed(file.path) || file.active + in_use_for > memory_.looked);
@@ -168,7 +185,7 @@ void Tracker::depart(Followed& file, const std::optional<Found>& found) {
   const bool renamed =
       found && position.read == 0 && std::ranges::count(possible_originals_of(found->path), file.path) > 0;
   Departed& departed = note_departure(file);
-  departed.owed = (unread || unseen) && !renamed;
+  departed.owed = (unread || unseen) && !renamed && !anew;
   // logrotate gives a packed copy the time of the log itself, which is earlier than the copy's.
   if (archive) departed.modified = std::min(departed.modified, memory_.newest);
   // A search can miss a file that is being renamed or packed at that moment.

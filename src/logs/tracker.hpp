@@ -30,7 +30,7 @@ class Tracker {
  private:
   bool track(Followed& file, const std::optional<Found>& found);
   Departed& note_departure(const Followed& file);
-  void depart(Followed& file, const std::optional<Found>& found);
+  void depart(Followed& file, const std::optional<Found>& found, bool anew);
   void take_in(const Found& found);
   void check(Followed& file, FileState state);
 
