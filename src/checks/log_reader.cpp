@@ -112,8 +112,9 @@ void LogReader::poll(const Run& run) {
     if (input.source->descriptor() >= 0) descriptors.push_back(input.source->descriptor());
     if (polled.moved) pace_.moved();
     if (polled.must_save) pace_.changed();
+    report.urgent |= polled.urgent;
   }
-  report.urgent = report.gap.has_value();  // After a crash, the same gap would be found and told again.
+  report.urgent |= report.gap.has_value();  // After a crash, the same gap would be found and told again.
 }
 
 void LogReader::conclude(const Run& run) {

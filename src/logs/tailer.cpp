@@ -165,6 +165,13 @@ class Tailer : public Source {
     // The more files there are, the more slices a round takes, so they are not all saved after each.
     if (memory_.few() || !polled.more || !gaps_.empty())
       polled.must_save = std::exchange(tracker_.changed, false);
+    // Only this daemon knows that a file which has gone was read to its end.
+    if (watcher_ && tracker_.removed && !polled.more) {
+      polled.urgent = steady_time() >= urgent_from_;
+      tracker_.removed = !polled.urgent;
+      if (polled.urgent) urgent_from_ = steady_time() + 1s + pause(6ms);
+      if (!polled.urgent) list_within(urgent_from_ - steady_time());
+    }
     if (list_by_)
       polled.again = std::max<Duration>(*list_by_ - steady_time(), repeats_ > most_repeats ? 1s : 1ms);
     if (!gaps_.empty())
@@ -204,6 +211,7 @@ class Tailer : public Source {
   std::optional<Time> origin_;  // Of the steady clock, which the times below are on.
   Duration began_{};
   Duration listed_at_{};
+  Duration urgent_from_{};
   std::optional<Duration> list_by_ = 0ms;
   Duration saved_at_ = steady_time();
 };

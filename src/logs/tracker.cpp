@@ -79,6 +79,7 @@ void Tracker::compare(const Listing& listing, Time now) {
     const bool anew = written_anew(*file, found);
     const bool there = !anew && track(*file, found);
     if (there) file->listed = listed.contains(file->id);
+    removed |= !there;
     if (!there) depart(*file, found, anew);
     file = there ? std::next(file) : memory_.files.erase(file);
   }
@@ -120,6 +121,7 @@ bool Tracker::track(Followed& file, const std::optional<Found>& found) {
     if (found) file.path = found->path;
     file.rotated = !found || found->path != file.home;
     file.active = now_;
+    removed |= !found;
     changed = true;
   }
   file.astray = !found;

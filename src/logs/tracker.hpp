@@ -16,6 +16,7 @@ class Tracker {
       : memory_(memory), held_(held), watcher_(watcher) {}
 
   bool changed = false;  // In a way that must be saved.
+  bool removed = false;  // A file was deleted or truncated.
 
   // These are the steps of one look at all files.
   void compare(const Listing& listing, Time now);

@@ -1,6 +1,8 @@
 """A new run that prints the same bytes is news, and a copy of a log in its own place is not."""
 
+import contextlib
 import os
+import sqlite3
 import subprocess
 import time
 
@@ -90,3 +92,20 @@ def test_a_log_that_is_created_and_rotated_between_two_runs_is_read(box):
     first.rename(f"{log}.2")
     log.rename(first)
     expect("once/1")
+
+
+def test_a_crash_after_a_log_that_was_read_is_deleted_is_no_gap(box):
+    box.write("var/other.log", "other\n")
+    log = box.write("var/job.log", "started\n")
+    expect = watch(box, "var/*.log", False)
+    daemon = box.start()
+    box.append(log, "boom 1\n")
+    eventually(lambda: "once/1" in box.states())
+    box.append("var/other.log", "boom 2\n")
+    eventually(lambda: "once/2" in box.states())
+    log.unlink()
+    query = "SELECT * FROM notes"
+    with contextlib.closing(sqlite3.connect(box.path / "state.db")) as state:
+        eventually(lambda: sum("rotated" in str(row) for row in state.execute(query)) == 2)
+    daemon.kill()
+    expect("once/1", "once/2")

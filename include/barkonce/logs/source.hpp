@@ -13,6 +13,7 @@ struct Polled {
   bool more = false;       // It stopped after one slice.
   bool moved = false;      // Its cursor did, so saving would spare some reading.
   bool must_save = false;  // Reading again from the saved cursor would not give the same lines.
+  bool urgent = false;     // That cannot wait, or a crash would be followed by a false gap.
   std::optional<std::string> blind;
   std::optional<std::string> gap;  // What it had to skip: lines that are gone, or that are past a limit.
   std::optional<Duration> again;   // Its descriptor may not tell of all news: poll by then.
