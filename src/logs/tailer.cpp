@@ -90,13 +90,14 @@ class Tailer : public Source {
     unreadable_.reset();
     reader_.forget_files();
     if (watcher_) watcher_->watch_folders();
-    const Listing listing = list(globs_, memory_.globs, memory_.newest);
+    const Listing listing = list(globs_, memory_.globs, memory_.vacated, memory_.newest);
     unlisted_ = listing.problem;
     if (listing.overflow) gaps_.push_back(*listing.overflow);
     newest_ = listing.files.empty() ? memory_.newest : listing.newest;
     tracker_.compare(listing, now);
     if (const std::set globs(globs_.begin(), globs_.end()); globs != memory_.globs) {
       memory_.globs = globs;
+      memory_.vacated.clear();
       tracker_.changed = true;
     }
     listed_at_ = steady_time();
@@ -164,6 +165,13 @@ class Tailer : public Source {
     // The more files there are, the more slices a round takes, so they are not all saved after each.
     if (memory_.few() || !polled.more || !gaps_.empty())
       polled.must_save = std::exchange(tracker_.changed, false);
+    // Only this daemon knows that a file which has gone was read to its end.
+    if (watcher_ && tracker_.removed && !polled.more) {
+      polled.urgent = steady_time() >= urgent_from_;
+      tracker_.removed = !polled.urgent;
+      if (polled.urgent) urgent_from_ = steady_time() + 1s + pause(6ms);
+      if (!polled.urgent) list_within(urgent_from_ - steady_time());
+    }
     if (list_by_)
       polled.again = std::max<Duration>(*list_by_ - steady_time(), repeats_ > most_repeats ? 1s : 1ms);
     if (!gaps_.empty())
@@ -203,6 +211,7 @@ class Tailer : public Source {
   std::optional<Time> origin_;  // Of the steady clock, which the times below are on.
   Duration began_{};
   Duration listed_at_{};
+  Duration urgent_from_{};
   std::optional<Duration> list_by_ = 0ms;
   Duration saved_at_ = steady_time();
 };

@@ -16,6 +16,7 @@ class Tracker {
       : memory_(memory), held_(held), watcher_(watcher) {}
 
   bool changed = false;  // In a way that must be saved.
+  bool removed = false;  // A file was deleted or truncated.
 
   // These are the steps of one look at all files.
   void compare(const Listing& listing, Time now);
@@ -30,7 +31,7 @@ class Tracker {
  private:
   bool track(Followed& file, const std::optional<Found>& found);
   Departed& note_departure(const Followed& file);
-  void depart(Followed& file, const std::optional<Found>& found);
+  void depart(Followed& file, const std::optional<Found>& found, bool anew);
   void take_in(const Found& found);
   void check(Followed& file, FileState state);
 
