@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <ctime>
+
 namespace barkonce {
 namespace {
 
@@ -12,6 +14,8 @@ constexpr std::size_t gather_most = 10'000;
 constexpr std::size_t crowd = 100;  // More checks than this are spread over their interval.
 
 constexpr int most_excuses = 5;  // A machine that stalls all the time must still get its alerts.
+
+Duration processor_time() { return Duration(std::clock() / (CLOCKS_PER_SEC / 1000)); }
 
 bool all_ok(const Report& report) {
   return !report.blind && std::ranges::all_of(report.observations, [](const Observation& observation) {
@@ -172,13 +176,15 @@ void Scheduler::run_slice(Slot& slot) {
 }
 
 // The time that a run spent waiting for its turn, or for barkonce to run again, does not count against it.
+// Nor is it stuck while the processor is busy, as with a long backlog on a slow machine.
 void Scheduler::expect_end(Slot& slot, Duration from) {
-  slot.overdue =
-      world_.loop().after(from + slot.settings.timeout + stuck_after - steady_time(), [this, &slot, from] {
-        hooks_.now();  // This notices a stall.
-        const Duration delayed = std::max(last_stall_, world_.last_wait());
-        delayed > from && ++slot.excuses <= most_excuses ? expect_end(slot, delayed) : give_up_on(slot);
-      });
+  const Duration wait = from + slot.settings.timeout + stuck_after - steady_time();
+  slot.overdue = world_.loop().after(wait, [this, &slot, from, wait, used = processor_time()] {
+    hooks_.now();  // This notices a stall.
+    const bool busy = processor_time() - used > wait / 10;
+    const Duration delayed = busy ? steady_time() : std::max(last_stall_, world_.last_wait());
+    delayed > from && ++slot.excuses <= most_excuses ? expect_end(slot, delayed) : give_up_on(slot);
+  });
 }
 
 void Scheduler::receive(Slot& slot, Report report) {
