@@ -63,21 +63,21 @@ Json alert_json(Json labels, Json annotations, Time starts, Time ends) {
 
 std::string key_of(const Event& event) { return printable(event.alert); }
 
-// What has been posted once `notice` has.
-PostedLabels posted_after(const Notice& notice) {
-  PostedLabels posted(notice.memory);
+// What has been posted once `notification` has.
+PostedLabels posted_after(const Notification& notification) {
+  PostedLabels posted(notification.checkpoint);
   std::set<std::string> firing;
-  for (const Event* event : notice.events) {
+  for (const Event* event : notification.events) {
     const auto alert = key_of(*event);
-    if (event->type == EventType::recovered || (notice.refresh && event->ended)) {
+    if (event->type == EventType::recovered || (notification.refresh && event->ended)) {
       // An earlier incident's recovery says nothing of the one that is ON now.
-      if (!firing.contains(alert)) posted.end(alert, event->ended.value_or(event->at), notice.now);
-    } else if (notice.refresh || is_news_of_failure(*event)) {
-      posted.fire(alert, {dump(labels_of(*event)), event->severity, event->since}, notice.now);
+      if (!firing.contains(alert)) posted.end(alert, event->ended.value_or(event->at), notification.now);
+    } else if (notification.refresh || is_news_of_failure(*event)) {
+      posted.fire(alert, {dump(labels_of(*event)), event->severity, event->since}, notification.now);
       firing.insert(alert);
     }
   }
-  if (notice.refresh) posted.keep_only(firing, notice.now);
+  if (notification.refresh) posted.keep_only(firing, notification.now);
   return posted;
 }
 
@@ -105,7 +105,7 @@ class Alertmanager final : public Channel {
     }
   }
 
-  Traits traits() const override {
+  ChannelTraits traits() const override {
     return {.batches = true, .tracks_state = true, .idempotent = true, .refresh = resend_};
   }
 
@@ -115,21 +115,22 @@ class Alertmanager final : public Channel {
     return all;
   }
 
-  std::optional<Trial> trial() const override {
+  std::optional<DryRun> dry_run() const override {
     return trial_by(*this, json_request(route_, members_[0], Json::array()));
   }
 
-  std::vector<Transmission> render(const Notice& notice) const override {
-    Json alerts = alerts_of(notice);
-    if (notice.refresh) alerts = share_for(notice.now.time_since_epoch() / resend_, std::move(alerts));
+  std::vector<Payload> render(const Notification& notification) const override {
+    Json alerts = alerts_of(notification);
+    if (notification.refresh)
+      alerts = share_for(notification.now.time_since_epoch() / resend_, std::move(alerts));
     // A test is no promise to keep posting, so it must not make the other side expect this host.
-    const bool test = !notice.events.empty() && notice.events.front()->type == EventType::test;
-    if (watchdog_ && !test) add_watchdog(notice, alerts);
+    const bool test = !notification.events.empty() && notification.events.front()->type == EventType::test;
+    if (watchdog_ && !test) add_watchdog(notification, alerts);
     Request request = json_request(route_, members_[0], alerts);
-    if (!test) set_header(request, "Barkonce-Host", notice.host);
+    if (!test) set_header(request, "Barkonce-Host", notification.host);
     set_header(request, "Barkonce-Refresh",
                std::to_string(std::chrono::ceil<std::chrono::seconds>(resend_).count()));
-    std::vector<Transmission> posts;
+    std::vector<Payload> posts;
     for (const Url& member : members_) {
       request.url = member.text();
       posts.emplace_back(request);
@@ -137,48 +138,49 @@ class Alertmanager final : public Channel {
     return posts;
   }
 
-  Answer classify(const Notice& notice, const Response& response) const override {
-    Answer answer{classify_reply(std::get<Reply>(response))};
+  SendResult classify(const Notification& notification, const Response& response) const override {
+    SendResult answer{classify_reply(std::get<Reply>(response))};
     if (answer.outcome.result != Result::delivered) return answer;
-    if (auto memory = posted_after(notice).memory(); memory != notice.memory)
-      answer.memory = std::move(memory);
+    if (auto checkpoint = posted_after(notification).checkpoint(); checkpoint != notification.checkpoint)
+      answer.checkpoint = std::move(checkpoint);
     return answer;
   }
 
  private:
-  static Json alerts_of(const Notice& notice) {
+  static Json alerts_of(const Notification& notification) {
     Json alerts = Json::array();
     std::map<std::string, const Event*> latest;
-    for (const Event* event : notice.events) {
+    for (const Event* event : notification.events) {
       if (event->type == EventType::test) {
-        alerts.push_back(
-            alert_json(labels_of(*event), annotations_of(*event), notice.now, notice.now + life_of_a_test));
+        alerts.push_back(alert_json(labels_of(*event), annotations_of(*event), notification.now,
+                                    notification.now + life_of_a_test));
       } else if (auto& known = latest[key_of(*event)]; known == nullptr || known->at <= event->at) {
         known = event;
       }
     }
-    const PostedLabels posted = posted_after(notice);
+    const PostedLabels posted = posted_after(notification);
     for (const auto& [alert, entries] : posted.entries()) {
       const auto event = latest.find(alert);
-      if (event == latest.end() && !notice.refresh) continue;
+      if (event == latest.end() && !notification.refresh) continue;
       for (const auto& entry : entries) {
         alerts.push_back(alert_json(parse_json(entry.labels),
                                     event != latest.end() ? annotations_of(*event->second) : Json::object(),
-                                    entry.since, entry.ended.value_or(notice.now + far)));
+                                    entry.since, entry.ended.value_or(notification.now + far)));
       }
     }
     return alerts;
   }
 
   // An inhibit rule has the first hold back the second, which pages once the first has run out.
-  void add_watchdog(const Notice& notice, Json& alerts) const {
+  void add_watchdog(const Notification& notification, Json& alerts) const {
     const auto add = [&](const char* name, const char* severity, const std::string& summary, Duration life) {
-      alerts.push_back(alert_json({{"alertname", name}, {"host", notice.host}, {"severity", severity}},
-                                  {{"summary", summary}}, notice.now, notice.now + life));
+      alerts.push_back(alert_json({{"alertname", name}, {"host", notification.host}, {"severity", severity}},
+                                  {{"summary", summary}}, notification.now, notification.now + life));
     };
-    add("BarkonceHostAlive", "none", "barkonce is running on " + notice.host,
+    add("BarkonceHostAlive", "none", "barkonce is running on " + notification.host,
         missed_posts_to_silence * resend_);
-    add("BarkonceHostSilent", "critical", fmt::format("barkonce on {} has gone silent", notice.host), far);
+    add("BarkonceHostSilent", "critical", fmt::format("barkonce on {} has gone silent", notification.host),
+        far);
   }
 
   Request route_;

@@ -33,33 +33,34 @@ std::string joined(const Lines& lines, Dress dress) {
   return text;
 }
 
-Lines ChatText::compose(const Notice& notice, std::size_t detailed) const {
+Lines ChatText::compose(const Notification& notification, std::size_t detailed) const {
   Lines lines;
-  if (notice.events.size() != 1) {
-    lines = describe_digest(notice, detailed);
-  } else if (const auto text = template_ ? template_->fill(*notice.events[0], notice.now, as_is) : "";
+  if (notification.events.size() != 1) {
+    lines = describe_digest(notification, detailed);
+  } else if (const auto text =
+                 template_ ? template_->fill(*notification.events[0], notification.now, as_is) : "";
              !trim(text).empty()) {
     for (const auto line : split(trim(text), '\n')) lines.push_back({Line::Style::plain, std::string(line)});
   } else {
-    lines = describe_event(*notice.events[0], notice.now);
+    lines = describe_event(*notification.events[0], notification.now);
   }
-  if (notice.new_dead_letters > 0) {
-    lines.push_back({Line::Style::plain, dead_letter_sentence(notice.new_dead_letters)});
+  if (notification.new_dead_letters > 0) {
+    lines.push_back({Line::Style::plain, dead_letter_sentence(notification.new_dead_letters)});
   }
   for (auto& line : lines) line.text = printable(line.text);
   return lines;
 }
 
 // Lines are cut before they are dressed, so that no cut falls inside a tag or an escape.
-std::string ChatText::write(const Notice& notice, const Markup& markup) const {
-  std::size_t detailed = notice.events.size() > 1 ? most_groups : 1;
-  Lines lines = compose(notice, detailed);
+std::string ChatText::write(const Notification& notification, const Markup& markup) const {
+  std::size_t detailed = notification.events.size() > 1 ? most_groups : 1;
+  Lines lines = compose(notification, detailed);
   for (std::size_t width = markup.limit;;) {
     for (auto& line : lines) line.text = cut_utf16(line.text, width);
     auto text = joined(lines, markup.dress);
     if ((markup.unit == Markup::Unit::bytes ? text.size() : utf16_length(text)) <= markup.limit) return text;
     if (width <= readable_width && detailed > 1) {
-      lines = compose(notice, detailed /= 2);
+      lines = compose(notification, detailed /= 2);
     } else if (width > least_width) {
       width = width * 3 / 4;
     } else {
@@ -68,20 +69,22 @@ std::string ChatText::write(const Notice& notice, const Markup& markup) const {
   }
 }
 
-bool is_quiet(const Notice& notice) { return std::ranges::all_of(notice.events, &Event::quiet); }
+bool is_quiet(const Notification& notification) {
+  return std::ranges::all_of(notification.events, &Event::quiet);
+}
 
-Severity worst_severity(const Notice& notice) {
+Severity worst_severity(const Notification& notification) {
   Severity worst = Severity::info;
-  for (const Event* event : notice.events) {
+  for (const Event* event : notification.events) {
     if (is_news_of_failure(*event) && !event->ended) worst = std::max(worst, event->severity);
   }
   return worst;
 }
 
-std::string notice_id(const Notice& notice) {
-  if (notice.events.size() == 1) return notice.events[0]->id;
+std::string notice_id(const Notification& notification) {
+  if (notification.events.size() == 1) return notification.events[0]->id;
   std::string ids;
-  for (const Event* event : notice.events) ids += event->id;
+  for (const Event* event : notification.events) ids += event->id;
   return "dig_" + hex(sha256(ids).substr(0, 16));
 }
 

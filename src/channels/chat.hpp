@@ -25,16 +25,16 @@ class ChatText {
   ChatText() = default;
   explicit ChatText(const config::Section& section) : template_(Template::read(section)) {}
 
-  std::string write(const Notice& notice, const Markup& markup) const;
+  std::string write(const Notification& notification, const Markup& markup) const;
 
  private:
-  Lines compose(const Notice& notice, std::size_t detailed) const;
+  Lines compose(const Notification& notification, std::size_t detailed) const;
 
   std::optional<Template> template_;
 };
 
-bool is_quiet(const Notice& notice);
-Severity worst_severity(const Notice& notice);
-std::string notice_id(const Notice& notice);  // The same for every attempt at the same events.
+bool is_quiet(const Notification& notification);
+Severity worst_severity(const Notification& notification);
+std::string notice_id(const Notification& notification);  // The same for every attempt at the same events.
 
 }  // namespace barkonce

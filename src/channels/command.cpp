@@ -28,7 +28,7 @@ class CommandChannel final : public Channel {
     command_.environment = section.secret_pairs("env");
   }
 
-  Traits traits() const override { return {}; }
+  ChannelTraits traits() const override { return {}; }
 
   std::string credential() const override {
     std::string all;
@@ -37,19 +37,20 @@ class CommandChannel final : public Channel {
     return all;
   }
 
-  std::vector<Transmission> render(const Notice& notice) const override {
+  std::vector<Payload> render(const Notification& notification) const override {
     constexpr std::size_t limit = 16000;
     Command command = command_;
-    command.input = dump(event_document(notice)) + "\n";
-    for (auto [name, value] : fields_of(*notice.events.front(), notice.now)) {
-      value = name == "text" ? text_.write(notice, {.limit = limit}) : cut_utf16(printable(value), limit);
+    command.input = dump(event_document(notification)) + "\n";
+    for (auto [name, value] : fields_of(*notification.events.front(), notification.now)) {
+      value =
+          name == "text" ? text_.write(notification, {.limit = limit}) : cut_utf16(printable(value), limit);
       std::ranges::transform(name, name.begin(), ::toupper);
       command.environment.emplace_back("BARKONCE_" + name, value);
     }
     return {std::move(command)};
   }
 
-  Answer classify(const Notice&, const Response& response) const override {
+  SendResult classify(const Notification&, const Response& response) const override {
     const auto& exit = std::get<Exit>(response);
     Outcome outcome{.result = meaning(exit), .status = exit.status};
     if (outcome.result == Result::delivered) return {outcome};

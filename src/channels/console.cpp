@@ -8,14 +8,14 @@ class Console final : public Channel {
  public:
   explicit Console(ChatText text) : text_(std::move(text)) {}
 
-  Traits traits() const override { return {}; }
+  ChannelTraits traits() const override { return {}; }
   std::string credential() const override { return "console"; }
 
-  std::vector<Transmission> render(const Notice& notice) const override {
-    return {Print{text_.write(notice, {.limit = 16000}) + "\n"}};
+  std::vector<Payload> render(const Notification& notification) const override {
+    return {Print{text_.write(notification, {.limit = 16000}) + "\n"}};
   }
 
-  Answer classify(const Notice&, const Response& response) const override {
+  SendResult classify(const Notification&, const Response& response) const override {
     const auto& exit = std::get<Exit>(response);
     if (exit.succeeded()) return {};
     return {.outcome = {.result = Result::transient, .error = describe(exit)}};

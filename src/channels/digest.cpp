@@ -164,10 +164,10 @@ std::string title(const std::vector<Group>& groups, const std::string& host) {
 
 }  // namespace
 
-Lines describe_digest(const Notice& notice, std::size_t detailed) {
-  const auto groups = grouped(latest_per_alert(notice.events));
-  if (groups.empty()) return {{Line::Style::title, "barkonce on " + notice.host}};
-  Lines lines{{Line::Style::title, title(groups, notice.host)}};
+Lines describe_digest(const Notification& notification, std::size_t detailed) {
+  const auto groups = grouped(latest_per_alert(notification.events));
+  if (groups.empty()) return {{Line::Style::title, "barkonce on " + notification.host}};
+  Lines lines{{Line::Style::title, title(groups, notification.host)}};
   detailed = std::min(detailed, groups.size());
   for (const auto& group : std::span(groups).first(detailed)) describe_group(group, lines);
   if (detailed < groups.size()) {

@@ -18,18 +18,19 @@ class DingTalk final : public GroupBot {
       : GroupBot(section, config::read_url(section, "url"), "errcode", "errmsg") {}
 
   // More than 20 messages in a minute lock the bot out for ten.
-  Traits traits() const override { return {.folds = true, .idempotent = true, .pace = 3100ms}; }
+  ChannelTraits traits() const override { return {.folds = true, .idempotent = true, .pace = 3100ms}; }
 
-  std::vector<Transmission> render(const Notice& notice) const override {
+  std::vector<Payload> render(const Notification& notification) const override {
     Url url = url_;
     if (secret_) {
-      const auto milliseconds = std::to_string(notice.now.time_since_epoch().count());
+      const auto milliseconds = std::to_string(notification.now.time_since_epoch().count());
       url.add_parameter("timestamp", milliseconds);
       url.add_parameter("sign", signature(*secret_, fmt::format("{}\n{}", milliseconds, *secret_)));
     }
-    return {json_request(
-        route_, url,
-        {{"msgtype", "text"}, {"text", {{"content", text_for(notice)}}}, {"msgUuid", notice_id(notice)}})};
+    return {json_request(route_, url,
+                         {{"msgtype", "text"},
+                          {"text", {{"content", text_for(notification)}}},
+                          {"msgUuid", notice_id(notification)}})};
   }
 
  private:

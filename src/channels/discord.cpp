@@ -24,27 +24,27 @@ class Discord final : public Channel {
   explicit Discord(const config::Section& section)
       : route_(config::read_route(section)), url_(read_hook_url(section)), text_(section) {}
 
-  Traits traits() const override { return {.folds = true}; }
+  ChannelTraits traits() const override { return {.folds = true}; }
   std::string credential() const override { return url_.origin() + url_.path; }
 
-  std::optional<Trial> trial() const override {
+  std::optional<DryRun> dry_run() const override {
     Request request = route_;
     request.url = url_.text();
     request.method = "GET";
     return trial_by(*this, std::move(request));
   }
 
-  std::vector<Transmission> render(const Notice& notice) const override {
+  std::vector<Payload> render(const Notification& notification) const override {
     Url url = url_;
     // Otherwise Discord answers at once, even if it then loses the message.
     if (url.query.find("wait=true") == std::string::npos) url.add_parameter("wait", "true");
     return {json_request(route_, url,
-                         {{"content", text_.write(notice, {.limit = 2000, .dress = as_markdown})},
+                         {{"content", text_.write(notification, {.limit = 2000, .dress = as_markdown})},
                           {"allowed_mentions", {{"parse", Json::array()}}},
-                          {"flags", no_link_previews | (is_quiet(notice) ? no_push : 0)}})};
+                          {"flags", no_link_previews | (is_quiet(notification) ? no_push : 0)}})};
   }
 
-  Answer classify(const Notice&, const Response& response) const override {
+  SendResult classify(const Notification&, const Response& response) const override {
     const auto& reply = std::get<Reply>(response);
     const Json body = parse_json(reply.body);
     Outcome outcome = body.is_object() || reply.status == 204 ? classify_reply(reply) : unconfirmed(reply);

@@ -75,27 +75,27 @@ class Email final : public Channel {
     if (to_.empty() && section.complete()) section.error("to", "must name at least one address");
   }
 
-  Traits traits() const override { return {.folds = true}; }
+  ChannelTraits traits() const override { return {.folds = true}; }
 
   std::string credential() const override {
     return fmt::format("{}\n{}\n{}\n{}", request_.url, request_.username, request_.password, from_.address);
   }
 
-  std::vector<Transmission> render(const Notice& notice) const override {
-    const auto text = text_.write(notice, {.limit = 50'000});
+  std::vector<Payload> render(const Notification& notification) const override {
+    const auto text = text_.write(notification, {.limit = 50'000});
     Request request = request_;
     const auto header = [&](std::string_view name, std::string_view value) {
       request.body += fmt::format("{}: {}\r\n", name, value);
     };
-    header("Date",
-           fmt::format("{:%a, %d %b %Y %H:%M:%S} +0000", fmt::gmtime(notice.now.time_since_epoch() / 1s)));
+    header("Date", fmt::format("{:%a, %d %b %Y %H:%M:%S} +0000",
+                               fmt::gmtime(notification.now.time_since_epoch() / 1s)));
     header("From", header_form(from_));
     header("To", fmt::to_string(fmt::join(to_, ",\r\n ")));
     header("Subject", encoded_words(cut_utf16(text.substr(0, text.find('\n')), 200)));
-    header("Message-ID", message_id(notice));
-    if (notice.receipt.starts_with('<')) {
-      header("In-Reply-To", notice.receipt);
-      header("References", notice.receipt);
+    header("Message-ID", message_id(notification));
+    if (notification.message_id.starts_with('<')) {
+      header("In-Reply-To", notification.message_id);
+      header("References", notification.message_id);
     }
     header("Auto-Submitted", "auto-generated");
     header("MIME-Version", "1.0");
@@ -107,9 +107,10 @@ class Email final : public Channel {
     return {std::move(request)};
   }
 
-  Answer classify(const Notice& notice, const Response& response) const override {
+  SendResult classify(const Notification& notification, const Response& response) const override {
     const auto& reply = std::get<Reply>(response);
-    if (reply.error.empty()) return {.outcome = {.status = reply.status}, .receipt = message_id(notice)};
+    if (reply.error.empty())
+      return {.outcome = {.status = reply.status}, .message_id = message_id(notification)};
     const bool refused = reply.status >= 400;
     return {{.result = says_throttled(reply.body) ? Result::transient : meaning(reply),
              .status = refused ? reply.status : 0,
@@ -118,8 +119,8 @@ class Email final : public Channel {
   }
 
  private:
-  std::string message_id(const Notice& notice) const {
-    return fmt::format("<{}@{}>", notice_id(notice), from_.address.substr(from_.address.find('@') + 1));
+  std::string message_id(const Notification& notification) const {
+    return fmt::format("<{}@{}>", notice_id(notification), from_.address.substr(from_.address.find('@') + 1));
   }
 
   Request request_;

@@ -12,12 +12,12 @@ class Feishu final : public GroupBot {
   explicit Feishu(const config::Section& section)
       : GroupBot(section, read_hook_url(section), "code", "msg") {}
 
-  Traits traits() const override { return {.folds = true, .pace = 600ms}; }  // 100 a minute.
+  ChannelTraits traits() const override { return {.folds = true, .pace = 600ms}; }  // 100 a minute.
 
-  std::vector<Transmission> render(const Notice& notice) const override {
-    Json body{{"msg_type", "text"}, {"content", {{"text", text_for(notice)}}}};
+  std::vector<Payload> render(const Notification& notification) const override {
+    Json body{{"msg_type", "text"}, {"content", {{"text", text_for(notification)}}}};
     if (secret_) {
-      const auto seconds = std::to_string(notice.now.time_since_epoch() / 1s);
+      const auto seconds = std::to_string(notification.now.time_since_epoch() / 1s);
       body["timestamp"] = seconds;
       body["sign"] = signature(fmt::format("{}\n{}", seconds, *secret_), "");
     }

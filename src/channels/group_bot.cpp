@@ -15,14 +15,14 @@ GroupBot::GroupBot(const config::Section& section, Url url, const char* code_mem
       code_member_(code_member),
       words_member_(words_member) {}
 
-std::string GroupBot::text_for(const Notice& notice) const {
+std::string GroupBot::text_for(const Notification& notification) const {
   constexpr std::size_t limit = 9000;  // Escaping may double it, within a request of 20,000 bytes.
-  auto text = text_.write(notice, {.limit = limit, .unit = Markup::Unit::bytes, .dress = defused});
+  auto text = text_.write(notification, {.limit = limit, .unit = Markup::Unit::bytes, .dress = defused});
   if (keyword_ && text.find(*keyword_) == std::string::npos) text += "\n" + cut_utf16(*keyword_, 100);
   return text;
 }
 
-Answer GroupBot::classify(const Notice&, const Response& response) const {
+SendResult GroupBot::classify(const Notification&, const Response& response) const {
   const auto& reply = std::get<Reply>(response);
   const Json body = parse_json(reply.body);
   const auto code = number_of(member(body, code_member_));

@@ -9,14 +9,14 @@ namespace barkonce {
 class GroupBot : public Channel {
  public:
   std::string credential() const final { return url_.text() + secret_.value_or(""); }
-  Answer classify(const Notice& notice, const Response& response) const final;
+  SendResult classify(const Notification& notification, const Response& response) const final;
 
  protected:
   // The members of a reply that hold its code and its words.
   GroupBot(const config::Section& section, Url url, const char* code_member, const char* words_member);
 
   virtual Result meaning(double code, const std::string& words) const = 0;  // Of a code other than 0.
-  std::string text_for(const Notice& notice) const;
+  std::string text_for(const Notification& notification) const;
 
   Request route_;
   Url url_;

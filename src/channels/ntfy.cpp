@@ -11,8 +11,9 @@ namespace {
 // From 4096 bytes on, a message becomes a file. Escaping may double this within the 8192 of a JSON body.
 constexpr std::size_t message_bytes = 3800;
 
-int priority(const Notice& notice) {
-  return is_quiet(notice) ? 2 : std::array{3, 4, 5}[static_cast<std::size_t>(worst_severity(notice))];
+int priority(const Notification& notification) {
+  return is_quiet(notification) ? 2
+                                : std::array{3, 4, 5}[static_cast<std::size_t>(worst_severity(notification))];
 }
 
 class Ntfy final : public Channel {
@@ -31,12 +32,12 @@ class Ntfy final : public Channel {
     }
   }
 
-  Traits traits() const override { return {.folds = true}; }
+  ChannelTraits traits() const override { return {.folds = true}; }
   std::string credential() const override { return server_.text() + topic_ + credential_of(route_); }
 
-  std::vector<Transmission> render(const Notice& notice) const override {
-    const auto text = text_.write(notice, {.limit = message_bytes, .unit = Markup::Unit::bytes});
-    Json body{{"topic", topic_}, {"message", text}, {"priority", priority(notice)}};
+  std::vector<Payload> render(const Notification& notification) const override {
+    const auto text = text_.write(notification, {.limit = message_bytes, .unit = Markup::Unit::bytes});
+    Json body{{"topic", topic_}, {"message", text}, {"priority", priority(notification)}};
     if (const auto end = text.find('\n'); end != std::string::npos) {
       body["title"] = cut_bytes(text.substr(0, end), 1000);
       body["message"] = text.substr(end + 1);
@@ -44,7 +45,7 @@ class Ntfy final : public Channel {
     return {json_request(route_, server_, body)};
   }
 
-  Answer classify(const Notice&, const Response& response) const override {
+  SendResult classify(const Notification&, const Response& response) const override {
     const auto& reply = std::get<Reply>(response);
     const Json body = parse_json(reply.body);
     if (reply.status == 200 && body.contains("id") && !body.contains("attachment"))

@@ -16,8 +16,8 @@ std::string dedup_key(const Event& event) {
   return key.size() <= 255 ? key : hex(sha256(key));
 }
 
-Json payload(const Notice& notice) {
-  const Event& event = *notice.events.front();
+Json payload(const Notification& notification) {
+  const Event& event = *notification.events.front();
   const bool test = event.type == EventType::test;
   auto summary = test ? "Test message from barkonce on " + event.host
                       : fmt::format("{} on {}: {}", headline(event), event.host, event.finding.summary);
@@ -28,7 +28,7 @@ Json payload(const Notice& notice) {
                {"severity", test ? Severity::info : event.severity},
                {"timestamp", rfc3339(event.at)},
                {"group", event.check()},
-               {"custom_details", event_document(notice)}};
+               {"custom_details", event_document(notification)}};
   if (!event.instance().empty()) payload["component"] = event.instance();
   if (cause) payload["class"] = cause->kind;
   return payload;
@@ -48,22 +48,22 @@ class PagerDuty final : public Channel {
     }
   }
 
-  Traits traits() const override { return {.tracks_state = true, .idempotent = true, .pace = 500ms}; }
+  ChannelTraits traits() const override { return {.tracks_state = true, .idempotent = true, .pace = 500ms}; }
   std::string credential() const override { return routing_key_; }
 
-  std::vector<Transmission> render(const Notice& notice) const override {
-    const Event& event = *notice.events.front();
+  std::vector<Payload> render(const Notification& notification) const override {
+    const Event& event = *notification.events.front();
     Json body{{"routing_key", routing_key_}, {"event_action", "trigger"}, {"dedup_key", dedup_key(event)}};
     if (event.type == EventType::recovered) {
       body["event_action"] = "resolve";
     } else {
-      body["payload"] = payload(notice);
+      body["payload"] = payload(notification);
       body["client"] = "barkonce";
     }
     return {json_request(route_, url_, body)};
   }
 
-  Answer classify(const Notice&, const Response& response) const override {
+  SendResult classify(const Notification&, const Response& response) const override {
     const auto& reply = std::get<Reply>(response);
     const bool queued = reply.status == 202 || member(parse_json(reply.body), "status") == "success";
     Outcome outcome = queued ? classify_reply(reply) : unconfirmed(reply);

@@ -20,8 +20,8 @@ Time time_in(std::string_view digits) {
 }  // namespace
 
 // One entry to a line, since this is read for every event and may hold thousands.
-PostedLabels::PostedLabels(std::string_view memory) {
-  for (const auto line : split(memory, '\n')) {
+PostedLabels::PostedLabels(std::string_view checkpoint) {
+  for (const auto line : split(checkpoint, '\n')) {
     const auto fields = split(line, '\t');
     if (fields.size() != 6) continue;
     entries_[std::string(fields[0])].push_back(
@@ -33,7 +33,7 @@ PostedLabels::PostedLabels(std::string_view memory) {
   }
 }
 
-std::string PostedLabels::memory() const {
+std::string PostedLabels::checkpoint() const {
   const auto digits = [](Time time) { return std::to_string(time.time_since_epoch().count()); };
   std::string text;
   for (const auto& [alert, entries] : entries_) {

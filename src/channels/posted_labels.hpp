@@ -21,8 +21,8 @@ class PostedLabels {
     Time forget_at;  // Once it has ended.
   };
 
-  explicit PostedLabels(std::string_view memory);
-  std::string memory() const;
+  explicit PostedLabels(std::string_view checkpoint);
+  std::string checkpoint() const;
 
   // The first labels stay, unless the severity rises: routes depend on it, so that makes a new alert.
   void fire(const std::string& alert, const Entry& entry, Time now);

@@ -10,9 +10,9 @@
 
 namespace barkonce {
 
-Json event_document(const Notice& notice) {
-  Json document = public_json(*notice.events.front());
-  if (notice.new_dead_letters > 0) document["new_dead_letters"] = notice.new_dead_letters;
+Json event_document(const Notification& notification) {
+  Json document = public_json(*notification.events.front());
+  if (notification.new_dead_letters > 0) document["new_dead_letters"] = notification.new_dead_letters;
   return document;
 }
 
@@ -58,9 +58,9 @@ Outcome unconfirmed(const Reply& reply) {
   return outcome;
 }
 
-Trial trial_by(const Channel& channel, Request request) {
+DryRun trial_by(const Channel& channel, Request request) {
   return {.request = std::move(request),
-          .next = [&channel](const Reply& reply) { return Trial{channel.classify({}, reply).outcome}; }};
+          .next = [&channel](const Reply& reply) { return DryRun{channel.classify({}, reply).outcome}; }};
 }
 
 std::optional<Duration> wait_of(std::optional<double> seconds) {

@@ -7,7 +7,7 @@
 // What the channels that speak HTTP share.
 namespace barkonce {
 
-Json event_document(const Notice& notice);  // Its one event, for a program to read.
+Json event_document(const Notification& notification);  // Its one event, for a program to read.
 
 // `route` with a URL and a JSON body.
 Request json_request(Request route, const Url& url, const Json& body);
@@ -23,7 +23,7 @@ Outcome refusal(const Reply& reply, Result result, std::string_view words);
 // The general outcome of a reply that lacks the service's sign of success: a 2xx is no delivery then.
 Outcome unconfirmed(const Reply& reply);
 
-Trial trial_by(const Channel& channel, Request request);  // One request, whose reply `classify` reads.
+DryRun trial_by(const Channel& channel, Request request);  // One request, whose reply `classify` reads.
 
 std::optional<Duration> wait_of(std::optional<double> seconds);  // Clamped, as Retry-After is.
 

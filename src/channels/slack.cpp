@@ -32,15 +32,15 @@ class Slack final : public Channel {
   explicit Slack(const config::Section& section)
       : route_(config::read_route(section)), url_(read_hook_url(section)), text_(section) {}
 
-  Traits traits() const override { return {.folds = true, .pace = 1s}; }
+  ChannelTraits traits() const override { return {.folds = true, .pace = 1s}; }
   std::string credential() const override { return url_.text(); }
 
-  std::vector<Transmission> render(const Notice& notice) const override {
-    const auto text = text_.write(notice, {.limit = 3900, .dress = as_mrkdwn});
+  std::vector<Payload> render(const Notification& notification) const override {
+    const auto text = text_.write(notification, {.limit = 3900, .dress = as_mrkdwn});
     return {json_request(route_, url_, {{"text", text}, {"unfurl_links", false}, {"unfurl_media", false}})};
   }
 
-  Answer classify(const Notice&, const Response& response) const override {
+  SendResult classify(const Notification&, const Response& response) const override {
     const auto& reply = std::get<Reply>(response);
     const auto word = trim(reply.body);
     // Workflow hooks answer in JSON.

@@ -36,24 +36,25 @@ class Telegram final : public Channel {
         topic_(section.integer("topic", 1).value_or(general_topic)),
         inbox_(read_telegram_inbox(section, bot_)) {}
 
-  Traits traits() const override { return {.folds = true, .edits = true}; }
+  ChannelTraits traits() const override { return {.folds = true, .edits = true}; }
   std::string credential() const override { return bot_.token(); }
   const Inbox* inbox() const override { return inbox_.get(); }
 
-  std::optional<Trial> trial() const override { return telegram_trial(bot_); }
+  std::optional<DryRun> dry_run() const override { return telegram_trial(bot_); }
 
-  std::vector<Transmission> render(const Notice& notice) const override {
-    const auto chat = bot_.chat(notice.memory);
-    const bool plain = notice.hint == without_markup;
-    Json message{{"chat_id", telegram_id(chat)},
-                 {"text", text_.write(notice, {.limit = text_limit, .dress = plain ? undressed : as_html})},
-                 {"link_preview_options", {{"is_disabled", true}}}};
+  std::vector<Payload> render(const Notification& notification) const override {
+    const auto chat = bot_.chat(notification.checkpoint);
+    const bool plain = notification.hint == without_markup;
+    Json message{
+        {"chat_id", telegram_id(chat)},
+        {"text", text_.write(notification, {.limit = text_limit, .dress = plain ? undressed : as_html})},
+        {"link_preview_options", {{"is_disabled", true}}}};
     if (!plain) message["parse_mode"] = "HTML";
 
     // A message's number means something only in the chat that it went to.
-    const auto receipt = split(notice.receipt, '/');
-    const Json earlier = receipt.size() == 2 && receipt[0] == chat ? parse_json(receipt[1]) : Json();
-    if (notice.edit) {
+    const auto message_id = split(notification.message_id, '/');
+    const Json earlier = message_id.size() == 2 && message_id[0] == chat ? parse_json(message_id[1]) : Json();
+    if (notification.edit) {
       if (earlier.is_null()) return {bot_.call("getChat", {{"chat_id", telegram_id(chat)}})};
       message["message_id"] = earlier;
       return {bot_.call("editMessageText", message)};
@@ -62,30 +63,30 @@ class Telegram final : public Channel {
       message["reply_parameters"] = {{"message_id", earlier}, {"allow_sending_without_reply", true}};
     }
     if (topic_ != general_topic) message["message_thread_id"] = topic_;
-    if (is_quiet(notice)) message["disable_notification"] = true;
-    if (inbox_ && notice.events.size() == 1 && is_news_of_failure(*notice.events[0]) &&
-        !notice.events[0]->ended) {
-      message["reply_markup"] = keyboard(*notice.events[0]);
+    if (is_quiet(notification)) message["disable_notification"] = true;
+    if (inbox_ && notification.events.size() == 1 && is_news_of_failure(*notification.events[0]) &&
+        !notification.events[0]->ended) {
+      message["reply_markup"] = keyboard(*notification.events[0]);
     }
     return {bot_.call("sendMessage", message)};
   }
 
-  Answer classify(const Notice& notice, const Response& response) const override {
+  SendResult classify(const Notification& notification, const Response& response) const override {
     const auto& reply = std::get<Reply>(response);
     const Json body = parse_json(reply.body);
-    Answer answer{TelegramBot::outcome_of(reply, body)};
+    SendResult answer{TelegramBot::outcome_of(reply, body)};
     if (const auto id = text_of(member(member(body, "result"), "message_id")); !id.empty()) {
-      answer.receipt = bot_.chat(notice.memory) + "/" + id;
+      answer.message_id = bot_.chat(notification.checkpoint) + "/" + id;
     }
     if (answer.outcome.result != Result::request) return answer;
 
     const auto moved_to = text_of(member(member(body, "parameters"), "migrate_to_chat_id"));
-    if (!moved_to.empty()) answer.memory = bot_.memory_of_move(moved_to);
-    if (notice.edit) {
+    if (!moved_to.empty()) answer.checkpoint = bot_.memory_of_move(moved_to);
+    if (notification.edit) {
       // Nobody asked to hear of this, so it must go neither as a new message nor to a fallback.
       answer.outcome.result = Result::delivered;
     } else if (!moved_to.empty()) {
-      answer.again = notice.hint;
+      answer.again = notification.hint;
     } else if (answer.outcome.error.find("can't parse entities") != std::string::npos) {
       answer.again = without_markup;
     }

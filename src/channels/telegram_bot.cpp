@@ -53,9 +53,9 @@ Outcome TelegramBot::outcome_of(const Reply& reply, const Json& body) {
   return outcome;
 }
 
-std::string TelegramBot::chat(const std::string& memory) const {
+std::string TelegramBot::chat(const std::string& checkpoint) const {
   const auto prefix = memory_of_move("");
-  return memory.starts_with(prefix) ? memory.substr(prefix.size()) : chat_;
+  return checkpoint.starts_with(prefix) ? checkpoint.substr(prefix.size()) : chat_;
 }
 
 std::string TelegramBot::memory_of_move(const std::string& new_chat) const { return chat_ + ">" + new_chat; }

@@ -13,8 +13,8 @@ class TelegramBot {
   Request call(std::string_view method, const Json& parameters) const;
   static Outcome outcome_of(const Reply& reply, const Json& body);
 
-  // The chat's id. A group gets a new one when it becomes a supergroup, which `memory` records.
-  std::string chat(const std::string& memory) const;
+  // The chat's id. A group gets a new one when it becomes a supergroup, which `checkpoint` records.
+  std::string chat(const std::string& checkpoint) const;
   std::string memory_of_move(const std::string& new_chat) const;
 
  private:
@@ -27,7 +27,7 @@ class TelegramBot {
 Json telegram_id(const std::string& id);  // A number, unless it is an @name.
 
 // Whether the bot can write in its chat. `bot` must outlive it.
-Trial telegram_trial(const TelegramBot& bot);
+DryRun telegram_trial(const TelegramBot& bot);
 
 // What the buttons under a message send back, before the number of its incident.
 constexpr std::string_view ack_button = "ack:";

@@ -39,9 +39,10 @@ class TelegramInbox final : public Inbox {
     return request;
   }
 
-  Mail read(const Reply& reply, const std::string& position, const std::string& memory) const override {
+  Updates read(const Reply& reply, const std::string& position,
+               const std::string& checkpoint) const override {
     const Json body = parse_json(reply.body);
-    Mail mail{.position = position, .outcome = TelegramBot::outcome_of(reply, body)};
+    Updates mail{.position = position, .outcome = TelegramBot::outcome_of(reply, body)};
     mail.conflict = mail.outcome.status == 409;
     if (mail.conflict) {
       mail.outcome.error += ". Something else reads this bot's updates, so buttons need a bot of their own";
@@ -50,7 +51,7 @@ class TelegramInbox final : public Inbox {
     if (!updates.is_array()) return mail;
     // An empty answer confirms the offset. Keeping it would hide updates once Telegram restarts its numbers.
     if (updates.empty()) mail.position.clear();
-    const auto chat = bot_.chat(memory);
+    const auto chat = bot_.chat(checkpoint);
     for (const Json& update : updates) {
       if (const Json& id = member(update, "update_id"); id.is_number_integer()) {
         mail.position = bot_id() + std::to_string(id.get<std::uint64_t>() + 1);
@@ -58,12 +59,12 @@ class TelegramInbox final : public Inbox {
       const Json& press = member(update, "callback_query");
       const auto order =
           press.is_object() ? read_press(press, chat) : read_message(member(update, "message"), chat);
-      if (order) mail.orders.push_back(*order);
+      if (order) mail.commands.push_back(*order);
     }
     return mail;
   }
 
-  Request answer(const Order& order, const std::string& text) const override {
+  Request answer(const ChatCommand& order, const std::string& text) const override {
     Json parameters = parse_json(order.reply_to);
     if (parameters.contains("callback_query_id")) {
       parameters["text"] = cut_utf16(valid_utf8(text), 200);
@@ -92,14 +93,14 @@ class TelegramInbox final : public Inbox {
     return allowed_.empty() || std::ranges::any_of(allowed_, is_them);
   }
 
-  std::optional<Order> read_press(const Json& press, const std::string& chat) const {
-    Order order{.kind = Order::Kind::refused,
-                .who = name_of_user(member(press, "from")),
-                .reply_to = dump({{"callback_query_id", text_of(member(press, "id"))}})};
+  std::optional<ChatCommand> read_press(const Json& press, const std::string& chat) const {
+    ChatCommand order{.kind = ChatCommand::Kind::refused,
+                      .who = name_of_user(member(press, "from")),
+                      .reply_to = dump({{"callback_query_id", text_of(member(press, "id"))}})};
     if (!is_in(member(press, "message"), chat) || !allows(member(press, "from"))) return order;
     const auto data = text_of(member(press, "data"));
-    for (const auto& [button, kind] :
-         {std::pair(ack_button, Order::Kind::ack), std::pair(silence_button, Order::Kind::silence)}) {
+    for (const auto& [button, kind] : {std::pair(ack_button, ChatCommand::Kind::ack),
+                                       std::pair(silence_button, ChatCommand::Kind::silence)}) {
       if (const auto incident = incident_after(button, data)) {
         order.kind = kind;
         order.incident = *incident;
@@ -109,15 +110,16 @@ class TelegramInbox final : public Inbox {
   }
 
   // Strangers get no answer, so that they cannot use up the bot's rate.
-  std::optional<Order> read_message(const Json& message, const std::string& chat) const {
+  std::optional<ChatCommand> read_message(const Json& message, const std::string& chat) const {
     const auto text = lower(text_of(member(message, "text")));
     if (text.substr(0, text.find_first_of("@ \n")) != "/status" || !is_in(message, chat)) return std::nullopt;
     if (!allows(member(message, "from"))) return std::nullopt;
     Json place{{"chat_id", telegram_id(chat)}};
     if (member(message, "is_topic_message") == true)
       place["message_thread_id"] = member(message, "message_thread_id");
-    return Order{
-        .kind = Order::Kind::status, .who = name_of_user(member(message, "from")), .reply_to = dump(place)};
+    return ChatCommand{.kind = ChatCommand::Kind::status,
+                       .who = name_of_user(member(message, "from")),
+                       .reply_to = dump(place)};
   }
 
   TelegramBot bot_;

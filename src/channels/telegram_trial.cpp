@@ -25,47 +25,47 @@ struct ChatTrial {
   bool moved = false;
   Json chat;  // What getChat gave.
 
-  using Step = Trial (ChatTrial::*)(const Json& result) const;
+  using Step = DryRun (ChatTrial::*)(const Json& result) const;
 
-  Trial start() const { return ask("getChat", Json::object(), &ChatTrial::found); }
+  DryRun start() const { return ask("getChat", Json::object(), &ChatTrial::found); }
 
   // To show "typing" takes write access, and is the only way to learn that a person has blocked the bot.
-  Trial found(const Json& result) const {
+  DryRun found(const Json& result) const {
     const ChatTrial known{bot, id, moved, result};
     if (member(result, "type") == "channel") return known.admitted({});
     return known.ask("sendChatAction", {{"action", "typing"}}, &ChatTrial::admitted);
   }
 
-  Trial admitted(const Json&) const {
+  DryRun admitted(const Json&) const {
     if (member(chat, "type") == "private") return {};
     const Json own_id = telegram_id(bot.token().substr(0, bot.token().find(':')));
     return ask("getChatMember", {{"user_id", own_id}}, &ChatTrial::judge);
   }
 
-  Trial judge(const Json& membership) const {
+  DryRun judge(const Json& membership) const {
     const std::string missing = membership.is_null() ? "" : missing_right(chat, membership);
-    return missing.empty() ? Trial{} : Trial{{.result = Result::request, .error = missing}};
+    return missing.empty() ? DryRun{} : DryRun{{.result = Result::request, .error = missing}};
   }
 
-  Trial ask(std::string_view method, Json parameters, Step step) const {
+  DryRun ask(std::string_view method, Json parameters, Step step) const {
     parameters["chat_id"] = telegram_id(id);
     return {.request = bot.call(method, parameters),
             .next = [*this, step](const Reply& reply) { return read(reply, step); }};
   }
 
-  Trial read(const Reply& reply, Step step) const {
+  DryRun read(const Reply& reply, Step step) const {
     const Json body = parse_json(reply.body);
     const Outcome outcome = TelegramBot::outcome_of(reply, body);
     // Once the token has worked, a 404 is a relay that passes on only some methods.
     if (outcome.result == Result::delivered || (outcome.status == 404 && !chat.is_null()))
       return (this->*step)(member(body, "result"));
     const auto new_id = text_of(member(member(body, "parameters"), "migrate_to_chat_id"));
-    return new_id.empty() || moved ? Trial{outcome} : ChatTrial{bot, new_id, true}.start();
+    return new_id.empty() || moved ? DryRun{outcome} : ChatTrial{bot, new_id, true}.start();
   }
 };
 
 }  // namespace
 
-Trial telegram_trial(const TelegramBot& bot) { return ChatTrial{bot, bot.chat("")}.start(); }
+DryRun telegram_trial(const TelegramBot& bot) { return ChatTrial{bot, bot.chat("")}.start(); }
 
 }  // namespace barkonce

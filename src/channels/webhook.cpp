@@ -85,15 +85,16 @@ class Webhook final : public Channel {
     }
   }
 
-  Traits traits() const override { return {}; }
+  ChannelTraits traits() const override { return {}; }
 
   std::string credential() const override { return credential_of(request_) + key_.value_or(""); }
 
-  std::vector<Transmission> render(const Notice& notice) const override {
-    const Event& event = *notice.events.front();
+  std::vector<Payload> render(const Notification& notification) const override {
+    const Event& event = *notification.events.front();
     Request request = request_;
-    request.body = template_ ? template_->fill(event, notice.now, escape_) : dump(event_document(notice));
-    const auto timestamp = std::to_string(notice.now.time_since_epoch() / 1s);
+    request.body =
+        template_ ? template_->fill(event, notification.now, escape_) : dump(event_document(notification));
+    const auto timestamp = std::to_string(notification.now.time_since_epoch() / 1s);
     set_header(request, "Idempotency-Key", event.id);
     set_header(request, "webhook-id", event.id);
     set_header(request, "webhook-timestamp", timestamp);
@@ -104,7 +105,7 @@ class Webhook final : public Channel {
     return {std::move(request)};
   }
 
-  Answer classify(const Notice&, const Response& response) const override {
+  SendResult classify(const Notification&, const Response& response) const override {
     const auto& reply = std::get<Reply>(response);
     Outcome outcome = classify_reply(reply);
     if (reply.status == 410) outcome = refusal(reply, Result::account, "");  // The endpoint is gone for good.

@@ -16,7 +16,7 @@ using Lines = std::vector<Line>;
 Lines describe_event(const Event& event, Time now);
 
 // Many events, worst first. Groups beyond the first `detailed` are only named.
-Lines describe_digest(const Notice& notice, std::size_t detailed);
+Lines describe_digest(const Notification& notification, std::size_t detailed);
 
 std::string dead_letter_sentence(int count);
 

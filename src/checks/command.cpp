@@ -32,13 +32,13 @@ Finding failure_of(const Command& command, const Exit& exit, const Causes& cause
   return finding;
 }
 
-Report judge_command(const Command& command, const Exit& exit, const Causes& causes) {
+CheckResult judge_command(const Command& command, const Exit& exit, const Causes& causes) {
   if (exit.succeeded()) return {.observations = {observed(Level::ok, {describe(exit)})}};
   return {.observations = {observed(Level::critical, failure_of(command, exit, causes))}};
 }
 
 // The exit status decides. The first line, up to its performance data, explains.
-Report judge_plugin(const Command& command, const Exit& exit, const Causes& causes) {
+CheckResult judge_plugin(const Command& command, const Exit& exit, const Causes& causes) {
   constexpr std::array levels{Level::ok, Level::warning, Level::critical};
   constexpr int unknown = 3;
   if (exit.timed_out || exit.status > unknown) return judge_command(command, exit, causes);
@@ -52,7 +52,7 @@ Report judge_plugin(const Command& command, const Exit& exit, const Causes& caus
 
 class CommandCheck final : public Probe {
  public:
-  using Judge = Report (*)(const Command&, const Exit&, const Causes&);
+  using Judge = CheckResult (*)(const Command&, const Exit&, const Causes&);
 
   CommandCheck(const config::Section& section, Judge judge)
       : command_(section.command("command").value_or(Command{})), judge_(judge) {
@@ -65,7 +65,7 @@ class CommandCheck final : public Probe {
     command_.timeout = run.timeout;
     world.probe(command_, [this, alive = shared_from_this(), done = std::move(done)](const Exit& exit) {
       const auto problem = why_it_never_ran(command_, exit);
-      done(problem ? Report{.blind = problem} : judge_(command_, exit, causes_));
+      done(problem ? CheckResult{.blind = problem} : judge_(command_, exit, causes_));
     });
   }
 

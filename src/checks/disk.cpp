@@ -49,8 +49,8 @@ class DiskCheck final : public BlockingProbe {
   bool has_instances() const override { return !single_; }
 
  private:
-  Report look(const Run&) override {
-    Report report;
+  CheckResult look(const Run&) override {
+    CheckResult report;
     for (const auto& path : paths_.empty() ? local_mounts() : paths_) {
       struct statvfs disk {};
       if (statvfs(path.c_str(), &disk) == 0) {

@@ -61,7 +61,7 @@ class FileCheck final : public BlockingProbe {
   }
 
  private:
-  Report look(const Run& run) override {
+  CheckResult look(const Run& run) override {
     int error = 0;
     const auto found = newest_of(path_, error);
     if (error != 0) return {.blind = fmt::format("cannot look at {}: {}", path_, std::strerror(error))};

@@ -37,9 +37,9 @@ const std::string& this_daemon() {
   return id;
 }
 
-Pulse recall(const std::string& memory) {
+Pulse recall(const std::string& checkpoint) {
   try {
-    return parse_json(memory).get<Pulse>();
+    return parse_json(checkpoint).get<Pulse>();
   } catch (const std::exception&) {
     return {};  // It was another kind of check under this name.
   }
@@ -63,7 +63,7 @@ class HeartbeatCheck final : public Probe {
   std::string ping_id() const override { return ping_id_; }
 
   void start(const Start& start) override {
-    stored_ = pulse_ = recall(start.memory);
+    stored_ = pulse_ = recall(start.checkpoint);
     if (!start.daemon) return;
     wake_ = start.wake;
     was_away_ = std::exchange(pulse_.daemon, this_daemon()) != this_daemon();
@@ -96,7 +96,7 @@ class HeartbeatCheck final : public Probe {
     return true;
   }
 
-  std::optional<std::string> memory(const std::string&) override {
+  std::optional<std::string> checkpoint(const std::string&) override {
     return std::exchange(stored_, pulse_) != pulse_ ? std::optional(dump(pulse_)) : std::nullopt;
   }
 
@@ -128,8 +128,8 @@ class HeartbeatCheck final : public Probe {
     pulse_.late |= run.now > due;
     if (wake_ && !pulse_.late) alarm_ = world.loop().after(due - run.now + 1ms, wake_);
 
-    Report report{.observations = {judge(run.now)}};
-    if (std::exchange(stored_, pulse_) != pulse_) report.memory = dump(pulse_);
+    CheckResult report{.observations = {judge(run.now)}};
+    if (std::exchange(stored_, pulse_) != pulse_) report.checkpoint = dump(pulse_);
     done(std::move(report));
   }
 

@@ -106,7 +106,7 @@ class HttpCheck final : public Probe {
         world, [this, reply = std::move(reply)] { return judge(reply); }, std::exchange(done_, nullptr));
   }
 
-  Report judge(const Reply& reply) {
+  CheckResult judge(const Reply& reply) {
     if (!shown_) shown_ = url_.shown();  // Not earlier, when other secrets were still unknown.
     if (!reply.error.empty()) return no_reply(reply, *shown_);
     Expectation::Judgement found;

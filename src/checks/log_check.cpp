@@ -18,7 +18,7 @@ constexpr Duration longest_storm_rest = 2s;
 }  // namespace
 
 void LogCheck::start(const Start& start) {
-  reader_ = std::make_shared<LogReader>(start.memory, start.daemon);
+  reader_ = std::make_shared<LogReader>(start.checkpoint, start.daemon);
   if (start.daemon) wake_ = start.wake;
 }
 
@@ -39,21 +39,22 @@ void LogCheck::run(World& world, const Run& run, Done done) {
   world.loop().offload(
       [self, reader = reader_, run] { reader->read(*self, run); },
       [self, &loop = world.loop(), closed = std::exchange(closed_, {}), prompt, done = std::move(done)] {
-        Report report = self->finish_read(loop);
+        CheckResult report = self->finish_read(loop);
         if (report.more && prompt) self->closed_.insert(closed.begin(), closed.end());
         done(std::move(report));
       });
 }
 
-Report LogCheck::finish_read(Loop& loop) {
-  Report report = std::move(reader_->report);
+CheckResult LogCheck::finish_read(Loop& loop) {
+  CheckResult report = std::move(reader_->report);
   reading_ = report.more;
   // These were closed while it read.
   std::erase_if(report.observations, [&](const auto& one) { return closed_.contains(one.instance); });
-  if (report.memory && !closed_.empty()) report.memory = LogReader::with_forgotten(*report.memory, closed_);
+  if (report.checkpoint && !closed_.empty())
+    report.checkpoint = LogReader::with_forgotten(*report.checkpoint, closed_);
 
-  if (report.memory && report.urgent) {
-    const Duration cost(report.memory->size() / storm_bytes_per_millisecond);
+  if (report.checkpoint && report.urgent) {
+    const Duration cost(report.checkpoint->size() / storm_bytes_per_millisecond);
     const Duration now = steady_time();
     rested_ = std::min(std::max(rested_, now) + std::min(cost, longest_storm_rest),
                        now + burst * busy_interval + longest_storm_rest);
@@ -68,7 +69,7 @@ bool LogCheck::forget(const std::string& instance) {
   return true;
 }
 
-std::optional<std::string> LogCheck::memory(const std::string& stored) {
+std::optional<std::string> LogCheck::checkpoint(const std::string& stored) {
   auto rest = reading_ || step_ != 0ms ? std::nullopt : reader_->save_rest(*this);
   return closed_.empty() ? rest : LogReader::with_forgotten(rest.value_or(stored), closed_);
 }

@@ -26,9 +26,9 @@ void LogReader::forget(const std::set<std::string>& instances, bool unread_too) 
   closing_unread_ = unread_too;
 }
 
-std::string LogReader::with_forgotten(const std::string& memory, const std::set<std::string>& instances) {
-  Json saved = parse_json(memory);
-  if (!saved.is_object()) return memory;
+std::string LogReader::with_forgotten(const std::string& checkpoint, const std::set<std::string>& instances) {
+  Json saved = parse_json(checkpoint);
+  if (!saved.is_object()) return checkpoint;
   auto all = forgotten_in(saved);
   all.insert(instances.begin(), instances.end());
   saved["forgotten"] = all;
@@ -70,8 +70,8 @@ void LogReader::open(const LogCheck& check) {
   }
 }
 
-void LogReader::open(const LogCheck& check, const std::string& memory) {
-  Json saved = parse_json(memory);
+void LogReader::open(const LogCheck& check, const std::string& checkpoint) {
+  Json saved = parse_json(checkpoint);
   if (member(saved, "version") != memory_version) saved = {};
   detector_ = check.detector();
   step_applied_ = {};
@@ -149,7 +149,7 @@ void LogReader::save_if_due(const LogCheck& check) {
   const bool news = verdicts_changed();
   report.urgent |= news || !closed_.empty() || step_ != 0ms || reached(pace_.urgent_at(window));
   const bool last = !daemon_ && !report.more && pace_.unsaved();
-  if (report.urgent || last || reached(pace_.due_at(window))) report.memory = save(check, report.urgent);
+  if (report.urgent || last || reached(pace_.due_at(window))) report.checkpoint = save(check, report.urgent);
   if (const auto due = pace_.due_at(window)) look_again_in(*due - now);
 }
 

@@ -8,7 +8,7 @@ namespace barkonce {
 // The sources and the detector of a log check, and its memory of both. One thread uses it at a time.
 class LogReader {
  public:
-  LogReader(std::string memory, bool daemon) : memory_(std::move(memory)), daemon_(daemon) {}
+  LogReader(std::string checkpoint, bool daemon) : memory_(std::move(checkpoint)), daemon_(daemon) {}
 
   // Call these between reads.
   void shift(Duration step);
@@ -19,12 +19,12 @@ class LogReader {
   void read(const LogCheck& check, const Run& run) noexcept;
 
   // What the latest read found, and what to wait for.
-  Report report;
+  CheckResult report;
   std::vector<int> descriptors;
   std::optional<Duration> again;
 
-  // Makes `memory` say that these are forgotten, for when no reader can be asked to save.
-  static std::string with_forgotten(const std::string& memory, const std::set<std::string>& instances);
+  // Makes `checkpoint` say that these are forgotten, for when no reader can be asked to save.
+  static std::string with_forgotten(const std::string& checkpoint, const std::set<std::string>& instances);
 
  private:
   struct Input {
@@ -35,7 +35,7 @@ class LogReader {
   };
 
   void open(const LogCheck& check);
-  void open(const LogCheck& check, const std::string& memory);
+  void open(const LogCheck& check, const std::string& checkpoint);
   void connect(Input& input);
   void poll(const Run& run);
   void conclude(const Run& run);

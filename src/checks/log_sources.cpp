@@ -42,16 +42,16 @@ std::vector<std::string> read_patterns(const config::Section& section, std::stri
   return patterns;
 }
 
-std::vector<Ailment> LogCheck::diagnose() const {
-  std::vector<Ailment> ailments;
+std::vector<Problem> LogCheck::diagnose() const {
+  std::vector<Problem> problems;
   for (const auto& glob : sources_.files) {
     const auto paths = logs::expand(glob);
     if (paths.empty())
-      ailments.push_back(
+      problems.push_back(
           {"no file matches " + glob, "correct `files`, or start the program that writes this log"});
     for (const auto& path : paths) {
       if (access(path.c_str(), R_OK) == 0) continue;
-      ailments.push_back({path + " may not be read",
+      problems.push_back({path + " may not be read",
                           "add barkonce's user to the file's group; see `ls -l " + shell_word(path) + "`"});
       break;
     }
@@ -61,14 +61,14 @@ std::vector<Ailment> LogCheck::diagnose() const {
     // A journal in /run cannot even be listed without the right to read it.
     if (system.empty() ? access("/run/systemd/journal/socket", F_OK) == 0
                        : access(system.front().c_str(), R_OK) != 0) {
-      ailments.push_back({"the system's journal may not be read", "sudo usermod -aG systemd-journal $USER"});
+      problems.push_back({"the system's journal may not be read", "sudo usermod -aG systemd-journal $USER"});
     }
   }
   if (sources_.docker && access(sources_.docker->socket.c_str(), R_OK | W_OK) != 0 && errno == EACCES) {
-    ailments.push_back({sources_.docker->socket + " may not be used",
+    problems.push_back({sources_.docker->socket + " may not be used",
                         "sudo usermod -aG docker $USER (this amounts to root)"});
   }
-  return ailments;
+  return problems;
 }
 
 }  // namespace barkonce

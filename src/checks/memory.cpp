@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "barkonce/config/file.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/system/processes.hpp"
+#include "barkonce/system/read_file.hpp"
 #include "kinds.hpp"
 #include "probe.hpp"
 
@@ -31,8 +31,8 @@ class MemoryCheck final : public BlockingProbe {
       : threshold_(read_percentages(section, {.warning = 90, .critical = 95, .hysteresis = 5})) {}
 
  private:
-  Report look(const Run&) override {
-    const auto meminfo = config::read_file("/proc/meminfo").value_or("");
+  CheckResult look(const Run&) override {
+    const auto meminfo = read_file("/proc/meminfo").value_or("");
     const auto total = bytes_of(meminfo, "MemTotal:");
     const auto available = bytes_of(meminfo, "MemAvailable:");  // Counts the cache that can be given up.
     if (!total || !available || *total <= 0) return {.blind = "cannot read /proc/meminfo"};

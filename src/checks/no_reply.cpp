@@ -6,7 +6,7 @@
 
 namespace barkonce {
 
-Report no_reply(const Reply& reply, const std::string& target) {
+CheckResult no_reply(const Reply& reply, const std::string& target) {
   if (reply.fault == Reply::Fault::ours) return {.blind = reply.error};
   const auto kind = reply.fault == Reply::Fault::certificate ? CauseClass::permanent : CauseClass::transient;
   return {.observations = {observed(Level::critical, {.summary = fmt::format("{}: {}", target, reply.error),

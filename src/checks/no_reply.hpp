@@ -5,6 +5,6 @@
 namespace barkonce {
 
 // What a failed exchange with `target` means. A failure on our own side says nothing of the target.
-Report no_reply(const Reply& reply, const std::string& target);
+CheckResult no_reply(const Reply& reply, const std::string& target);
 
 }  // namespace barkonce

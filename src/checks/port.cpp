@@ -45,7 +45,7 @@ class PortCheck final : public Probe {
     request_.url = url->text();
   }
 
-  Report judge(const Reply& reply, Time now) const {
+  CheckResult judge(const Reply& reply, Time now) const {
     if (!reply.error.empty()) return no_reply(reply, address_);
     if (!tls_) return {.observations = {observed(Level::ok, {address_ + " accepts connections"})}};
     if (!reply.certificate_expiry)

@@ -21,7 +21,7 @@ void overrule(Finding& finding, const Causes& causes) {
 }  // namespace
 
 void Probe::run(World& world, const Run& run, Done done) {
-  probe(world, run, [this, done = std::move(done)](Report report) {
+  probe(world, run, [this, done = std::move(done)](CheckResult report) {
     for (auto& observation : report.observations) {
       if (observation.verdict == Verdict::failing) overrule(observation.finding, causes_);
     }
@@ -29,8 +29,8 @@ void Probe::run(World& world, const Run& run, Done done) {
   });
 }
 
-void Probe::offload(World& world, std::function<Report()> work, Done done) {
-  auto report = std::make_shared<Report>();
+void Probe::offload(World& world, std::function<CheckResult()> work, Done done) {
+  auto report = std::make_shared<CheckResult>();
   world.loop().offload(
       [alive = shared_from_this(), report, work = std::move(work)] { *report = work(); },
       [alive = shared_from_this(), report, done = std::move(done)] { done(std::move(*report)); });

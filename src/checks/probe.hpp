@@ -9,14 +9,14 @@ namespace barkonce {
 class Probe : public Check {
  public:
   void explain_with(const Causes& causes) final { causes_ = causes; }
-  void start(const Start& start) override { levels_.restore(start.memory); }
+  void start(const Start& start) override { levels_.restore(start.checkpoint); }
   void run(World& world, const Run& run, Done done) final;
 
  protected:
   virtual void probe(World& world, const Run& run, Done done) = 0;  // As `run`.
 
   // Does `work` on another thread. Runs never overlap, so it needs no lock.
-  void offload(World& world, std::function<Report()> work, Done done);
+  void offload(World& world, std::function<CheckResult()> work, Done done);
 
   Causes causes_;
   Levels levels_;
@@ -25,7 +25,7 @@ class Probe : public Check {
 // A probe whose whole look may block.
 class BlockingProbe : public Probe {
  protected:
-  virtual Report look(const Run& run) = 0;
+  virtual CheckResult look(const Run& run) = 0;
 
  private:
   void probe(World& world, const Run& run, Done done) final {

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "barkonce/config/file.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/system/processes.hpp"
+#include "barkonce/system/read_file.hpp"
 #include "kinds.hpp"
 #include "pattern.hpp"
 #include "probe.hpp"
@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t longest_kernel_name = 15;
 
 std::string command_line_of(const Process& process) {
-  auto line = config::read_file(fmt::format("/proc/{}/cmdline", process.pid)).value_or("");
+  auto line = read_file(fmt::format("/proc/{}/cmdline", process.pid)).value_or("");
   std::ranges::replace(line, '\0', ' ');
   return valid_utf8(trim(line));
 }
@@ -40,11 +40,11 @@ class ProcessCheck final : public BlockingProbe {
   }
 
  private:
-  Report look(const Run&) override {
+  CheckResult look(const Run&) override {
     std::vector<Process> candidates;
     if (!pid_file_) {
       candidates = all_processes();
-    } else if (const auto text = config::read_file(*pid_file_)) {
+    } else if (const auto text = read_file(*pid_file_)) {
       const auto pid = static_cast<pid_t>(std::strtol(text->c_str(), nullptr, 10));
       if (const auto process = find_process(pid)) candidates.push_back(*process);
     } else if (errno != ENOENT) {

@@ -60,7 +60,7 @@ class SystemdCheck final : public BlockingProbe {
   bool has_instances() const override { return true; }
 
  private:
-  Report look(const Run& run) override {
+  CheckResult look(const Run& run) override {
     try {
       return survey(UnitManager(user_, run.timeout), run);
     } catch (const std::runtime_error& error) {
@@ -69,8 +69,8 @@ class SystemdCheck final : public BlockingProbe {
     }
   }
 
-  Report survey(const UnitManager& manager, const Run& run) const {
-    Report report;
+  CheckResult survey(const UnitManager& manager, const Run& run) const {
+    CheckResult report;
     std::set<std::string> seen;
     const auto add = [&](const Unit& unit, bool by_name) {
       const auto ignores = [&](const auto& glob) {

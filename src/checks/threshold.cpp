@@ -109,19 +109,19 @@ std::string spell_size(double bytes) {
 }
 
 // A line for each value that is not ok: `!` or `?` for its level, then its name.
-void Levels::restore(std::string_view memory) {
-  for (const auto line : split(memory, '\n')) {
+void Levels::restore(std::string_view checkpoint) {
+  for (const auto line : split(checkpoint, '\n')) {
     if (line.starts_with('!')) levels_.emplace(line.substr(1), Level::critical);
     if (line.starts_with('?')) levels_.emplace(line.substr(1), Level::warning);
   }
 }
 
-Report Levels::remembered_in(Report report) {
+CheckResult Levels::remembered_in(CheckResult report) {
   if (!std::exchange(changed_, false)) return report;
-  report.memory.emplace();
+  report.checkpoint.emplace();
   for (const auto& [name, level] : levels_) {
     if (level != Level::ok)
-      *report.memory += fmt::format("{}{}\n", level == Level::critical ? '!' : '?', name);
+      *report.checkpoint += fmt::format("{}{}\n", level == Level::critical ? '!' : '?', name);
   }
   return report;
 }

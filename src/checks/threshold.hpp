@@ -51,9 +51,9 @@ class Levels {
     std::string words;  // "93%, above 90%", or just the value while it is ok.
   };
 
-  void restore(std::string_view memory);
+  void restore(std::string_view checkpoint);
   Reading read(const std::string& name, const Threshold& threshold, double value, Spell spell);
-  Report remembered_in(Report report);  // Sets its memory if a level has changed.
+  CheckResult remembered_in(CheckResult report);  // Sets its memory if a level has changed.
 
  private:
   std::map<std::string, Level> levels_;

@@ -57,7 +57,7 @@ void become_the_service() {
   }
 }
 
-Remarks examine_database(const Settings& settings, std::map<std::string, Health>& health) {
+Remarks examine_database(const Settings& settings, std::map<std::string, ChannelHealth>& health) {
   std::error_code unknown;
   fs::path folder = fs::absolute(settings.database).parent_path();
   while (!fs::exists(folder, unknown) && folder.has_relative_path()) folder = folder.parent_path();
@@ -163,7 +163,7 @@ int doctor(const Call& call) {
   const Settings settings = load_settings_to_watch(call.configuration());
   if (!settings.problems.empty()) throw config::Invalid(settings.problems);
   if (is_system_wide(settings)) become_the_service();
-  std::map<std::string, Health> health;
+  std::map<std::string, ChannelHealth> health;
   Remarks whole{{Remark::ok, fmt::format("{}, tried as the user {}", settings.file, user_name())}};
   if (settings.checks.empty() && !settings.listen) whole.push_back({Remark::note, "it has no checks"});
   auto problems = print_remarks(call, "configuration", whole);

@@ -22,10 +22,10 @@ struct Examination {
   std::function<void(World&, Done)> run;
 };
 
-void run_trial(World& world, Trial trial, const std::function<void(const Outcome&)>& done);
+void run_trial(World& world, DryRun dry_run, const std::function<void(const Outcome&)>& done);
 
 Examination examine_check(const CheckSettings& check, const Settings& settings);
-Examination examine_channel(const Destination& destination, const Health& health);
+Examination examine_channel(const Destination& destination, const ChannelHealth& health);
 Examination examine_deadman(const Deadman& deadman);
 
 }  // namespace barkonce::cli

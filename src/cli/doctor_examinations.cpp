@@ -15,7 +15,7 @@ namespace {
 constexpr Duration longest_wait = 10s;
 constexpr const char* network_fix = "check its address, and this machine's network, proxy and certificates";
 
-Remarks judge(const Report& report, const std::string& name) {
+Remarks judge(const CheckResult& report, const std::string& name) {
   const auto fix = fmt::format("correct [check.{}], or let barkonce's user reach what it names", name);
   if (report.blind) return {{Remark::problem, *report.blind, fix}};
   std::map<std::string_view, const Observation*> latest;
@@ -69,53 +69,51 @@ Remark judge(const Outcome& outcome, const std::string& name) {
 
 // Where a service has no harmless request, it goes as far as it can towards sending a message.
 void try_channel(World& world, const Destination& to, const Examination::Done& done) {
-  if (auto trial = to.channel->trial())
-    return run_trial(world, std::move(*trial),
+  if (auto dry_run = to.channel->dry_run())
+    return run_trial(world, std::move(*dry_run),
                      [&to, done](const Outcome& outcome) { done({judge(outcome, to.name)}); });
   const Event event = test_event("", wall_time());
-  const auto transmissions = to.channel->render({.events = {&event}, .now = event.at});
-  if (transmissions.empty()) return done({});
-  if (const auto* request = std::get_if<Request>(&transmissions.front()))
-    return connect(world, *request, done);
-  if (const auto* command = std::get_if<Command>(&transmissions.front()))
-    return done({find_program(*command)});
+  const auto payloads = to.channel->render({.events = {&event}, .now = event.at});
+  if (payloads.empty()) return done({});
+  if (const auto* request = std::get_if<Request>(&payloads.front())) return connect(world, *request, done);
+  if (const auto* command = std::get_if<Command>(&payloads.front())) return done({find_program(*command)});
   done({{Remark::note, "it only prints to standard output, which for a service is the journal"}});
 }
 
 }  // namespace
 
-void run_trial(World& world, Trial trial, const std::function<void(const Outcome&)>& done) {
-  if (!trial.request) return done(trial.outcome);
-  trial.request->timeout = longest_wait;
-  world.fetch(std::move(*trial.request), [&world, next = std::move(trial.next), done](const Reply& reply) {
-    run_trial(world, next(reply), done);
-  });
+void run_trial(World& world, DryRun dry_run, const std::function<void(const Outcome&)>& done) {
+  if (!dry_run.request) return done(dry_run.outcome);
+  dry_run.request->timeout = longest_wait;
+  world.fetch(std::move(*dry_run.request), [&world, next = std::move(dry_run.next), done](
+                                               const Reply& reply) { run_trial(world, next(reply), done); });
 }
 
 Examination examine_check(const CheckSettings& check, const Settings& settings) {
   const bool heard = reaches_anyone(settings.rules.policy(check.name), settings);
   const auto run = [&check, heard](World& world, const Examination::Done& done) {
-    const auto ailments = std::make_shared<std::vector<Ailment>>();
-    world.loop().offload(
-        [own = check.check, ailments] { *ailments = own->diagnose(); },
-        [&, ailments, heard, done] {
-          Remarks remarks;
-          for (const auto& [problem, fix] : *ailments) remarks.push_back({Remark::problem, problem, fix});
-          if (!remarks.empty()) return done(remarks);
-          check.check->start({.world = world, .daemon = false, .wake = [] {}});
-          check.check->run(world, {wall_time(), check.timeout}, [&check, heard, done](const Report& report) {
-            Remarks seen = judge(report, check.name);
-            if (!heard)
-              seen.push_back(
-                  {Remark::note, "no channel takes its alerts", "see `notify` and `min_severity`"});
-            done(seen);
-          });
-        });
+    const auto problems = std::make_shared<std::vector<Problem>>();
+    world.loop().offload([own = check.check, problems] { *problems = own->diagnose(); },
+                         [&, problems, heard, done] {
+                           Remarks remarks;
+                           for (const auto& [problem, fix] : *problems)
+                             remarks.push_back({Remark::problem, problem, fix});
+                           if (!remarks.empty()) return done(remarks);
+                           check.check->start({.world = world, .daemon = false, .wake = [] {}});
+                           check.check->run(world, {wall_time(), check.timeout},
+                                            [&check, heard, done](const CheckResult& report) {
+                                              Remarks seen = judge(report, check.name);
+                                              if (!heard)
+                                                seen.push_back({Remark::note, "no channel takes its alerts",
+                                                                "see `notify` and `min_severity`"});
+                                              done(seen);
+                                            });
+                         });
   };
   return {"check " + check.name, check.timeout, run};
 }
 
-Examination examine_channel(const Destination& destination, const Health& health) {
+Examination examine_channel(const Destination& destination, const ChannelHealth& health) {
   const bool ailing = health.settings == destination.settings && health.state(wall_time()) != "ok";
   const auto run = [&destination, ailing, error = health.error](World& world, const Examination::Done& done) {
     try_channel(world, destination, [&destination, ailing, error, done](Remarks remarks) {

@@ -8,12 +8,12 @@
 #include <csignal>
 #include <iostream>
 
-#include "barkonce/config/file.hpp"
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/runtime/places.hpp"
 #include "barkonce/system/descriptor.hpp"
+#include "barkonce/system/read_file.hpp"
 #include "commands.hpp"
 #include "output.hpp"
 
@@ -118,7 +118,7 @@ int init(const Call& call) {
   refuse_to_overwrite(file);
   const std::string token = read_token();
   const fs::path token_file = file.parent_path() / "telegram.token";
-  const bool new_token = !token.empty() && trim(config::read_file(token_file).value_or("")) != token;
+  const bool new_token = !token.empty() && trim(read_file(token_file).value_or("")) != token;
   if (new_token) refuse_to_overwrite(token_file);
 
   const Survey survey = survey_machine();

@@ -4,10 +4,10 @@
 #include <re2/re2.h>
 #include <unistd.h>
 
-#include "barkonce/config/file.hpp"
 #include "barkonce/logs/source.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/runtime/places.hpp"
+#include "barkonce/system/read_file.hpp"
 #include "init.hpp"
 
 namespace barkonce::cli {
@@ -131,7 +131,7 @@ std::string openclaw_port(const Paths& units) {
   std::string port;
   const auto find = [&](const Paths& files, const char* pattern) {
     return std::ranges::any_of(files, [&](const std::string& file) {
-      return RE2::PartialMatch(config::read_file(file).value_or(""), pattern, &port);
+      return RE2::PartialMatch(read_file(file).value_or(""), pattern, &port);
     });
   };
   const bool found = find(units, R"(--port[ ="']+(\d+))") ||

@@ -93,7 +93,7 @@ void verify_telegram_chat(const std::string& api_url, const std::string& token, 
 
   World world;
   Outcome outcome;
-  run_trial(world, *channel->trial(), [&](const Outcome& last) {
+  run_trial(world, *channel->dry_run(), [&](const Outcome& last) {
     outcome = last;
     world.loop().stop();
   });

@@ -27,7 +27,7 @@ void each_waiting(Database& database, const Rows& row) {
 
 void each_dead(Database& database, const Rows& row) {
   read_dead(database, parcels_where([](const Parcel& parcel) { return parcel.fate == Fate::dead; }, row));
-  for (const JobLetter& letter : Ledger(database).letters()) row(job_letter_json(letter));
+  for (const JobDeadLetter& letter : JobLedger(database).dead_letters()) row(dead_letter_json(letter));
 }
 
 std::string when(const Json& row) { return local_time(*parse_time(text_of(row["at"]))); }
@@ -85,12 +85,12 @@ int dead(const Call& call) {
     throw Misuse(fmt::format("dead {} takes an ID{}", action, action == "show" ? "" : " or --all"));
 
   const Settings settings = call.settings();
-  const auto letters = all ? std::vector<Json>{} : letters_called(settings, call.value("ID"));
+  const auto dead_letters = all ? std::vector<Json>{} : letters_called(settings, call.value("ID"));
   if (action == "show") {
-    std::ranges::for_each(letters, call.has("--json") ? print_json : print_letter);
+    std::ranges::for_each(dead_letters, call.has("--json") ? print_json : print_letter);
     return 0;
   }
-  const Json reply = order(settings, {{"order", action}, {"id", all ? Json() : letters.front()["id"]}},
+  const Json reply = order(settings, {{"order", action}, {"id", all ? Json() : dead_letters.front()["id"]}},
                            action == "retry" ? Runtime::Mode::errand : Runtime::Mode::clerk);
   call.has("--json") ? print_json(reply)
                      : print_line(fmt::format("{} {}.", action == "retry" ? "Released" : "Dropped",

@@ -142,15 +142,15 @@ Replayed rehearse(const Settings& settings, const std::vector<std::string>& path
   };
   ProgressBar bar;
   Replayed replayed{
-      logs::play(paths, wall_time(), sink, [&](auto done, auto total) { bar.show(done, total); })};
+      logs::read_recording(paths, wall_time(), sink, [&](auto done, auto total) { bar.show(done, total); })};
   for (const auto& replayer : replayers) {
-    replayer.detector->conclude(replayed.played.last.value_or(Time{}), std::nullopt);
+    replayer.detector->conclude(replayed.recording.last.value_or(Time{}), std::nullopt);
     pass_on(replayer);
   }
   replayed.alerts = rehearsal.take();
-  replayed.doubts = replayed.played.warnings;
+  replayed.doubts = replayed.recording.warnings;
   for (const auto& replayer : replayers) sum_up(replayed, replayer);
-  if (!replayed.played.first)
+  if (!replayed.recording.first)
     replayed.doubts.emplace_back("no timestamp was recognised, so all lines count as written at one moment");
   return replayed;
 }

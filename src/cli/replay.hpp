@@ -29,7 +29,7 @@ struct ReplayedAlert {
 };
 
 struct Replayed {
-  logs::Played played;
+  logs::RecordingSummary recording;
   std::map<std::string, ReplayedAlert> alerts;
   std::vector<std::string> doubts;  // Why a quiet result is no all-clear.
   bool loops_only = true;

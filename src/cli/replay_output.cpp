@@ -20,16 +20,16 @@ std::string repeated_cell(std::string_view cell, int count) {
   return text;
 }
 
-std::string log_time(const logs::Played& played, Time at) {
-  if (played.since_boot) return fmt::format("{:>19}", spoken(at.time_since_epoch()) + " in");
-  return played.first ? local_time(at) : "";
+std::string log_time(const logs::RecordingSummary& recording, Time at) {
+  if (recording.since_boot) return fmt::format("{:>19}", spoken(at.time_since_epoch()) + " in");
+  return recording.first ? local_time(at) : "";
 }
 
 // The whole recording from left to right, filled where the alert was failing.
-std::string failing_bar(const logs::Played& played, const ReplayedAlert& alert) {
-  const Duration span = std::max<Duration>(*played.last - *played.first, 1ms);
+std::string failing_bar(const logs::RecordingSummary& recording, const ReplayedAlert& alert) {
+  const Duration span = std::max<Duration>(*recording.last - *recording.first, 1ms);
   const auto cell = [&](Time at) {
-    return std::clamp<std::int64_t>((at - *played.first) * bar_cells / span, 0, bar_cells - 1);
+    return std::clamp<std::int64_t>((at - *recording.first) * bar_cells / span, 0, bar_cells - 1);
   };
   std::string text;
   for (int index = 0; index < bar_cells; ++index) {
@@ -49,11 +49,12 @@ std::string replay_heading(const ReplayedAlert& alert) {
   return fmt::format("{}, {}", text, alert.over ? "over" : "still failing at the end");
 }
 
-void print_replayed_alert(const logs::Played& played, const std::string& key, const ReplayedAlert& alert) {
+void print_replayed_alert(const logs::RecordingSummary& recording, const std::string& key,
+                          const ReplayedAlert& alert) {
   const Colour tint = alert.over ? Colour::yellow : Colour::red;
   print_line(
       fmt::format("\n{}  {}", coloured(printable(key), Colour::bold), coloured(replay_heading(alert), tint)));
-  if (played.first && played.last) print_line("  " + coloured(failing_bar(played, alert), tint));
+  if (recording.first && recording.last) print_line("  " + coloured(failing_bar(recording, alert), tint));
   const Finding& finding = alert.finding;
   print_line("  " + printable(finding.detail));
   if (finding.cause && !finding.cause->line.empty()) print_line("  > " + finding.cause->line);
@@ -65,9 +66,9 @@ void print_replayed_alert(const logs::Played& played, const std::string& key, co
     const auto fate = moment.held   ? fmt::format(" (held: {})", name_of(*moment.held))
                       : moment.sent ? ""
                                     : " (no message)";
-    const auto line = fmt::format("{}  {}{}{}", log_time(played, moment.at), name_of(moment.type),
+    const auto line = fmt::format("{}  {}{}{}", log_time(recording, moment.at), name_of(moment.type),
                                   moment.flapping ? ", flapping" : "", fate);
-    print_line("  " + coloured(played.first ? line : trim(line), Colour::dim));
+    print_line("  " + coloured(recording.first ? line : trim(line), Colour::dim));
   }
 }
 
@@ -84,19 +85,19 @@ std::string conclusion(const Replayed& replayed) {
 }  // namespace
 
 void print_replay(const Replayed& replayed) {
-  const logs::Played& played = replayed.played;
-  auto read = counted(static_cast<std::int64_t>(played.lines), "line");
-  if (played.first && played.last) {
-    read += played.since_boot
+  const logs::RecordingSummary& recording = replayed.recording;
+  auto read = counted(static_cast<std::int64_t>(recording.lines), "line");
+  if (recording.first && recording.last) {
+    read += recording.since_boot
                 ? ", timed from boot"
-                : fmt::format(", from {} to {}", local_time(*played.first), local_time(*played.last));
+                : fmt::format(", from {} to {}", local_time(*recording.first), local_time(*recording.last));
   }
   print_line(read);
   std::vector<const std::pair<const std::string, ReplayedAlert>*> order;
   order.reserve(replayed.alerts.size());
   for (const auto& alert : replayed.alerts) order.push_back(&alert);
   std::ranges::stable_sort(order, {}, [](const auto* alert) { return alert->second.moments.front().at; });
-  for (const auto* alert : order) print_replayed_alert(played, alert->first, alert->second);
+  for (const auto* alert : order) print_replayed_alert(recording, alert->first, alert->second);
   print_line("");
   for (const auto& doubt : replayed.doubts)
     print_line(coloured(fmt::format("Warning: {}.", printable(doubt)), Colour::yellow));
@@ -123,7 +124,7 @@ void print_replay_json(const Replayed& replayed) {
                 {"command", alert.finding.command}});
     alerts.push_back(std::move(row));
   }
-  print_json({{"lines", replayed.played.lines},
+  print_json({{"lines", replayed.recording.lines},
               {"messages", replayed.messages()},
               {"alerts", alerts},
               {"warnings", replayed.doubts}});

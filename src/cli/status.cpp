@@ -38,7 +38,7 @@ void print_channels(const Call& call, const Settings& settings, Database& databa
   auto waiting = count_undelivered(database);
   Table table({"CHANNEL", "STATE", "LAST DELIVERY", "WAITING", "DEAD", "ERROR"});
   for (const Destination& destination : settings.destinations) {
-    const Health& health = all[destination.name];
+    const ChannelHealth& health = all[destination.name];
     const Undelivered counts = waiting[destination.name];
     if (call.has("--json")) {
       Json row = health_json(destination.name, health, now);

@@ -50,11 +50,11 @@ int test(const Call& call) {
   for (const Destination& destination : destinations) {
     const auto event = std::make_shared<Event>(test_event(settings.rules.host, wall_time()));
     event->id = "evt_" + random_hex(16);
-    const Notice notice{.events = {event.get()},
-                        .now = event->at,
-                        .host = event->host,
-                        .memory = health[destination.name].memory};
-    carry(world, {destination, notice, {event}}, [&, event](const Answer& answer) {
+    const Notification notification{.events = {event.get()},
+                                    .now = event->at,
+                                    .host = event->host,
+                                    .checkpoint = health[destination.name].checkpoint};
+    carry(world, {destination, notification, {event}}, [&, event](const SendResult& answer) {
       print_result(call, destination.name, answer.outcome);
       if (answer.outcome.result != Result::delivered) status = exit_failed;
       results.push_back(tested_order(*event, destination, answer));

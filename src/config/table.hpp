@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "barkonce/config/document.hpp"
-#include "barkonce/config/file.hpp"
+#include "barkonce/system/read_file.hpp"
 
 namespace barkonce::config {
 

@@ -5,7 +5,7 @@
 
 namespace barkonce {
 
-void Outbox::settle(const std::string& channel, const Answer& answer, Time now) {
+void Outbox::settle(const std::string& channel, const SendResult& answer, Time now) {
   Dock& dock = docks_.at(channel);
   const Outcome& outcome = answer.outcome;
   const auto items = std::exchange(dock.flying, {});
@@ -17,7 +17,7 @@ void Outbox::settle(const std::string& channel, const Answer& answer, Time now) 
   if (items.empty() && dock.traits.refresh && dock.refresh_at <= now)
     dock.refresh_at = now + *dock.traits.refresh;
   ++dock.counts.attempts[static_cast<std::size_t>(outcome.result)];
-  if (answer.memory) dock.health.memory = *answer.memory;
+  if (answer.checkpoint) dock.health.checkpoint = *answer.checkpoint;
   if (outcome.retry_after) dock.health.not_before = now + *outcome.retry_after;
 
   if (delivered) {
@@ -39,7 +39,7 @@ void Outbox::settle(const std::string& channel, const Answer& answer, Time now) 
     item->tried = true;
     item->attempts.push_back({channel, now, outcome.result, outcome.status, outcome.error});
     if (delivered) {
-      deliver(*item, dock, items.size() == 1 ? answer.receipt : "");
+      deliver(*item, dock, items.size() == 1 ? answer.message_id : "");
     } else {
       gave_up = gave_up || rounds(*item, channel) > 0;
       fail(*item, dock, outcome, now);
@@ -87,15 +87,15 @@ void Outbox::note_failure(Dock& dock, const Outcome& outcome, Time now) {
   }
 }
 
-void Outbox::deliver(Item& item, Dock& dock, const std::string& receipt) {
+void Outbox::deliver(Item& item, Dock& dock, const std::string& message_id) {
   const std::string& channel = dock.destination.name;
   const auto& event = item.letter->event;
   item.letter->reached.push_back(channel);
   if (event->type == EventType::recovered) {
     if (dock.traits.refresh) dock.recoveries[event->alert] = event;
-  } else if (Incident& incident = incidents_.at(event->incident); !incident.receipt(channel)) {
+  } else if (Incident& incident = incidents_.at(event->incident); !incident.message_id(channel)) {
     Receipts receipts = incident.receipts.unpacked();
-    receipts.emplace_back(channel, receipt);
+    receipts.emplace_back(channel, message_id);
     incident.set_receipts(receipts);
     save_incident(event->incident);
   }

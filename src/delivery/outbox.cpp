@@ -7,7 +7,7 @@ namespace barkonce {
 namespace {
 
 // Stamps further ahead than they could have been set are from before the clock went back.
-void rein_in(Health& health, const ChannelPolicy& policy, Time now) {
+void rein_in(ChannelHealth& health, const ChannelPolicy& policy, Time now) {
   const auto limit = [&](std::optional<Time>& stamp, Duration ahead) {
     if (stamp) stamp = std::min(*stamp, now + ahead);
   };
@@ -18,15 +18,15 @@ void rein_in(Health& health, const ChannelPolicy& policy, Time now) {
 
 }  // namespace
 
-std::string_view Health::state(Time now) const {
+std::string_view ChannelHealth::state(Time now) const {
   if (halted_until > now) return "halted";
   if (breaker.open_until) return name_of(breaker.state(now));
   return error.empty() ? "ok" : "failing";
 }
 
-std::optional<std::string> Outbox::Incident::receipt(std::string_view channel) const {
-  for (auto& [told, receipt] : receipts.unpacked()) {
-    if (told == channel) return std::move(receipt);
+std::optional<std::string> Outbox::Incident::message_id(std::string_view channel) const {
+  for (auto& [told, message_id] : receipts.unpacked()) {
+    if (told == channel) return std::move(message_id);
   }
   return std::nullopt;
 }
@@ -84,7 +84,7 @@ void Outbox::configure(std::vector<Destination> destinations, Time now) {
     Dock& dock = docks_[destination.name];
     dock.traits = destination.channel->traits();
     dock.destination = std::move(destination);
-    Health& health = dock.health;
+    ChannelHealth& health = dock.health;
     rein_in(health, dock.destination.policy, now);
     if (!dock.destination.has_secrets || health.settings == dock.destination.settings) continue;
     // Someone may have mended it, so it gets a fresh start.
@@ -106,7 +106,7 @@ void Outbox::configure(std::vector<Destination> destinations, Time now) {
 }
 
 void Outbox::tested(Event event, const std::string& channel, const std::string& credential,
-                    const Answer& answer, Time now) {
+                    const SendResult& answer, Time now) {
   const Outcome& outcome = answer.outcome;
   const bool worked = outcome.result == Result::delivered;
   changes_.parcels[{event.sequence, channel}] = {
@@ -119,7 +119,7 @@ void Outbox::tested(Event event, const std::string& channel, const std::string& 
   for (auto& [name, dock] : docks_) {
     if (!worked || dock.health.credential != credential) continue;
     dock.health.halted_until.reset();
-    if (name == channel && answer.memory) dock.health.memory = *answer.memory;
+    if (name == channel && answer.checkpoint) dock.health.checkpoint = *answer.checkpoint;
     if (name == channel) note_success(dock, now);
     changes_.health[name] = dock.health;
   }
@@ -173,7 +173,7 @@ void Outbox::set_new_dead_letters(int count) {
 
 void Outbox::shift(Duration step, Time now) {
   for (auto& [name, dock] : docks_) {
-    Health& health = dock.health;
+    ChannelHealth& health = dock.health;
     for (auto* stamp :
          {&health.breaker.open_until, &health.halted_until, &health.not_before, &dock.failing_since}) {
       if (*stamp) **stamp += step;

@@ -61,7 +61,7 @@ void Outbox::address_recovery(const std::shared_ptr<Letter>& letter, bool audibl
 
   // It is for whoever was told, or may yet be.
   std::set<std::string> channels;
-  for (const auto& [channel, receipt] : incident.receipts.unpacked()) channels.insert(channel);
+  for (const auto& [channel, message_id] : incident.receipts.unpacked()) channels.insert(channel);
   for (auto& [route, queue] : threads_[recovery.alert]) {
     drop_stale(queue, recovery);
     for (auto item = queue.rbegin();

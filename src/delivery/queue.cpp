@@ -140,7 +140,7 @@ bool Outbox::may_stand(const Item& item) const {
 void Outbox::bury(Item& item, std::string remark, bool may_return) {
   if (item.edit) return finish(item, Fate::superseded, "the first message could not be edited");
   const Event& event = *item.letter->event;
-  if (event.type == EventType::recovered && !incidents_.at(event.incident).receipt(item.route)) {
+  if (event.type == EventType::recovered && !incidents_.at(event.incident).message_id(item.route)) {
     return finish(item, Fate::superseded, "this channel was not told of the firing");
   }
   if (item.fate != Fate::dead) set_new_dead_letters(new_dead_letters_ + 1);

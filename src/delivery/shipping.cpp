@@ -25,7 +25,7 @@ std::size_t text_size(const Event& event) {
 // Whether events should pass a channel by, rather than wait for it.
 bool Outbox::blocked(const Dock& dock, Time now) const {
   if (!dock.destination.has_secrets) return dock.destination.disabled;
-  const Health& health = dock.health;
+  const ChannelHealth& health = dock.health;
   const BreakerState breaker = health.breaker.state(now);
   if (options_.hurried && dock.failing_since &&
       (breaker != BreakerState::closed || now - *dock.failing_since > patience)) {
@@ -83,14 +83,14 @@ bool Outbox::clear_to_leave(Item& item, const Dock& dock, Time now) {
   }
 
   const Event& event = *item.letter->event;
-  const auto receipt = incidents_.at(event.incident).receipt(channel);
+  const auto message_id = incidents_.at(event.incident).message_id(channel);
   const bool refused = std::ranges::count(item.letter->refused, channel) > 0;
   const std::string alert = event.alert;
   if (reached(item)) {
     finish(item, Fate::superseded, "it reached " + channel + " by another route");
-  } else if (event.type == EventType::recovered && (!receipt || (item.edit && receipt->empty()))) {
+  } else if (event.type == EventType::recovered && (!message_id || (item.edit && message_id->empty()))) {
     finish(item, Fate::superseded,
-           receipt ? "a digest is not edited" : "this channel was not told of the firing");
+           message_id ? "a digest is not edited" : "this channel was not told of the firing");
   } else if (!refused && (!item.standing || may_stand(item))) {
     return true;
   }
@@ -136,13 +136,13 @@ Shipment Outbox::load(Dock& dock, std::vector<Item*> items) {
     }
   }
   const Item& first = *items.front();
-  const auto receipt = incidents_.at(first.letter->event->incident).receipt(dock.destination.name);
-  if (items.size() == 1 && receipt) shipment.notice.receipt = *receipt;
-  shipment.notice.edit = first.edit;
+  const auto message_id = incidents_.at(first.letter->event->incident).message_id(dock.destination.name);
+  if (items.size() == 1 && message_id) shipment.notification.message_id = *message_id;
+  shipment.notification.edit = first.edit;
   // A dead letter that goes after all need not announce itself.
   const auto returning = static_cast<int>(std::ranges::count(items, true, &Parcel::standing));
   dock.dead_letters_told = first.edit || dock.traits.tracks_state ? 0 : new_dead_letters_;
-  shipment.notice.new_dead_letters = std::max(0, dock.dead_letters_told - returning);
+  shipment.notification.new_dead_letters = std::max(0, dock.dead_letters_told - returning);
   dock.flying = std::move(items);
   return shipment;
 }
@@ -152,12 +152,12 @@ bool Outbox::refreshes(const Dock& dock, Time now) const {
 }
 
 Shipment Outbox::refresh(Dock& dock, Time now) {
-  Shipment shipment{.to = dock.destination, .notice = {.refresh = true}};
+  Shipment shipment{.to = dock.destination, .notification = {.refresh = true}};
   std::erase_if(dock.recoveries,
                 [&](const auto& entry) { return entry.second->at < now - refresh_recoveries_for; });
   for (Event& event : options_.alerts_on()) {
     const auto incident = incidents_.find(event.incident);
-    if (incident == incidents_.end() || !incident->second.receipt(dock.destination.name)) continue;
+    if (incident == incidents_.end() || !incident->second.message_id(dock.destination.name)) continue;
     dock.recoveries.erase(event.alert);
     shipment.events.push_back(std::make_shared<Event>(std::move(event)));
   }
@@ -186,10 +186,10 @@ std::vector<Shipment> Outbox::ship(const std::string& host, Time now) {
           shipments.emplace_back(items.empty() ? refresh(dock, now) : load(dock, std::move(items)));
       more = dock.busy = true;
       dock.credential_used = dock.health.credential;
-      for (const auto& event : shipment.events) shipment.notice.events.push_back(event.get());
-      shipment.notice.now = now;
-      shipment.notice.host = host;
-      shipment.notice.memory = dock.health.memory;
+      for (const auto& event : shipment.events) shipment.notification.events.push_back(event.get());
+      shipment.notification.now = now;
+      shipment.notification.host = host;
+      shipment.notification.checkpoint = dock.health.checkpoint;
     }
   }
   return shipments;

@@ -17,7 +17,7 @@
 namespace barkonce {
 namespace {
 
-using Phase = Ledger::Phase;
+using Phase = JobLedger::Phase;
 
 std::int64_t lock_byte(const Job& job) {
   std::uint64_t bits = 0;
@@ -52,22 +52,22 @@ class Bookkeeper {
     }
 
     ChainResult result = run_chain(job_, [this](const std::string& value, const auto& change) {
-      if_store_works([&](Ledger ledger) { ledger.update_breaker(job_.name, hex(sha256(value)), change); });
+      if_store_works([&](JobLedger ledger) { ledger.update_breaker(job_.name, hex(sha256(value)), change); });
     });
     const Phase phase = result.status == 0 ? Phase::succeeded
                         : result.cut_off   ? Phase::cut_off
                                            : Phase::failed;
     const auto entry =
-        job_.key.empty() ? std::nullopt : std::optional(Ledger::Entry{phase, result.status, wall_time()});
+        job_.key.empty() ? std::nullopt : std::optional(JobLedger::Entry{phase, result.status, wall_time()});
     if (result.status == 0) {
-      if_store_works([&](Ledger ledger) {
+      if_store_works([&](JobLedger ledger) {
         if (entry) ledger.record(job_.name, job_.key, *entry);
         if (!worth_reporting_success()) result.observation.reset();
       });
     } else if (result.observation || entry) {
-      if_store_works([&](Ledger ledger) {
-        const auto id =
-            bury(ledger, std::move(result.attempts), result.cut_off ? "it was cut off" : "it failed", entry);
+      if_store_works([&](JobLedger ledger) {
+        const auto id = add_dead_letter(ledger, std::move(result.attempts),
+                                        result.cut_off ? "it was cut off" : "it failed", entry);
         if (result.observation) result.observation->finding.command = "barkonce dead show " + id;
       });
     }
@@ -77,7 +77,7 @@ class Bookkeeper {
  private:
   // Holding the key's lock, so whoever marked it as running is gone. Unset if the job should run.
   std::optional<JobResult> claim_key(bool waited) {
-    Ledger ledger = open();
+    JobLedger ledger = open();
     const auto entry = ledger.entry(job_.name, job_.key);
     if (entry && entry->phase == Phase::succeeded) {
       say(fmt::format("{} with the key {} succeeded at {}; not running it again", job_.name, job_.key,
@@ -93,19 +93,20 @@ class Bookkeeper {
       return std::nullopt;
     }
     if (entry->phase == Phase::cut_off) {
-      for (const JobLetter& letter : ledger.letters()) {
+      for (const JobDeadLetter& letter : ledger.dead_letters()) {
         if (letter.name == job_.name && letter.key == job_.key) return cut_off(job_, letter.id);
       }
     }
     const Attempt lost{.at = entry->at, .error = "it began, and nothing is known of its end"};
-    return cut_off(job_, bury(ledger, {lost}, "it was cut off", Ledger::Entry{Phase::cut_off, 1, entry->at}));
+    return cut_off(job_, add_dead_letter(ledger, {lost}, "it was cut off",
+                                         JobLedger::Entry{Phase::cut_off, 1, entry->at}));
   }
 
-  std::string bury(Ledger& ledger, std::vector<Attempt> attempts, const char* remark,
-                   const std::optional<Ledger::Entry>& entry) const {
-    const JobLetter letter{"job_" + random_hex(16), job_.name, job_.key, wall_time(),
-                           std::move(attempts),     remark};
-    ledger.bury(letter, entry);
+  std::string add_dead_letter(JobLedger& ledger, std::vector<Attempt> attempts, const char* remark,
+                              const std::optional<JobLedger::Entry>& entry) const {
+    const JobDeadLetter letter{"job_" + random_hex(16), job_.name, job_.key, wall_time(),
+                               std::move(attempts),     remark};
+    ledger.add_dead_letter(letter, entry);
     return letter.id;
   }
 
@@ -116,12 +117,12 @@ class Bookkeeper {
     return known.empty() || known.front().state.open() || known.front().seen_at < wall_time() - 1h;
   }
 
-  Ledger open() {
+  JobLedger open() {
     if (!database_ || database_->displaced()) database_.emplace(path_, Database::Access::write);
-    return Ledger(*database_);
+    return JobLedger(*database_);
   }
 
-  void if_store_works(const std::function<void(Ledger)>& use) {
+  void if_store_works(const std::function<void(JobLedger)>& use) {
     try {
       if (!path_.empty() && (!broken_ || !job_.key.empty())) use(open());
     } catch (const StoreError& error) {
@@ -144,7 +145,7 @@ Job as_stored(const Job& job, const std::string& path) {
   stored.key = storable_name(job.key);
   if (job.key.empty() || (stored.name == job.name && stored.key == job.key)) return stored;
   Database database(path, Database::Access::write);
-  return Ledger(database).entry(job.name, job.key) ? job : stored;
+  return JobLedger(database).entry(job.name, job.key) ? job : stored;
 }
 
 }  // namespace

@@ -31,17 +31,17 @@ class Track {
   Time at() const { return at_.value_or(Time::max()); }  // A log with no stamps goes last.
 
   // Passes on lines up to the first that is later than `limit`, and at least one.
-  void advance(Time limit, const Sink& sink, Played& played) {
-    if (at_) played.first = std::min(played.first.value_or(*at_), *at_);
+  void advance(Time limit, const Sink& sink, RecordingSummary& recording) {
+    if (at_) recording.first = std::min(recording.first.value_or(*at_), *at_);
     const auto start = done_;
     done_ = !last_ || *last_ <= limit ? block_->text.size()
                                       : seek(block_->text.find('\n', done_) + 1, limit, npos);
     const auto text = block_->text.substr(start, done_ - start);
-    played.lines += count_lines(text);
+    recording.lines += count_lines(text);
     sink({text, entries_between(start, done_), block_->source, block_->calendar});
     if (done_ < block_->text.size()) return;
-    if (last_) played.last = std::max(played.last.value_or(*last_), *last_);
-    played.since_boot |= calendar_.since_boot();
+    if (last_) recording.last = std::max(recording.last.value_or(*last_), *last_);
+    recording.since_boot |= calendar_.since_boot();
     load();
   }
 
@@ -95,7 +95,8 @@ class Track {
 
 }  // namespace
 
-Played play(const std::vector<std::string>& paths, Time now, const Sink& sink, const Progress& progress) {
+RecordingSummary read_recording(const std::vector<std::string>& paths, Time now, const Sink& sink,
+                                const Progress& progress) {
   constexpr std::size_t memory = 8 << 20;
   const auto share =
       std::clamp<std::size_t>(memory / std::max<std::size_t>(1, paths.size()), 16 << 10, Buffer::usual_size);
@@ -107,7 +108,7 @@ Played play(const std::vector<std::string>& paths, Time now, const Sink& sink, c
     sized = sized && input->size > 0;
     tracks.push_back(std::make_unique<Track>(std::move(input)));
   }
-  Played played;
+  RecordingSummary recording;
   std::vector<Track*> waiting;  // The latest first.
   const auto enqueue = [&](Track* track) {
     if (!track->over())
@@ -117,10 +118,10 @@ Played play(const std::vector<std::string>& paths, Time now, const Sink& sink, c
   for (std::uint64_t unreported = 0; !waiting.empty();) {
     Track* const track = waiting.back();
     waiting.pop_back();
-    const auto before = played.lines;
-    track->advance(waiting.empty() ? Time::max() : waiting.back()->at(), sink, played);
+    const auto before = recording.lines;
+    track->advance(waiting.empty() ? Time::max() : waiting.back()->at(), sink, recording);
     enqueue(track);
-    unreported += played.lines - before;
+    unreported += recording.lines - before;
     if (unreported < 50'000) continue;
     unreported = 0;
     std::uint64_t done = 0;
@@ -128,9 +129,9 @@ Played play(const std::vector<std::string>& paths, Time now, const Sink& sink, c
     progress(done, sized ? total : 0);
   }
   for (const auto& track : tracks) {
-    if (track->input().warning) played.warnings.push_back(*track->input().warning);
+    if (track->input().warning) recording.warnings.push_back(*track->input().warning);
   }
-  return played;
+  return recording;
 }
 
 }  // namespace barkonce::logs

@@ -35,7 +35,7 @@ std::string status_text(const Alerts& alerts, Time now) {
 void ChatPoller::configure(std::vector<std::shared_ptr<ChatPoller>>& pollers, Runtime& runtime) {
   const auto old = std::exchange(pollers, {});
   for (const Destination& destination : runtime.settings().destinations) {
-    if (!destination.takes_orders) continue;
+    if (!destination.takes_commands) continue;
     const auto kept = std::ranges::find_if(old, [&](const auto& poller) {
       return !poller->stopped_ && poller->destination_.name == destination.name &&
              poller->destination_.settings == destination.settings;
@@ -56,7 +56,7 @@ void ChatPoller::configure(std::vector<std::shared_ptr<ChatPoller>>& pollers, Ru
 
 void ChatPoller::poll() {
   const Request request =
-      destination_.channel->inbox()->poll(runtime_.core().memory(memory_of(destination_)));
+      destination_.channel->inbox()->poll(runtime_.core().checkpoint(memory_of(destination_)));
   runtime_.world().fetch(request, [weak = weak_from_this()](const Reply& reply) {
     if (const auto alive = weak.lock()) alive->read(reply);
   });
@@ -65,8 +65,8 @@ void ChatPoller::poll() {
 void ChatPoller::read(const Reply& reply) {
   Core& core = runtime_.core();
   const std::string owner = memory_of(destination_);
-  const auto mail = destination_.channel->inbox()->read(reply, core.memory(owner),
-                                                        core.outbox().port(destination_.name)->health.memory);
+  const auto mail = destination_.channel->inbox()->read(
+      reply, core.checkpoint(owner), core.outbox().port(destination_.name)->health.checkpoint);
   const std::string alert = std::string(own::deaf_chat) + destination_.name;
   if (mail.conflict) {
     // Polling on would keep disturbing the other program, which may be the very gateway that we watch.
@@ -79,12 +79,12 @@ void ChatPoller::read(const Reply& reply) {
     return runtime_.changed();
   }
 
-  Duration wait = mail.orders.empty() ? shortest_poll - reply.elapsed : 0ms;
+  Duration wait = mail.commands.empty() ? shortest_poll - reply.elapsed : 0ms;
   if (mail.outcome.result == Result::delivered) {
     failures_ = 0;
     core.judge_self(alert, std::nullopt, runtime_.now());
-    for (const Order& order : mail.orders) carry_out(order);
-    core.remember(owner, mail.position, !mail.orders.empty());
+    for (const ChatCommand& order : mail.commands) carry_out(order);
+    core.remember(owner, mail.position, !mail.commands.empty());
   } else {
     if (++failures_ == 1)
       spdlog::warn("channel {} cannot poll for its buttons: {}", destination_.name, mail.outcome.error);
@@ -100,16 +100,16 @@ void ChatPoller::read(const Reply& reply) {
   });
 }
 
-void ChatPoller::carry_out(const Order& order) {
+void ChatPoller::carry_out(const ChatCommand& order) {
   const Alerts& alerts = runtime_.core().alerts();
-  if (order.kind == Order::Kind::refused) return answer(order, "You may not give orders here.");
-  if (order.kind == Order::Kind::status) return answer(order, status_text(alerts, runtime_.now()));
+  if (order.kind == ChatCommand::Kind::refused) return answer(order, "You may not give orders here.");
+  if (order.kind == ChatCommand::Kind::status) return answer(order, status_text(alerts, runtime_.now()));
 
   const auto all = alerts.all();
   const auto found = std::ranges::find_if(
       all, [&](const Alert* alert) { return alert->state.on && alert->incident == order.incident; });
   if (found == all.end()) return answer(order, "That alert is over.");
-  const bool ack = order.kind == Order::Kind::ack;
+  const bool ack = order.kind == ChatCommand::Kind::ack;
   obey(runtime_,
        {{"order", ack ? "ack" : "silence"},
         {"key", (*found)->key},
@@ -123,7 +123,7 @@ void ChatPoller::carry_out(const Order& order) {
        });
 }
 
-void ChatPoller::answer(const Order& order, const std::string& text) {
+void ChatPoller::answer(const ChatCommand& order, const std::string& text) {
   runtime_.world().fetch(destination_.channel->inbox()->answer(order, text), [](const Reply& reply) {
     if (const auto outcome = classify_reply(reply); outcome.result != Result::delivered)
       spdlog::warn("cannot answer in the chat: {}", outcome.error);

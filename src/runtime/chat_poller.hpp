@@ -17,8 +17,8 @@ class ChatPoller : public std::enable_shared_from_this<ChatPoller> {
  private:
   void poll();
   void read(const Reply& reply);
-  void carry_out(const Order& order);
-  void answer(const Order& order, const std::string& text);
+  void carry_out(const ChatCommand& order);
+  void answer(const ChatCommand& order, const std::string& text);
 
   Runtime& runtime_;
   Destination destination_;

@@ -32,7 +32,7 @@ Core::Core(Rulebook rules, std::vector<Destination> destinations, State state, c
                    options.runs_checks ? std::function([this] { return alerts_that_are_on(); }) : nullptr,
                .unshelved = options.unshelved},
               now),
-      memories_(std::move(state.memories)) {}
+      memories_(std::move(state.checkpoints)) {}
 
 void Core::configure(Rulebook rules, std::vector<Destination> destinations, Time now) {
   alerts_.configure(std::move(rules), now);
@@ -47,24 +47,24 @@ std::vector<Event> Core::alerts_that_are_on() const {
   return events;
 }
 
-std::string Core::memory(const std::string& owner) const {
+std::string Core::checkpoint(const std::string& owner) const {
   const auto found = memories_.find(owner);
   return found == memories_.end() ? "" : found->second;
 }
 
-void Core::remember(const std::string& owner, std::string memory, bool urgent) {
+void Core::remember(const std::string& owner, std::string checkpoint, bool urgent) {
   const auto [known, first] = memories_.try_emplace(owner);
   // One that has not changed may still be waiting for a transaction.
-  if (!first && known->second == memory && !changed_memories_.contains(owner)) return;
+  if (!first && known->second == checkpoint && !changed_memories_.contains(owner)) return;
   // Without its first memory, a log would be met anew after a crash, and what came since be skipped.
   urgent_memory_ = urgent_memory_ || urgent || first;
-  changed_memories_[owner] = known->second = std::move(memory);
+  changed_memories_[owner] = known->second = std::move(checkpoint);
 }
 
 void Core::forget_all_but(const std::set<std::string>& owners) {
-  std::erase_if(memories_, [&](const auto& memory) {
-    if (owners.contains(memory.first)) return false;
-    changed_memories_[memory.first].reset();
+  std::erase_if(memories_, [&](const auto& checkpoint) {
+    if (owners.contains(checkpoint.first)) return false;
+    changed_memories_[checkpoint.first].reset();
     return true;
   });
 }

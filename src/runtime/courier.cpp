@@ -16,11 +16,11 @@ constexpr Duration time_for_stragglers = 500ms;
 
 struct Trip {
   Shipment shipment;
-  std::function<void(Answer)> done;
+  std::function<void(SendResult)> done;
   int renderings = 0;
   std::size_t awaited = 0;
-  std::optional<Answer> best;
-  std::optional<std::string> memory;
+  std::optional<SendResult> best;
+  std::optional<std::string> checkpoint;
   Loop::Handle stragglers;
 };
 
@@ -39,16 +39,16 @@ void transmit(World& world, const std::shared_ptr<Trip>& trip);
 
 void conclude(Trip& trip) {
   trip.stragglers.reset();
-  trip.best->memory = trip.memory;
+  trip.best->checkpoint = trip.checkpoint;
   trip.best->outcome.error = quotable(trip.best->outcome.error, 500);
   std::exchange(trip.done, nullptr)(*trip.best);
 }
 
 void receive(World& world, const std::shared_ptr<Trip>& trip, const Response& response) {
   if (!trip->done) return;
-  Notice& notice = trip->shipment.notice;
-  Answer answer = trip->shipment.to.channel->classify(notice, response);
-  if (answer.memory) trip->memory = notice.memory = *answer.memory;
+  Notification& notification = trip->shipment.notification;
+  SendResult answer = trip->shipment.to.channel->classify(notification, response);
+  if (answer.checkpoint) trip->checkpoint = notification.checkpoint = *answer.checkpoint;
   // One success is enough; failing that, the result with the most hope.
   if (!trip->best || answer.outcome.result < trip->best->outcome.result) trip->best = std::move(answer);
   if (--trip->awaited > 0) {
@@ -56,7 +56,7 @@ void receive(World& world, const std::shared_ptr<Trip>& trip, const Response& re
       trip->stragglers = world.loop().after(time_for_stragglers, [self = trip.get()] { conclude(*self); });
     }
   } else if (trip->best->again && trip->renderings < most_renderings) {
-    notice.hint = *std::exchange(trip->best, std::nullopt)->again;
+    notification.hint = *std::exchange(trip->best, std::nullopt)->again;
     transmit(world, trip);
   } else {
     conclude(*trip);
@@ -65,27 +65,27 @@ void receive(World& world, const std::shared_ptr<Trip>& trip, const Response& re
 
 void transmit(World& world, const std::shared_ptr<Trip>& trip) {
   const Destination& to = trip->shipment.to;
-  auto transmissions = to.channel->render(trip->shipment.notice);
+  auto payloads = to.channel->render(trip->shipment.notification);
   ++trip->renderings;
-  trip->awaited = transmissions.size();
-  if (transmissions.empty()) world.loop().post([trip] { trip->done({}); });
+  trip->awaited = payloads.size();
+  if (payloads.empty()) world.loop().post([trip] { trip->done({}); });
   const auto answered = [&world, trip](auto response) { receive(world, trip, std::move(response)); };
-  for (Transmission& transmission : transmissions) {
-    if (auto* request = std::get_if<Request>(&transmission)) {
+  for (Payload& payload : payloads) {
+    if (auto* request = std::get_if<Request>(&payload)) {
       request->timeout = to.policy.timeout;
       world.fetch(std::move(*request), answered);
-    } else if (auto* command = std::get_if<Command>(&transmission)) {
+    } else if (auto* command = std::get_if<Command>(&payload)) {
       command->timeout = to.policy.timeout;
       world.execute(std::move(*command), answered);
     } else {
-      print(world.loop(), std::move(std::get<Print>(transmission).text), answered);
+      print(world.loop(), std::move(std::get<Print>(payload).text), answered);
     }
   }
 }
 
 }  // namespace
 
-void carry(World& world, Shipment shipment, std::function<void(Answer)> done) {
+void carry(World& world, Shipment shipment, std::function<void(SendResult)> done) {
   transmit(world, std::make_shared<Trip>(Trip{.shipment = std::move(shipment), .done = std::move(done)}));
 }
 

@@ -19,8 +19,8 @@ DeadLetters collect_dead(Database& database, const std::string& id, bool retry) 
   read_dead(database, [&](const Consignment& dead) {
     if (id.empty() || dead.event.id == id) found.events.emplace_back(dead, recovery_of(database, dead.event));
   });
-  Ledger ledger(database);
-  for (const JobLetter& letter : ledger.letters()) {
+  JobLedger ledger(database);
+  for (const JobDeadLetter& letter : ledger.dead_letters()) {
     if (!id.empty() && letter.id != id) continue;
     ++found.jobs;
     ledger.remove(letter, retry);

@@ -7,7 +7,7 @@
 namespace barkonce {
 
 BARKONCE_STORED(Outcome, result, status, error)
-BARKONCE_STORED(Answer, outcome, memory)
+BARKONCE_STORED(SendResult, outcome, checkpoint)
 
 namespace orders {
 namespace {
@@ -118,7 +118,7 @@ Event test_event(const std::string& host, Time now) {
           .at = now};
 }
 
-Json tested_order(const Event& event, const Destination& destination, const Answer& answer) {
+Json tested_order(const Event& event, const Destination& destination, const SendResult& answer) {
   return {{"order", "tested"},
           {"id", event.id},
           {"channel", destination.name},

@@ -45,7 +45,7 @@ Destination read_channel(const config::Section& section) {
   if (!works(section, optional_channel_keys)) destination.disable();
   if (!destination.channel) destination.channel = make_console();  // Only its traits are ever asked for.
   // The mistake may be in who is allowed to press the buttons.
-  destination.takes_orders = section.mistakes().empty() && destination.channel->inbox() != nullptr;
+  destination.takes_commands = section.mistakes().empty() && destination.channel->inbox() != nullptr;
   return destination;
 }
 

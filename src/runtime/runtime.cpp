@@ -21,7 +21,7 @@ constexpr Duration longest_nap = 2 * tick_interval;  // Any longer, and barkonce
 constexpr unsigned ticks_per_store_check = 10;
 constexpr Duration house_round = 10s;
 constexpr Duration last_call = 5s;
-constexpr Duration takes_orders_for =
+constexpr Duration takes_commands_for =
     20s;  // While it delivers. A stream of them must not keep a script waiting.
 
 bool runs_checks(Runtime::Mode mode) { return mode == Runtime::Mode::daemon || mode == Runtime::Mode::once; }
@@ -215,7 +215,7 @@ void Runtime::pump() {
 void Runtime::send(Shipment shipment) {
   recorder_->when_stored([this, shipment = std::move(shipment)](bool /*stored*/) mutable {
     const std::string channel = shipment.to.name;
-    carry(world_, std::move(shipment), [this, channel](const Answer& answer) {
+    carry(world_, std::move(shipment), [this, channel](const SendResult& answer) {
       if (const Outcome& outcome = answer.outcome; outcome.result != Result::delivered) {
         spdlog::warn("channel {} failed ({}): {}", channel, name_of(outcome.result), outcome.error);
       } else {
@@ -278,7 +278,7 @@ void Runtime::finish(std::function<void(bool)> done) {
       changed();
     });
   } else {
-    last_call_ = world_.loop().after(takes_orders_for, [this] { closed_ = true; });
+    last_call_ = world_.loop().after(takes_commands_for, [this] { closed_ = true; });
   }
   changed();
 }

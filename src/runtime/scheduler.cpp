@@ -17,7 +17,7 @@ constexpr int most_excuses = 5;  // A machine that stalls all the time must stil
 
 Duration processor_time() { return Duration(std::clock() / (CLOCKS_PER_SEC / 1000)); }
 
-bool all_ok(const Report& report) {
+bool all_ok(const CheckResult& report) {
   return !report.blind && std::ranges::all_of(report.observations, [](const Observation& observation) {
     return observation.verdict == Verdict::ok;
   });
@@ -27,7 +27,7 @@ void call_all(std::vector<Task>& tasks) {
   for (const Task& task : std::exchange(tasks, {})) task();
 }
 
-void shift(Report& report, Duration step) {
+void shift(CheckResult& report, Duration step) {
   for (Observation& observation : report.observations) {
     if (observation.at) *observation.at += step;
   }
@@ -85,7 +85,7 @@ Check& Scheduler::started(Slot& slot) {
     const auto wake = [this, weak = slot.weak_from_this()] {
       if (const auto alive = weak.lock(); alive && daemon_) run(alive->settings.name);
     };
-    slot.settings.check->start({world_, core_.memory(memory_of(slot.settings.name)), daemon_, wake});
+    slot.settings.check->start({world_, core_.checkpoint(memory_of(slot.settings.name)), daemon_, wake});
   }
   return *slot.settings.check;
 }
@@ -140,8 +140,8 @@ void Scheduler::forget(const std::string& name, const std::set<std::string>& ins
 
 void Scheduler::store_memory(Slot& slot) {
   const auto owner = memory_of(slot.settings.name);
-  if (auto memory = slot.settings.check->memory(core_.memory(owner)))
-    core_.remember(owner, std::move(*memory), true);
+  if (auto checkpoint = slot.settings.check->checkpoint(core_.checkpoint(owner)))
+    core_.remember(owner, std::move(*checkpoint), true);
 }
 
 void Scheduler::clock_stepped(Duration step) {
@@ -169,7 +169,7 @@ void Scheduler::run_slice(Slot& slot) {
     expect_end(slot, steady_time());
     if (!slot.gathered.more) slot.began_at = run.now;
     slot.stepped = {};
-    started(slot).run(world_, run, [this, weak = slot.weak_from_this()](Report report) {
+    started(slot).run(world_, run, [this, weak = slot.weak_from_this()](CheckResult report) {
       if (const auto alive = weak.lock()) receive(*alive, std::move(report));
     });
   });
@@ -187,19 +187,19 @@ void Scheduler::expect_end(Slot& slot, Duration from) {
   });
 }
 
-void Scheduler::receive(Slot& slot, Report report) {
+void Scheduler::receive(Slot& slot, CheckResult report) {
   running_ += std::exchange(slot.stuck, false) ? 1 : 0;
   hooks_.now();  // This notices a stall, or a step of the clock, which the run knew nothing of.
   shift(report, slot.stepped);
   if (last_stall_ > slot.began && slot.settings.check->has_time_limit() && !all_ok(report) &&
       ++slot.excuses <= most_excuses) {
-    slot.gathered.memory = std::move(report.memory);
+    slot.gathered.checkpoint = std::move(report.checkpoint);
     return run_slice(slot);
   }
-  Report& gathered = slot.gathered;
+  CheckResult& gathered = slot.gathered;
   gathered.urgent |= report.urgent;
   std::ranges::move(report.observations, std::back_inserter(gathered.observations));
-  if (report.memory) gathered.memory = std::move(report.memory);
+  if (report.checkpoint) gathered.checkpoint = std::move(report.checkpoint);
   if (report.gap) gathered.gap = std::move(report.gap);
   gathered.blind = std::move(report.blind);
   gathered.more = report.more;
@@ -217,7 +217,7 @@ void Scheduler::receive(Slot& slot, Report report) {
   call_all(slot.on_this_run);
 }
 
-void Scheduler::submit(Slot& slot, Report report) {
+void Scheduler::submit(Slot& slot, CheckResult report) {
   const CheckSettings& settings = slot.settings;
   if (std::exchange(slot.blind, report.blind.has_value()) != slot.blind) {
     slot.blind ? spdlog::warn("check {} cannot see: {}", settings.name, *report.blind)
@@ -233,8 +233,8 @@ void Scheduler::submit(Slot& slot, Report report) {
       {std::move(report.observations), std::move(report.blind), !report.more, std::min(slot.began_at, now)},
       now);
   if (report.gap) core_.report_gap(settings.name, *report.gap, now);
-  if (report.memory)
-    core_.remember(memory_of(settings.name), std::move(*report.memory),
+  if (report.checkpoint)
+    core_.remember(memory_of(settings.name), std::move(*report.checkpoint),
                    report.urgent || settings.check->takes_pings());
   hooks_.changed();
 }

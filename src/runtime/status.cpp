@@ -32,7 +32,7 @@ Json status_json(const StatusRow& row) {
           {"severity", row.severity},    {"on", row.on}};
 }
 
-Json health_json(const std::string& channel, const Health& health, Time now) {
+Json health_json(const std::string& channel, const ChannelHealth& health, Time now) {
   const auto stamp = [](std::optional<Time> time) { return time ? Json(rfc3339(*time)) : Json(); };
   const auto until = std::max(health.halted_until, health.breaker.open_until);
   return {{"channel", channel},

@@ -18,7 +18,7 @@ bool is_one_delivery(const Batch& batch) {
   const auto& [alerts, forgotten_alerts, silences, forgotten_silences] = batch.alerts;
   const Outbox::Changes& outbox = batch.outbox;
   if (!alerts.empty() || !forgotten_alerts.empty() || !silences.empty() || !forgotten_silences.empty() ||
-      !batch.memories.empty() || !outbox.events.empty() || outbox.new_dead_letters ||
+      !batch.checkpoints.empty() || !outbox.events.empty() || outbox.new_dead_letters ||
       outbox.parcels.size() != 1) {
     return false;
   }

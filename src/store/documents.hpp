@@ -11,7 +11,8 @@ namespace barkonce {
 BARKONCE_STORED(Attempt, channel, at, result, status, error)
 BARKONCE_STORED(Audience, receipts, over)
 BARKONCE_STORED(Breaker, failures, open_until)
-BARKONCE_STORED(Health, breaker, halted_until, not_before, delivered_at, error, memory, settings, credential)
+BARKONCE_STORED(ChannelHealth, breaker, halted_until, not_before, delivered_at, error, checkpoint, settings,
+                credential)
 BARKONCE_STORED(Matcher, name, value, regex, equal)
 BARKONCE_STORED(Silence, id, glob, matchers, starts, ends, updated, who, comment, annotations)
 

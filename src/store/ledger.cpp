@@ -13,14 +13,14 @@ std::string breaker_key(const std::string& name, const std::string& value) { ret
 
 }  // namespace
 
-Json job_letter_json(const JobLetter& letter) {
+Json dead_letter_json(const JobDeadLetter& letter) {
   return {{"id", letter.id},          {"alert", letter.name},
           {"channel", nullptr},       {"type", "job"},
           {"at", rfc3339(letter.at)}, {"key", letter.key.empty() ? Json() : Json(letter.key)},
           {"reason", letter.remark},  {"attempts", attempts_json(letter.attempts)}};
 }
 
-std::optional<Ledger::Entry> Ledger::entry(const std::string& name, const std::string& key) {
+std::optional<JobLedger::Entry> JobLedger::entry(const std::string& name, const std::string& key) {
   Query query(database_, "SELECT phase, status, at FROM jobs WHERE name = ? AND key = ?");
   if (!query.with(name, key).next()) return std::nullopt;
   Entry entry;
@@ -28,11 +28,11 @@ std::optional<Ledger::Entry> Ledger::entry(const std::string& name, const std::s
   return entry;
 }
 
-void Ledger::record(const std::string& name, const std::string& key, const Entry& entry) {
+void JobLedger::record(const std::string& name, const std::string& key, const Entry& entry) {
   Query(database_, upsert("jobs", 5)).run(name, key, entry.phase, entry.status, entry.at);
 }
 
-Breaker Ledger::breaker(const std::string& name, const std::string& value) {
+Breaker JobLedger::breaker(const std::string& name, const std::string& value) {
   Query query(database_, "SELECT value FROM notes WHERE kind = 'job_breaker' AND key = ?");
   if (!query.with(breaker_key(name, value)).next()) return {};
   std::string text;
@@ -40,8 +40,8 @@ Breaker Ledger::breaker(const std::string& name, const std::string& value) {
   return from_document<Breaker>(database_, text);
 }
 
-void Ledger::update_breaker(const std::string& name, const std::string& value,
-                            const std::function<void(Breaker&)>& change) {
+void JobLedger::update_breaker(const std::string& name, const std::string& value,
+                               const std::function<void(Breaker&)>& change) {
   // Most calls change nothing, and those need no write lock.
   const Breaker before = breaker(name, value);
   Breaker changed = before;
@@ -56,7 +56,7 @@ void Ledger::update_breaker(const std::string& name, const std::string& value,
   transaction.commit();
 }
 
-void Ledger::bury(const JobLetter& letter, const std::optional<Entry>& entry) {
+void JobLedger::add_dead_letter(const JobDeadLetter& letter, const std::optional<Entry>& entry) {
   Transaction transaction(database_, Transaction::Kind::write);
   Query(database_, upsert("job_letters", 6)).run(letter_columns(letter));
   if (entry) record(letter.name, letter.key, *entry);
@@ -68,14 +68,14 @@ void Ledger::bury(const JobLetter& letter, const std::optional<Entry>& entry) {
   transaction.commit();
 }
 
-std::vector<JobLetter> Ledger::letters() {
-  std::vector<JobLetter> all;
+std::vector<JobDeadLetter> JobLedger::dead_letters() {
+  std::vector<JobDeadLetter> all;
   for (Query query(database_, "SELECT * FROM job_letters ORDER BY rowid"); query.next();)
     query.read(letter_columns(all.emplace_back()));
   return all;
 }
 
-void Ledger::remove(const JobLetter& letter, bool release_key) {
+void JobLedger::remove(const JobDeadLetter& letter, bool release_key) {
   Transaction transaction(database_, Transaction::Kind::write);
   Query(database_, "DELETE FROM job_letters WHERE id = ?").run(letter.id);
   if (release_key) {

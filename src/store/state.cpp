@@ -99,17 +99,17 @@ Alerts::Saved load_alerts(Database& database, const std::string& only_reported) 
   return read_alerts(database, reported.with(only_reported));
 }
 
-std::map<std::string, Health> load_health(Database& database) {
-  std::map<std::string, Health> health;
+std::map<std::string, ChannelHealth> load_health(Database& database) {
+  std::map<std::string, ChannelHealth> health;
   for (const auto& [name, text] : read_notes(database, "channel"))
-    health[name] = from_document<Health>(database, text);
+    health[name] = from_document<ChannelHealth>(database, text);
   return health;
 }
 
 State load_state(Database& database, const std::optional<ReportScope>& scope) {
   if (DeliveryLog(database).exists()) commit(database, {});
   const Transaction snapshot(database, Transaction::Kind::read);
-  State state{.outbox = {.health = load_health(database)}, .memories = read_notes(database, "memory")};
+  State state{.outbox = {.health = load_health(database)}, .checkpoints = read_notes(database, "memory")};
   const Visitor keep = [&](const Consignment& live) {
     state.outbox.consignments.emplace_back(live, "the outbox");
   };
@@ -141,7 +141,7 @@ void commit(Database& database, const Batch& batch) {
       deliveries.read(database, [&](const Outbox::Changes& delivered) { write(database, delivered); });
   write(database, batch.alerts);
   write(database, batch.outbox);
-  for (const auto& [owner, memory] : batch.memories) write_note(database, "memory", owner, memory);
+  for (const auto& [owner, checkpoint] : batch.checkpoints) write_note(database, "memory", owner, checkpoint);
   transaction.commit();
   if (entered) deliveries.remove();
 }

@@ -12,10 +12,10 @@
 #include <csignal>
 #include <cstring>
 
-#include "barkonce/config/file.hpp"
 #include "barkonce/model/digest.hpp"
 #include "barkonce/system/loop.hpp"
 #include "barkonce/system/processes.hpp"
+#include "barkonce/system/read_file.hpp"
 #include "barkonce/system/shortage.hpp"
 #include "barkonce/system/streams.hpp"
 
@@ -207,7 +207,7 @@ std::set<pid_t> Child::family(const std::set<pid_t>& known) const {
   std::set<pid_t> members;
   for (const auto& process : younger) {
     const auto marked = [&] {
-      const auto environment = config::read_file(fmt::format("/proc/{}/environ", process.pid));
+      const auto environment = read_file(fmt::format("/proc/{}/environ", process.pid));
       return environment && environment->find(mark_) != std::string::npos;
     };
     if (process.group == pid_ || known.contains(process.pid) || marked()) members.insert(process.pid);

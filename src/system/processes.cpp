@@ -1,5 +1,5 @@
 #include "barkonce/system/processes.hpp"
-#include "barkonce/config/file.hpp"
+#include "barkonce/system/read_file.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -12,7 +12,7 @@
 namespace barkonce {
 
 std::optional<Process> find_process(pid_t pid) {
-  const auto stat = config::read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  const auto stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
   // The name is in parentheses and may hold any character; proc(5) numbers the fields after it from 3.
   const auto open = stat.find('(');
   const auto close = stat.rfind(") ");

@@ -11,7 +11,7 @@
 namespace barkonce {
 
 // What one run of a check found.
-struct Report {
+struct CheckResult {
   // In time order. The time between two observations counts only if they agree, so a check that reads
   // the past reports both ends of each stretch. Each run ends with the present state of its subjects.
   // A subject that was open and is left out counts as ok, unless `blind` or `more` is set.
@@ -23,7 +23,7 @@ struct Report {
   std::optional<std::string> gap;
 
   // What to hand to `start` next time, if that changed. It is committed with what the observations cause.
-  std::optional<std::string> memory;
+  std::optional<std::string> checkpoint;
   bool urgent = false;  // That memory must go to the disk now, even if no alert has changed.
   bool more = false;    // A backlog remains: run again at once.
 };
@@ -44,7 +44,7 @@ struct Ping {
 };
 
 // Something that would leave a check blind, for `doctor`.
-struct Ailment {
+struct Problem {
   std::string problem;
   std::string fix;
 };
@@ -54,11 +54,11 @@ class Check : public std::enable_shared_from_this<Check> {
  public:
   struct Start {
     World& world;
-    std::string memory;  // Empty on first sight. It may come from other settings under the same name.
-    bool daemon;         // False for `once`, `doctor` and `report`.
-    Task wake;           // Asks for a run now, or right after the one that is going. Call it on the loop.
+    std::string checkpoint;  // Empty on first sight. It may come from other settings under the same name.
+    bool daemon;             // False for `once`, `doctor` and `report`.
+    Task wake;               // Asks for a run now, or right after the one that is going. Call it on the loop.
   };
-  using Done = std::function<void(Report)>;
+  using Done = std::function<void(CheckResult)>;
 
   virtual ~Check() = default;
 
@@ -85,11 +85,11 @@ class Check : public std::enable_shared_from_this<Check> {
   virtual bool forget(const std::string& /*instance*/) { return false; }
   // What to hand to `start` if the process ended now, where that is not what is `stored`. It is asked after
   // `forget` and `stop`, also while a run is going.
-  virtual std::optional<std::string> memory(const std::string& /*stored*/) { return std::nullopt; }
+  virtual std::optional<std::string> checkpoint(const std::string& /*stored*/) { return std::nullopt; }
 
   virtual void clock_stepped(Duration) {}  // The wall clock jumped by this much.
   // May block. `doctor` also runs the check, and reports a `blind` result by itself.
-  virtual std::vector<Ailment> diagnose() const { return {}; }
+  virtual std::vector<Problem> diagnose() const { return {}; }
 };
 
 // Reads `kind` and that kind's settings, and touches nothing else: every command loads every check.

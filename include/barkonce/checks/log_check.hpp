@@ -37,15 +37,15 @@ class LogCheck : public Check {
   void stop() override;
   void run(World& world, const Run& run, Done done) override;
   bool forget(const std::string& instance) override;
-  std::optional<std::string> memory(const std::string& stored) override;
+  std::optional<std::string> checkpoint(const std::string& stored) override;
   void clock_stepped(Duration step) override;
-  std::vector<Ailment> diagnose() const override;
+  std::vector<Problem> diagnose() const override;
 
  protected:
   const Causes& causes() const { return causes_; }
 
  private:
-  Report finish_read(Loop& loop);
+  CheckResult finish_read(Loop& loop);
   void listen(Loop& loop);
   void hear_news(Loop& loop);
 

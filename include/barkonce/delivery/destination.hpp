@@ -22,11 +22,11 @@ struct Destination {
   std::string name;
   std::shared_ptr<const Channel> channel;
   ChannelPolicy policy;
-  std::string settings;       // A hash of its settings,
-  std::string credential;     // and one of its credential.
-  bool has_secrets = true;    // Without them this process leaves the channel's events to another.
-  bool takes_orders = false;  // From buttons and chat commands.
-  bool disabled = false;      // Its settings are wrong. Its events go to its fallback, or wait for a fix.
+  std::string settings;         // A hash of its settings,
+  std::string credential;       // and one of its credential.
+  bool has_secrets = true;      // Without them this process leaves the channel's events to another.
+  bool takes_commands = false;  // From buttons and chat commands.
+  bool disabled = false;        // Its settings are wrong. Its events go to its fallback, or wait for a fix.
 
   void disable() {
     disabled = true;
@@ -35,13 +35,13 @@ struct Destination {
 };
 
 // What is known of a channel, across restarts.
-struct Health {
+struct ChannelHealth {
   Breaker breaker;
   std::optional<Time> halted_until;
   std::optional<Time> not_before;  // The service asked for a pause.
   std::optional<Time> delivered_at;
   std::string error;  // Of the latest attempt, if that failed.
-  std::string memory;
+  std::string checkpoint;
   std::string settings;  // The hashes that all this is about.
   std::string credential;
 

@@ -14,7 +14,7 @@ namespace barkonce {
 // One message on its way out. A channel has one at a time.
 struct Shipment {
   Destination to;
-  Notice notice;
+  Notification notification;
   std::vector<std::shared_ptr<const Event>> events;  // What the notice points at.
 };
 
@@ -27,14 +27,14 @@ class Outbox {
   struct Saved {
     std::vector<Packed<Consignment>> consignments;  // Those with a live parcel, oldest first.
     std::map<std::int64_t, Audience> audiences;
-    std::map<std::string, Health> health;
+    std::map<std::string, ChannelHealth> health;
     int new_dead_letters = 0;
   };
   struct Changes {
     std::vector<std::shared_ptr<const Event>> events;
     std::map<std::pair<std::int64_t, std::string>, Parcel> parcels;
     std::map<std::int64_t, std::optional<Audience>> audiences;
-    std::map<std::string, std::optional<Health>> health;
+    std::map<std::string, std::optional<ChannelHealth>> health;
     std::optional<int> new_dead_letters;
 
     bool empty() const;
@@ -71,22 +71,22 @@ class Outbox {
 
   void expect_more(bool more) { more_to_come_ = more; }  // Until then, even a hurried process folds.
   std::vector<Shipment> ship(const std::string& host, Time now);
-  void settle(const std::string& channel, const Answer& answer, Time now);
+  void settle(const std::string& channel, const SendResult& answer, Time now);
   std::optional<Time> next_shipment(Time now) const;  // Or the next time that something expires.
   bool busy(Time now) const;                          // Whether a hurried process should stay.
   bool in_flight() const;
 
   // `barkonce test` sent this by itself, with a credential that has this hash.
-  void tested(Event event, const std::string& channel, const std::string& credential, const Answer& answer,
-              Time now);
+  void tested(Event event, const std::string& channel, const std::string& credential,
+              const SendResult& answer, Time now);
   void retry(Consignment dead, Time now);  // Its dead parcels start afresh.
   void drop(const Consignment& dead, Time now);
   void shift(Duration step, Time now);  // The wall clock jumped.
 
   struct Port {
     Destination destination;
-    Traits traits;
-    Health health;
+    ChannelTraits traits;
+    ChannelHealth health;
     Counts counts;
   };
   std::vector<const Port*> ports() const;
@@ -136,7 +136,7 @@ class Outbox {
     bool over = false;
     int parcels = 0;
 
-    std::optional<std::string> receipt(std::string_view channel) const;  // Unset if it was not told.
+    std::optional<std::string> message_id(std::string_view channel) const;  // Unset if it was not told.
     void set_receipts(const Receipts& all);
   };
 
@@ -192,7 +192,7 @@ class Outbox {
   // answers.cpp
   void note_success(Dock& dock, Time now);
   void note_failure(Dock& dock, const Outcome& outcome, Time now);
-  void deliver(Item& item, Dock& dock, const std::string& receipt);
+  void deliver(Item& item, Dock& dock, const std::string& message_id);
   void fail(Item& item, const Dock& dock, const Outcome& outcome, Time now);
   void revive(const std::string& channel, bool by_a_person, Time now);
 

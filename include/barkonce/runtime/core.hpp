@@ -28,8 +28,8 @@ class Core {
   Alerts& alerts() { return alerts_; }
   Outbox& outbox() { return outbox_; }
 
-  std::string memory(const std::string& owner) const;
-  void remember(const std::string& owner, std::string memory, bool urgent);
+  std::string checkpoint(const std::string& owner) const;
+  void remember(const std::string& owner, std::string checkpoint, bool urgent);
   void forget_all_but(const std::set<std::string>& owners);
 
   // One of barkonce's alerts about itself; without a problem it is ok.

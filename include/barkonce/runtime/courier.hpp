@@ -6,6 +6,6 @@
 namespace barkonce {
 
 // One attempt at one message: renders it, sends it and reads the answer. `done` comes later, on the loop.
-void carry(World& world, Shipment shipment, std::function<void(Answer)> done);
+void carry(World& world, Shipment shipment, std::function<void(SendResult)> done);
 
 }  // namespace barkonce

@@ -25,6 +25,7 @@ void obey(Runtime& runtime, const nlohmann::ordered_json& order, const Replier& 
 
 Event test_event(const std::string& host, Time now);
 nlohmann::ordered_json report_order(const std::string& name, const Observation& observation);
-nlohmann::ordered_json tested_order(const Event& event, const Destination& destination, const Answer& answer);
+nlohmann::ordered_json tested_order(const Event& event, const Destination& destination,
+                                    const SendResult& answer);
 
 }  // namespace barkonce

@@ -50,7 +50,7 @@ class Scheduler {
     Duration began{};  // as is this.
     Time began_at;
     Duration stepped{};  // How far the wall clock has jumped during this slice.
-    Report gathered;
+    CheckResult gathered;
     std::vector<Task> on_this_run;
     std::vector<Task> on_next_run;
     Loop::Handle timer;
@@ -64,8 +64,8 @@ class Scheduler {
   void begin(Slot& slot);
   void run_slice(Slot& slot);
   void expect_end(Slot& slot, Duration from);
-  void receive(Slot& slot, Report report);
-  void submit(Slot& slot, Report report);
+  void receive(Slot& slot, CheckResult report);
+  void submit(Slot& slot, CheckResult report);
   void give_up_on(Slot& slot);
 
   World& world_;

@@ -22,6 +22,6 @@ struct StatusRow {
 std::vector<StatusRow> status_rows(const Alerts& alerts, Time now);  // By key.
 
 nlohmann::ordered_json status_json(const StatusRow& row);
-nlohmann::ordered_json health_json(const std::string& channel, const Health& health, Time now);
+nlohmann::ordered_json health_json(const std::string& channel, const ChannelHealth& health, Time now);
 
 }  // namespace barkonce

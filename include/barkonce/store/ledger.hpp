@@ -9,7 +9,7 @@
 namespace barkonce {
 
 // A run of `wrap` that finally failed, or was cut off.
-struct JobLetter {
+struct JobDeadLetter {
   std::string id;
   std::string name;
   std::string key;
@@ -18,10 +18,10 @@ struct JobLetter {
   std::string remark;
 };
 
-nlohmann::ordered_json job_letter_json(const JobLetter& letter);
+nlohmann::ordered_json dead_letter_json(const JobDeadLetter& letter);
 
 // What `wrap` shares between processes. Each call is a transaction of its own.
-class Ledger {
+class JobLedger {
  public:
   enum class Phase : std::uint8_t { running, succeeded, failed, cut_off };
   struct Entry {
@@ -30,7 +30,7 @@ class Ledger {
     Time at;
   };
 
-  explicit Ledger(Database& database) : database_(database) {}
+  explicit JobLedger(Database& database) : database_(database) {}
 
   std::optional<Entry> entry(const std::string& name, const std::string& key);
   void record(const std::string& name, const std::string& key, const Entry& entry);
@@ -39,15 +39,15 @@ class Ledger {
   void update_breaker(const std::string& name, const std::string& value,
                       const std::function<void(Breaker&)>& change);
 
-  void bury(const JobLetter& letter, const std::optional<Entry>& entry);
-  std::vector<JobLetter> letters();
-  void remove(const JobLetter& letter, bool release_key);
+  void add_dead_letter(const JobDeadLetter& letter, const std::optional<Entry>& entry);
+  std::vector<JobDeadLetter> dead_letters();
+  void remove(const JobDeadLetter& letter, bool release_key);
 
  private:
   Breaker breaker(const std::string& name, const std::string& value);
 
   Database& database_;
 };
-constexpr auto spellings(Ledger::Phase) { return std::array{"running", "succeeded", "failed", "cut_off"}; }
+constexpr auto spellings(JobLedger::Phase) { return std::array{"running", "succeeded", "failed", "cut_off"}; }
 
 }  // namespace barkonce

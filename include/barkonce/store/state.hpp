@@ -10,7 +10,7 @@ namespace barkonce {
 struct State {
   Alerts::Saved alerts;
   Outbox::Saved outbox;
-  std::map<std::string, std::string> memories;  // Of checks and chat pollers, by owner.
+  std::map<std::string, std::string> checkpoints;  // Of checks and chat pollers, by owner.
 };
 
 // All that one transaction holds. That a cursor, a stamp and an outbox row go together is what makes
@@ -18,7 +18,7 @@ struct State {
 struct Batch {
   Alerts::Changes alerts;
   Outbox::Changes outbox;
-  std::map<std::string, std::optional<std::string>> memories;
+  std::map<std::string, std::optional<std::string>> checkpoints;
   bool more_deliveries = false;  // A long queue is being sent, so another batch is sure to follow.
 };
 
@@ -31,7 +31,7 @@ struct ReportScope {
 // A scope counts only in a large database, where loading everything would make each report slow.
 State load_state(Database& database, const std::optional<ReportScope>& scope = std::nullopt);
 Alerts::Saved load_alerts(Database& database, const std::string& only_reported = "");  // All, or by its key.
-std::map<std::string, Health> load_health(Database& database);
+std::map<std::string, ChannelHealth> load_health(Database& database);
 std::map<std::string, std::string> load_memories(Database& database);
 
 void commit(Database& database, const Batch& batch);

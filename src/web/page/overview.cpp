@@ -21,7 +21,7 @@ struct Overview {
   std::size_t ok_count = 0;    // as is this.
   std::vector<Card> open;
   std::vector<Alert> ok;
-  std::vector<std::pair<std::string, Health>> channels;
+  std::vector<std::pair<std::string, ChannelHealth>> channels;
   std::vector<Silence> silences;
   std::size_t silence_count = 0;
 };
@@ -99,25 +99,25 @@ Html dead_letter(const Visit& visit, const std::string& id, const Html& what, Ti
 
 Html dead_letters(const Visit& visit, Database& database, std::size_t count) {
   constexpr std::size_t newest = 10;
-  std::vector<Html> letters;
+  std::vector<Html> dead_letters;
   const auto add = [&](const Consignment& dead) {
     for (const Parcel& parcel : dead.parcels) {
       if (parcel.fate != Fate::dead) continue;
       const Html what = html("{} to {}", alert_link(dead.event.alert, dead.event.alert), parcel.channel());
-      letters.push_back(
+      dead_letters.push_back(
           dead_letter(visit, dead.event.id, what, dead.event.at, parcel.attempts, parcel.remark));
     }
   };
   read_dead(database, add, newest);
-  const auto jobs = Ledger(database).letters();
+  const auto jobs = JobLedger(database).dead_letters();
   for (std::size_t i = jobs.size() - std::min(jobs.size(), newest); i < jobs.size(); ++i) {
-    const JobLetter& job = jobs[i];
-    letters.push_back(dead_letter(visit, job.id, html("The job {} {}", job.name, job.key), job.at,
-                                  job.attempts, job.remark));
+    const JobDeadLetter& job = jobs[i];
+    dead_letters.push_back(dead_letter(visit, job.id, html("The job {} {}", job.name, job.key), job.at,
+                                       job.attempts, job.remark));
   }
   Html rows;
-  for (auto letter = letters.rbegin(); letter != letters.rend(); ++letter) rows += *letter;
-  return section("Dead letters", panel(rows), some_of(letters.size(), count + jobs.size()));
+  for (auto letter = dead_letters.rbegin(); letter != dead_letters.rend(); ++letter) rows += *letter;
+  return section("Dead letters", panel(rows), some_of(dead_letters.size(), count + jobs.size()));
 }
 
 Html silences(const Visit& visit, const Overview& seen) {

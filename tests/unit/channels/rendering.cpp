@@ -35,10 +35,10 @@ Event failure(const std::string& check, const std::string& instance = "", std::s
           .at = now};
 }
 
-Transmission render(const Channel& channel, const std::deque<Event>& events, int dead_letters = 0) {
-  Notice notice{.now = now, .host = "vps-1", .new_dead_letters = dead_letters};
-  for (const Event& event : events) notice.events.push_back(&event);
-  return channel.render(notice).at(0);
+Payload render(const Channel& channel, const std::deque<Event>& events, int dead_letters = 0) {
+  Notification notification{.now = now, .host = "vps-1", .new_dead_letters = dead_letters};
+  for (const Event& event : events) notification.events.push_back(&event);
+  return channel.render(notification).at(0);
 }
 
 std::string said(const std::deque<Event>& events, int dead_letters = 0) {
@@ -139,15 +139,15 @@ TEST_CASE("signatures agree with vectors made by another implementation") {
 TEST_CASE("alerts that are too many for one refresh take turns") {
   const auto channel = channel_of("kind = 'alertmanager'\nurl = 'http://centre.example'");
   std::deque<Event> events;
-  Notice notice{.now = now, .refresh = true};
+  Notification notification{.now = now, .refresh = true};
   for (int i = 0; i < 9; ++i) {
     Event& event = events.emplace_back(failure("big", std::to_string(i)));
     event.finding.summary = std::string(1 << 20, 'x');
-    notice.events.push_back(&event);
+    notification.events.push_back(&event);
   }
   std::set<std::string> posted;
-  for (int turn = 0; turn < 2; ++turn, notice.now += 1min) {
-    const std::string body = std::get<Request>(channel->render(notice).at(0)).body;
+  for (int turn = 0; turn < 2; ++turn, notification.now += 1min) {
+    const std::string body = std::get<Request>(channel->render(notification).at(0)).body;
     CHECK(body.size() < 8 << 20);
     for (const Json& alert : parse_json(body)) posted.insert(text_of(alert["labels"]["instance"]));
   }

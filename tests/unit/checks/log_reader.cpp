@@ -53,7 +53,7 @@ std::string memory_of_a_loop(const LoopCheck& check) {
   LoopCheck::crash("bot");
   REQUIRE(failing_in(reader, check) == std::set<std::string>{"bot.service"});
   REQUIRE(reader.report.urgent);
-  return reader.report.memory.value();
+  return reader.report.checkpoint.value();
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ TEST_CASE("a read that throws is blind, pauses for longer each time, and loses n
   for (const Duration pause : {1s, 2s, 4s, 8s, 16s, 30s, 30s}) {
     CHECK(failing_in(reader, check).empty());
     CHECK(reader.report.blind == std::bad_alloc().what());
-    CHECK(!reader.report.memory);
+    CHECK(!reader.report.checkpoint);
     CHECK(reader.again == pause);
   }
   check.out_of_memory = false;

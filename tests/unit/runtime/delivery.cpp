@@ -31,8 +31,8 @@ struct Post {
         for (const auto& event : shipment.events)
           line += " " + std::string(name_of(event->type)) + " " + event->alert +
                   (event->ended && event->type == EventType::firing ? " over" : "");
-        if (shipment.notice.new_dead_letters > 0)
-          line += " dead:" + std::to_string(shipment.notice.new_dead_letters);
+        if (shipment.notification.new_dead_letters > 0)
+          line += " dead:" + std::to_string(shipment.notification.new_dead_letters);
         if (own_too || line.find("barkonce/") == std::string::npos) requests.push_back(line);
         const int code = status.try_emplace(shipment.to.name, 200).first->second;
         core.outbox().settle(

@@ -31,7 +31,7 @@ struct Forwarder {
 TEST_CASE("a refresh that takes longer than its period does not starve news") {
   Forwarder forwarder;
   forwarder.fail("x");
-  CHECK(forwarder.ship(61s).notice.refresh);
+  CHECK(forwarder.ship(61s).notification.refresh);
   CHECK(forwarder.ship().events.size() == 1);
 }
 

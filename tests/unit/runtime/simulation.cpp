@@ -240,7 +240,7 @@ class Simulation {
       const Reply reply{.status = reply_lost ? 0 : status,
                         .maybe_sent = true,
                         .retry_after = up_to(status == 429 ? 20s : 0s)};
-      core_->outbox().settle(channel, {.outcome = classify_reply(reply), .receipt = "7"}, now());
+      core_->outbox().settle(channel, {.outcome = classify_reply(reply), .message_id = "7"}, now());
     }
   }
 

@@ -7,17 +7,19 @@ namespace barkonce {
 // A channel of which only the traits matter: the test answers its shipments by hand.
 class StandIn final : public Channel {
  public:
-  explicit StandIn(Traits traits) : traits_(traits) {}
-  Traits traits() const override { return traits_; }
+  explicit StandIn(ChannelTraits traits) : traits_(traits) {}
+  ChannelTraits traits() const override { return traits_; }
   std::string credential() const override { return {}; }
-  std::vector<Transmission> render(const Notice& /*notice*/) const override { return {}; }
-  Answer classify(const Notice& /*notice*/, const Response& /*response*/) const override { return {}; }
+  std::vector<Payload> render(const Notification& /*notification*/) const override { return {}; }
+  SendResult classify(const Notification& /*notification*/, const Response& /*response*/) const override {
+    return {};
+  }
 
  private:
-  Traits traits_;
+  ChannelTraits traits_;
 };
 
-inline Destination stand_in(const std::string& name, ChannelPolicy policy = {}, Traits traits = {},
+inline Destination stand_in(const std::string& name, ChannelPolicy policy = {}, ChannelTraits traits = {},
                             const std::string& credential = "") {
   return {name, std::make_shared<StandIn>(traits), std::move(policy), name + credential,
           credential.empty() ? name : credential};
