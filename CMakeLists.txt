@@ -18,7 +18,7 @@ function(barkonce_part name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-barkonce_part(model Boost::headers PkgConfig::lz4 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::re2 OpenSSL::Crypto date::date-tz)
+barkonce_part(model Boost::headers fmt::fmt nlohmann_json::nlohmann_json PkgConfig::re2 OpenSSL::Crypto date::date-tz)
 barkonce_part(config system tomlplusplus::tomlplusplus)
 barkonce_part(retry model)
 barkonce_part(engine retry)

@@ -15,7 +15,6 @@ find_package(utf8cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(systemd REQUIRED libsystemd)
 pkg_check_modules(vectorscan REQUIRED IMPORTED_TARGET libhs)

@@ -9,8 +9,6 @@
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/errand.hpp"
-#include "barkonce/runtime/local_users.hpp"
 
 namespace barkonce::cli {
 namespace {
@@ -115,16 +113,15 @@ Settings settings_to_report(const Call& call) {
   return settings;
 }
 
-Json order(const Settings& settings, const Json& what, Runtime::Mode mode) {
-  Json reply = give_order(settings, what, mode);
-  if (reply.contains("error")) throw std::runtime_error(text_of(reply["error"]));
-  if (reply.contains("warning"))
-    std::fputs(fmt::format("barkonce: {}\n", text_of(reply["warning"])).c_str(), stderr);
-  return reply;
+control::Response execute(const Settings& settings, const control::Remote& command) {
+  control::Response response = submit(settings, command);
+  if (!response.error.empty()) throw std::runtime_error(response.error);
+  if (!response.warning.empty()) std::fputs(fmt::format("barkonce: {}\n", response.warning).c_str(), stderr);
+  return response;
 }
 
 Database open_current(const Settings& settings) {
-  ask_owner(settings.database, {{"order", "flush"}}, 1s);
+  ask_owner(settings.database, control::Flush{}, 1s);
   return {settings.database, Database::Access::read};
 }
 

@@ -3,7 +3,9 @@
 #include <map>
 #include <nlohmann/json_fwd.hpp>
 
-#include "barkonce/runtime/runtime.hpp"
+#include "barkonce/runtime/client.hpp"
+#include "barkonce/store/lock.hpp"
+#include "barkonce/store/state.hpp"
 
 namespace barkonce::cli {
 
@@ -81,9 +83,8 @@ Verb wrap_verb();
 // For `report` and `wrap`, which go on whatever errors the file has.
 Settings settings_to_report(const Call& call);
 
-// Has the database's owner carry out an order, and throws if it failed.
-nlohmann::ordered_json order(const Settings& settings, const nlohmann::ordered_json& what,
-                             Runtime::Mode mode);
+// Has the database's owner execute a command. Prints its warning, and throws if it was refused.
+control::Response execute(const Settings& settings, const control::Remote& command);
 
 // The database for reading, once a running daemon has stored all that it knows.
 Database open_current(const Settings& settings);

@@ -15,7 +15,6 @@
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/control.hpp"
 #include "barkonce/runtime/places.hpp"
 #include "barkonce/store/history.hpp"
 #include "barkonce/store/state.hpp"
@@ -87,12 +86,12 @@ Remarks examine_daemon(const Settings& settings) {
   const std::string start = as_user                    ? "systemctl --user enable --now barkonce"
                             : is_system_wide(settings) ? "sudo systemctl enable --now barkonce"
                                                        : "barkonce run -c " + shell_word(settings.file);
-  const Json reply = ask_owner(settings.database, {{"order", "flush"}}, 10s);
+  const auto response = ask_owner(settings.database, control::Flush{}, 10s);
   Remarks remarks{{Remark::ok, "running"}};
-  if (reply.is_null())
+  if (!response)
     remarks = {{Remark::note, "not running, which is right only if cron or a timer runs `once`", start}};
-  if (reply.contains("error"))
-    remarks = {{Remark::problem, text_of(reply["error"]), "see its log, and restart it"}};
+  if (response && !response->error.empty())
+    remarks = {{Remark::problem, response->error, "see its log, and restart it"}};
   if (as_user && access("/run/systemd/system", F_OK) == 0 &&
       access(("/var/lib/systemd/linger/" + user_name()).c_str(), F_OK) != 0) {
     remarks.push_back(

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/orders.hpp"
 #include "barkonce/runtime/places.hpp"
 #include "doctor.hpp"
 
@@ -72,7 +71,7 @@ void try_channel(World& world, const Destination& to, const Examination::Done& d
   if (auto dry_run = to.channel->dry_run())
     return run_trial(world, std::move(*dry_run),
                      [&to, done](const Outcome& outcome) { done({judge(outcome, to.name)}); });
-  const Event event = test_event("", wall_time());
+  const Event event = control::test_event("", wall_time());
   const auto payloads = to.channel->render({.events = {&event}, .now = event.at});
   if (payloads.empty()) return done({});
   if (const auto* request = std::get_if<Request>(&payloads.front())) return connect(world, *request, done);

@@ -28,30 +28,31 @@ HistoryFilter filter_of(const Call& call) {
   return filter;
 }
 
-std::string fates(const Consignment& entry) {
+std::string outcomes(const EventWithDeliveries& entry) {
   std::vector<std::string> words;
-  for (const Delivery& delivery : deliveries_of(entry))
-    words.push_back(delivery.channel + ": " + delivery.state);
+  for (const ChannelOutcome& outcome : outcomes_of(entry))
+    words.push_back(outcome.channel + ": " + outcome.state);
   return fmt::to_string(fmt::join(words, ", "));
 }
 
-void print_as_csv(const Consignment& entry) {
+void print_as_csv(const EventWithDeliveries& entry) {
   const Event& event = entry.event;
-  const auto& cause = event.finding.cause;
+  const auto& cause = event.finding->cause;
   print_csv({rfc3339(event.at), event.id, std::string(name_of(event.type)), event.alert,
              std::string(event.check()), std::string(event.instance()), event.host,
              std::string(name_of(event.severity)), event.flapping ? "true" : "false", rfc3339(event.since),
-             event.finding.summary, std::string(cause ? name_of(cause->kind) : ""), cause ? cause->line : "",
-             event.note, std::string(event.held ? name_of(*event.held) : ""), fates(entry)});
+             event.finding->summary, std::string(cause ? name_of(cause->kind) : ""), cause ? cause->line : "",
+             event.note, std::string(event.suppressed_by ? name_of(*event.suppressed_by) : ""),
+             outcomes(entry)});
 }
 
-std::vector<Table::Cell> cells_of(const Consignment& entry) {
+std::vector<Table::Cell> cells_of(const EventWithDeliveries& entry) {
   const Event& event = entry.event;
   const bool deed = event.type == EventType::acked || event.type == EventType::action;
-  std::string words = deed ? event.note : event.finding.summary;
+  std::string words = deed ? event.note : event.finding->summary;
   if (event.type == EventType::recovered) {
     words = fmt::format("after {}", spoken(*event.ended - event.since));
-  } else if (const auto& cause = event.finding.cause;
+  } else if (const auto& cause = event.finding->cause;
              !deed && cause && words.find(cause->line) == std::string::npos) {
     words += ": " + cause->line;
   }
@@ -59,7 +60,7 @@ std::vector<Table::Cell> cells_of(const Consignment& entry) {
   return {local_time(event.at),
           {name_of(event.type), colour_of(name_of(event.type))},
           event.alert,
-          event.held ? fmt::format("held: {}", name_of(*event.held)) : fates(entry),
+          event.suppressed_by ? fmt::format("held: {}", name_of(*event.suppressed_by)) : outcomes(entry),
           words};
 }
 
@@ -71,7 +72,7 @@ int history(const Call& call) {
   if (database.path() != path)
     fmt::print(stderr, "barkonce: {} cannot be written, so only the latest events are shown\n", path);
   if (call.has("--json")) {
-    read_history(database, filter, [](const Consignment& entry) { print_json(history_json(entry)); });
+    read_history(database, filter, [](const EventWithDeliveries& entry) { print_json(history_json(entry)); });
   } else if (call.has("--csv")) {
     print_line(
         "at,id,type,alert,check,instance,host,severity,flapping,since,summary,cause_class,cause_line,note,"
@@ -79,7 +80,7 @@ int history(const Call& call) {
     read_history(database, filter, print_as_csv);
   } else {
     Table table({"TIME", "EVENT", "ALERT", "SENT", "SUMMARY"});
-    read_history(database, filter, [&](const Consignment& entry) { table.add(cells_of(entry)); });
+    read_history(database, filter, [&](const EventWithDeliveries& entry) { table.add(cells_of(entry)); });
     table.finish("No events.");
   }
   return 0;

@@ -13,20 +13,22 @@ namespace {
 
 using Rows = std::function<void(const Json&)>;
 
-Visitor parcels_where(bool (*wanted)(const Parcel&), const Rows& row) {
-  return [=](const Consignment& entry) {
-    for (const Parcel& parcel : entry.parcels) {
-      if (wanted(parcel)) row(parcel_json(entry.event, parcel));
+Visitor deliveries_where(bool (*wanted)(const Delivery&), const Rows& row) {
+  return [=](const EventWithDeliveries& entry) {
+    for (const Delivery& delivery : entry.deliveries) {
+      if (wanted(delivery)) row(delivery_json(entry.event, delivery));
     }
   };
 }
 
 void each_waiting(Database& database, const Rows& row) {
-  read_live(database, parcels_where([](const Parcel& parcel) { return parcel.fate <= Fate::sending; }, row));
+  read_live(database, deliveries_where([](const Delivery& delivery) { return delivery.pending(); }, row));
 }
 
 void each_dead(Database& database, const Rows& row) {
-  read_dead(database, parcels_where([](const Parcel& parcel) { return parcel.fate == Fate::dead; }, row));
+  read_dead(
+      database,
+      deliveries_where([](const Delivery& delivery) { return delivery.state == DeliveryState::dead; }, row));
   for (const JobDeadLetter& letter : JobLedger(database).dead_letters()) row(dead_letter_json(letter));
 }
 
@@ -90,11 +92,13 @@ int dead(const Call& call) {
     std::ranges::for_each(dead_letters, call.has("--json") ? print_json : print_letter);
     return 0;
   }
-  const Json reply = order(settings, {{"order", action}, {"id", all ? Json() : dead_letters.front()["id"]}},
-                           action == "retry" ? Runtime::Mode::errand : Runtime::Mode::clerk);
-  call.has("--json") ? print_json(reply)
-                     : print_line(fmt::format("{} {}.", action == "retry" ? "Released" : "Dropped",
-                                              counted(reply["count"], "dead letter")));
+  const std::string id = all ? "" : text_of(dead_letters.front()["id"]);
+  const bool retry = action == "retry";
+  const auto count =
+      (retry ? execute(settings, control::RetryDead{id}) : execute(settings, control::DropDead{id})).count;
+  call.has("--json")
+      ? print_json({{"count", count}})
+      : print_line(fmt::format("{} {}.", retry ? "Released" : "Dropped", counted(count, "dead letter")));
   return 0;
 }
 

@@ -12,7 +12,7 @@ constexpr std::size_t most_moments = 12;
 constexpr std::size_t most_stretches = 256;
 
 // An alert is heard of only when a line changes it, so no other can wait for it.
-Rulebook without_dependencies(Rulebook rules) {
+RuleSet without_dependencies(RuleSet rules) {
   for (auto& [name, policy] : rules.checks) policy.depends_on.clear();
   return rules;
 }
@@ -20,7 +20,7 @@ Rulebook without_dependencies(Rulebook rules) {
 // Takes the daemon's place between the detectors and the engine, with the log's time for a clock.
 class Rehearsal {
  public:
-  explicit Rehearsal(const Rulebook& rules) : alerts_(without_dependencies(rules), {}, Time{}, false) {}
+  explicit Rehearsal(const RuleSet& rules) : alerts_(without_dependencies(rules), {}, Time{}, false) {}
 
   void observe(const std::string& check, const Observation& observation) {
     const auto key = alert_key(check, observation.instance);
@@ -40,10 +40,11 @@ class Rehearsal {
     if (alert == nullptr) return std::nullopt;
     const AlertState& state = alert->state;
     const Policy& policy = alerts_.rules().policy(key);
-    const auto held = alerts_.holding(*alert, after);
+    const auto suppressed_by = alerts_.suppression(*alert, after);
     std::optional<Time> soonest;
-    for (const auto& due : {fires_at(state, policy), recovers_at(state, policy), reminds_at(state, policy),
-                            escalates_at(state, policy), held && state.on ? held->until : std::nullopt}) {
+    for (const auto& due :
+         {fires_at(state, policy), recovers_at(state, policy), reminds_at(state, policy),
+          escalates_at(state, policy), suppressed_by && state.on ? suppressed_by->until : std::nullopt}) {
       if (due > after) soonest = std::min(soonest.value_or(*due), *due);
     }
     return soonest;
@@ -60,11 +61,12 @@ class Rehearsal {
 
   static void note(ReplayedAlert& alert, const Announcement& announcement) {
     const Event& event = announcement.event;
-    const bool sent = !event.held && (event.type != EventType::recovered || announcement.notify_recovery);
+    const bool sent =
+        !event.suppressed_by && (event.type != EventType::recovered || announcement.notify_recovery);
     alert.messages += sent ? 1 : 0;
     ++alert.events;
     if (alert.moments.size() == most_moments) alert.moments.pop_back();
-    alert.moments.push_back({event.at, event.type, event.flapping, sent, event.held});
+    alert.moments.push_back({event.at, event.type, event.flapping, sent, event.suppressed_by});
   }
 
   static void mark(ReplayedAlert& alert, const Observation& observation) {
@@ -83,7 +85,7 @@ class Rehearsal {
     }
   }
 
-  Alerts alerts_;
+  Engine alerts_;
   std::map<std::string, Observation> last_;
   std::map<std::string, ReplayedAlert> results_;
 };

@@ -15,7 +15,7 @@ struct ReplayedAlert {
     EventType type;
     bool flapping;
     bool sent;
-    std::optional<Hold> held;
+    std::optional<SuppressionKind> suppressed_by;
   };
 
   bool loop = false;  // Of a `crashloop` check.

@@ -63,11 +63,11 @@ void print_replayed_alert(const logs::RecordingSummary& recording, const std::st
   for (const auto& moment : alert.moments) {
     if (unlisted > 0 && &moment == &alert.moments.back())
       print_line(coloured(fmt::format("  … {} more", unlisted), Colour::dim));
-    const auto fate = moment.held   ? fmt::format(" (held: {})", name_of(*moment.held))
-                      : moment.sent ? ""
-                                    : " (no message)";
+    const auto state = moment.suppressed_by ? fmt::format(" (held: {})", name_of(*moment.suppressed_by))
+                       : moment.sent        ? ""
+                                            : " (no message)";
     const auto line = fmt::format("{}  {}{}{}", log_time(recording, moment.at), name_of(moment.type),
-                                  moment.flapping ? ", flapping" : "", fate);
+                                  moment.flapping ? ", flapping" : "", state);
     print_line("  " + coloured(recording.first ? line : trim(line), Colour::dim));
   }
 }

@@ -1,7 +1,5 @@
-#include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/orders.hpp"
 #include "commands.hpp"
 
 namespace barkonce::cli {
@@ -13,16 +11,14 @@ int report(const Call& call) {
   if (call.has("--fail") == call.has("--ok")) throw Misuse("report takes one of --fail and --ok");
   const std::string name = call.alert_name();
   const std::string message(trim(call.value("--message")));
-  Observation observation{.verdict = call.has("--ok") ? Verdict::ok : Verdict::failing};
+  control::Report command{
+      .name = name, .ok = call.has("--ok"), .message = masked_tail(message, longest_message)};
   if (call.has("--severity")) {
-    observation.severity = named<Severity>(lower(call.value("--severity")));
-    if (!observation.severity) throw Misuse("--severity is info, warning or critical");
+    command.severity = named<Severity>(lower(call.value("--severity")));
+    if (!command.severity) throw Misuse("--severity is info, warning or critical");
   }
-  Json what = report_order(name, observation);
-  what["message"] = masked_tail(message, longest_message);
   const Settings settings = settings_to_report(call);
-  const Json reply = order(settings, what, Runtime::Mode::errand);
-  return settings.can_send() || !reply.contains("warning") ? 0 : exit_configuration;
+  return execute(settings, command).warning.empty() || settings.can_send() ? 0 : exit_configuration;
 }
 
 }  // namespace

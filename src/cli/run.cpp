@@ -3,12 +3,11 @@
 
 #include <csignal>
 
-#include "barkonce/model/json.hpp"
 #include "barkonce/model/text.hpp"
 #include "commands.hpp"
-#include "daemon.hpp"
 #include "logging.hpp"
 #include "output.hpp"
+#include "service.hpp"
 
 namespace barkonce::cli {
 namespace {
@@ -41,21 +40,21 @@ int run(const Call& call) {
 
   World world;
   world.start_http();  // Now, and not in a year, when a page is due and an upgrade has replaced the library.
-  std::optional<Daemon> daemon;
+  std::optional<Service> service;
   Loop& loop = world.loop();
-  const std::array signals{loop.on_signal(SIGHUP, [&] { daemon->reload(); }),
-                           loop.on_signal(SIGTERM, [&] { daemon->stop(); }),
-                           loop.on_signal(SIGINT, [&] { daemon->stop(); })};
-  daemon.emplace(world, std::move(settings), locks,
-                 [&](const Settings& applied) { start_logging_for(call, applied); });
+  const std::array signals{loop.on_signal(SIGHUP, [&] { service->reload(); }),
+                           loop.on_signal(SIGTERM, [&] { service->stop(); }),
+                           loop.on_signal(SIGINT, [&] { service->stop(); })};
+  service.emplace(world, std::move(settings), locks,
+                  [&](const Settings& applied) { start_logging_for(call, applied); });
   loop.run();
-  return daemon->status();
+  return service->status();
 }
 
 int once(const Call& call) {
   // Cron mails whatever a job prints, which would be the storm all over again.
   const Settings settings = prepare(call, "warning");
-  order(settings, {{"order", "once"}}, Runtime::Mode::once);
+  execute(settings, control::RunChecks{});
   if (!settings.problems.empty()) throw config::Invalid(settings.problems);
   return 0;
 }

@@ -13,18 +13,18 @@ namespace {
 
 void print_alerts(const Call& call, const Settings& settings, Database& database) {
   const Time now = wall_time();
-  const Alerts alerts(settings.rules, load_alerts(database), now, false);
+  const Engine engine(settings.rules, load_engine(database), now, false);
   Table table({"ALERT", "STATE", "SINCE", "SUMMARY"});
-  for (const StatusRow& row : status_rows(alerts, now)) {
+  for (const StatusRow& row : status_rows(engine, now)) {
     if (call.has("GLOB") && !glob_match(call.value("GLOB"), row.alert)) continue;
     if (call.has("--json")) {
       print_json(status_json(row));
       continue;
     }
     std::string state = row.state + (row.flapping ? ", flapping" : "");
-    if (row.held) state += fmt::format(", held: {}", name_of(*row.held));
+    if (row.suppressed_by) state += fmt::format(", held: {}", name_of(*row.suppressed_by));
     table.add({row.alert,
-               {state, row.held ? Colour::dim : colour_of(row.state)},
+               {state, row.suppressed_by ? Colour::dim : colour_of(row.state)},
                local_time(row.since),
                row.summary});
   }

@@ -3,8 +3,7 @@
 #include "barkonce/model/digest.hpp"
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/courier.hpp"
-#include "barkonce/runtime/orders.hpp"
+#include "barkonce/runtime/sender.hpp"
 #include "commands.hpp"
 #include "output.hpp"
 
@@ -45,26 +44,28 @@ int test(const Call& call) {
   auto health = load_health(database);
 
   World world;
-  std::vector<Json> results;
+  std::vector<control::RecordTest> results;
   int status = 0;
   for (const Destination& destination : destinations) {
-    const auto event = std::make_shared<Event>(test_event(settings.rules.host, wall_time()));
+    const auto event = std::make_shared<Event>(control::test_event(settings.rules.host, wall_time()));
     event->id = "evt_" + random_hex(16);
     const Notification notification{.events = {event.get()},
                                     .now = event->at,
                                     .host = event->host,
                                     .checkpoint = health[destination.name].checkpoint};
-    carry(world, {destination, notification, {event}}, [&, event](const SendResult& answer) {
-      print_result(call, destination.name, answer.outcome);
-      if (answer.outcome.result != Result::delivered) status = exit_failed;
-      results.push_back(tested_order(*event, destination, answer));
+    send_message(world, {destination, notification, {event}}, [&, event](const SendResult& result) {
+      print_result(call, destination.name, result.outcome);
+      if (result.outcome.result != Result::delivered) status = exit_failed;
+      results.push_back({event->id, destination.name, destination.credential, result});
       if (results.size() == destinations.size()) world.loop().stop();
     });
   }
   world.loop().run();
   std::fflush(stdout);
-  for (const Json& result : results)
-    order(settings, result, status == 0 ? Runtime::Mode::errand : Runtime::Mode::clerk);
+  for (control::RecordTest& result : results) {
+    result.all_passed = status == 0;
+    execute(settings, result);
+  }
   return status;
 }
 

@@ -10,25 +10,25 @@
 namespace barkonce::cli {
 namespace {
 
-constexpr int events_told = 3;
+constexpr int events_shown = 3;
 
 // The alert of that key, or the only one of that check.
-const Alert* find_alert(const Alerts& alerts, const std::string& name) {
-  if (const Alert* alert = alerts.find(name)) return alert;
+const Alert* find_alert(const Engine& engine, const std::string& name) {
+  if (const Alert* alert = engine.alerts().find(name)) return alert;
   std::vector<std::string> known;
   std::vector<std::string> instances;
-  for (const Alert* alert : alerts.all()) {
+  for (const Alert* alert : engine.alerts().all()) {
     known.push_back(alert->key);
     if (alert->check() == name) instances.push_back(alert->key);
   }
-  if (instances.size() == 1) return alerts.find(instances.front());
+  if (instances.size() == 1) return engine.alerts().find(instances.front());
   if (!instances.empty()) {
     instances.resize(std::min<std::size_t>(instances.size(), 10));
     throw std::runtime_error(
         fmt::format("{} has several alerts; name one, such as {}", name, fmt::join(instances, ", ")));
   }
-  if (alerts.rules().checks.contains(name)) return nullptr;
-  for (const auto& [check, policy] : alerts.rules().checks) {
+  if (engine.rules().checks.contains(name)) return nullptr;
+  for (const auto& [check, policy] : engine.rules().checks) {
     if (check_of(check) != own::check) known.push_back(check);
   }
   const auto guess = nearest(name, known);
@@ -36,59 +36,59 @@ const Alert* find_alert(const Alerts& alerts, const std::string& name) {
                                        guess ? fmt::format("; did you mean \"{}\"?", *guess) : ""));
 }
 
-std::string fate_in_words(const Delivery& delivery) {
-  const std::string why = delivery.why.empty() ? "" : " (" + delivery.why + ")";
-  if (delivery.state == "delivered") return "was sent to " + delivery.channel;
-  if (delivery.state == "waiting") return "is waiting for " + delivery.channel + why;
-  if (delivery.state == "failed") return "failed on " + delivery.channel + why;
-  if (delivery.state == "superseded") return "was not needed on " + delivery.channel + why;
-  return "became a dead letter on " + delivery.channel + why;
+std::string outcome_in_words(const ChannelOutcome& outcome) {
+  const std::string why = outcome.why.empty() ? "" : " (" + outcome.why + ")";
+  if (outcome.state == "delivered") return "was sent to " + outcome.channel;
+  if (outcome.state == "waiting") return "is waiting for " + outcome.channel + why;
+  if (outcome.state == "failed") return "failed on " + outcome.channel + why;
+  if (outcome.state == "superseded") return "was not needed on " + outcome.channel + why;
+  return "became a dead letter on " + outcome.channel + why;
 }
 
-std::string in_words(const Consignment& entry) {
+std::string in_words(const EventWithDeliveries& entry) {
   const Event& event = entry.event;
   if (event.type == EventType::acked || event.type == EventType::action)
     return fmt::format("At {}: {}", local_time(event.at), event.note);
-  std::vector<std::string> fates;
-  std::ranges::transform(deliveries_of(entry), std::back_inserter(fates), fate_in_words);
-  if (event.held) fates.push_back(fmt::format("was held by {}", name_of(*event.held)));
-  if (fates.empty()) {
-    fates.emplace_back(event.type == EventType::recovered
-                           ? "went to nobody: notify_recovery is off, or nobody was told of the firing"
-                           : "went to nobody: no channel in `notify` takes its severity");
+  std::vector<std::string> outcomes;
+  std::ranges::transform(outcomes_of(entry), std::back_inserter(outcomes), outcome_in_words);
+  if (event.suppressed_by) outcomes.push_back(fmt::format("was held by {}", name_of(*event.suppressed_by)));
+  if (outcomes.empty()) {
+    outcomes.emplace_back(event.type == EventType::recovered
+                              ? "went to nobody: notify_recovery is off, or nobody was told of the firing"
+                              : "went to nobody: no channel in `notify` takes its severity");
   }
   return fmt::format("The {} event of {} {}.", name_of(event.type), local_time(event.at),
-                     fmt::join(fates, ", and "));
+                     fmt::join(outcomes, ", and "));
 }
 
 int why(const Call& call) {
   const Settings settings = call.settings();
   Database database = open_current(settings);
   const Time now = wall_time();
-  const Alerts alerts(settings.rules, load_alerts(database), now, false);
-  const Alert* alert = find_alert(alerts, call.value("ALERT"));
+  const Engine engine(settings.rules, load_engine(database), now, false);
+  const Alert* alert = find_alert(engine, call.value("ALERT"));
   const std::string key = alert != nullptr ? alert->key : call.value("ALERT");
-  const Alert* blindness = alerts.find(std::string(own::blind_check) + key);
-  const bool blind = blindness != nullptr && blindness->state.seen == Verdict::failing;
+  const Alert* check_failure = engine.alerts().find(std::string(own::failed_check) + key);
+  const bool blind = check_failure != nullptr && check_failure->state.verdict == Verdict::failing;
 
   Explanation explanation{
-      .seen = blind ? "The " + blindness->finding().summary : "This check has reported nothing.",
+      .observed = blind ? "The " + check_failure->finding->summary : "This check has reported nothing.",
       .reason = "It has no alert, so there is nothing to tell.",
       .next = "No message is due."};
-  if (alert != nullptr) explanation = explain(alerts, *alert, now);
-  std::vector<std::string> sentences{explanation.seen + (explanation.seen.ends_with('.') ? "" : "."),
+  if (alert != nullptr) explanation = explain(engine, *alert, now);
+  std::vector<std::string> sentences{explanation.observed + (explanation.observed.ends_with('.') ? "" : "."),
                                      explanation.reason};
-  read_history(database, {.glob = key, .limit = events_told, .exact = true},
-               [&](const Consignment& entry) { sentences.push_back(in_words(entry)); });
+  read_history(database, {.glob = key, .limit = events_shown, .exact = true},
+               [&](const EventWithDeliveries& entry) { sentences.push_back(in_words(entry)); });
   sentences.push_back(explanation.next);
 
   const std::string_view state = alert != nullptr ? alert->status() : blind ? "unknown" : "ok";
   if (call.has("--json")) {
-    const auto holding = alert != nullptr ? alerts.holding(*alert, now) : std::nullopt;
+    const auto suppression = alert != nullptr ? engine.suppression(*alert, now) : std::nullopt;
     print_json(
         {{"alert", key},
          {"state", state},
-         {"held", holding ? Json(holding->hold) : Json()},
+         {"held", suppression ? Json(suppression->kind) : Json()},
          {"reason", fmt::to_string(fmt::join(sentences, " "))},
          {"next_message", explanation.next_message ? Json(rfc3339(*explanation.next_message)) : Json()}});
     return 0;

@@ -8,7 +8,6 @@
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/orders.hpp"
 #include "barkonce/store/lock.hpp"
 #include "barkonce/system/streams.hpp"
 #include "commands.hpp"
@@ -78,9 +77,12 @@ JobResult run_or_explain(const Job& job, const std::optional<Settings>& settings
 void report_result(const Job& job, const Settings& settings, const JobResult& result) try {
   // A success that is no news goes unreported, but errors in the configuration must be told.
   if (!result.observation && (settings.problems.empty() || result.status != 0)) return;
-  Json report = report_order(job.name, result.observation.value_or(Observation{}));
-  report["job"] = true;
-  order(settings, report, Runtime::Mode::errand);
+  const Observation observation = result.observation.value_or(Observation{});
+  execute(settings, control::Report{.name = job.name,
+                                    .ok = observation.verdict == Verdict::ok,
+                                    .finding = observation.finding,
+                                    .severity = observation.severity,
+                                    .job = true});
 } catch (const std::exception& error) {
   warn("could not report the job's result", error);
 }

@@ -5,7 +5,7 @@
 namespace barkonce {
 
 std::string_view Alert::status() const {
-  if (state.seen == Verdict::unknown) return "unknown";
+  if (state.verdict == Verdict::unknown) return "unknown";
   return state.on ? "firing" : state.open() ? "pending" : "ok";
 }
 
@@ -15,12 +15,16 @@ bool is_report_name(std::string_view name) {
          name.size() <= longest_report_name && printable(name) == name;
 }
 
+std::string Alert::evaluated_by() const {
+  return key.starts_with(own::failed_check) ? key.substr(own::failed_check.size()) : std::string(check());
+}
+
 Labels Alert::labels() const {
-  Labels labels = finding().labels;
+  Labels labels = finding->labels;
   if (source == Source::posted) return labels;
-  add_label(labels, "alertname", check());
-  if (!instance().empty()) add_label(labels, "instance", instance());
-  add_label(labels, "severity", name_of(state.severity));
+  labels.add("alertname", check());
+  if (!instance().empty()) labels.add("instance", instance());
+  labels.add("severity", name_of(state.severity));
   return labels;
 }
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "barkonce/engine/quiet.hpp"
+#include "barkonce/engine/silence.hpp"
 
 // The literal text that an alert must have if a silence is to cover it.
 namespace barkonce {

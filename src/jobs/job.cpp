@@ -39,9 +39,9 @@ JobResult cut_off(const Job& job, const std::string& letter) {
                                              .command = command}}};
 }
 
-class Bookkeeper {
+class JobRecorder {
  public:
-  Bookkeeper(const Job& job, std::string database) : job_(job), path_(std::move(database)) {}
+  JobRecorder(const Job& job, std::string database) : job_(job), path_(std::move(database)) {}
 
   JobResult run() {
     std::optional<Lock> lock;
@@ -66,8 +66,7 @@ class Bookkeeper {
       });
     } else if (result.observation || entry) {
       if_store_works([&](JobLedger ledger) {
-        const auto id = add_dead_letter(ledger, std::move(result.attempts),
-                                        result.cut_off ? "it was cut off" : "it failed", entry);
+        const auto id = add_dead_letter(ledger, std::move(result.attempts), result.cut_off, entry);
         if (result.observation) result.observation->finding.command = "barkonce dead show " + id;
       });
     }
@@ -98,14 +97,14 @@ class Bookkeeper {
       }
     }
     const Attempt lost{.at = entry->at, .error = "it began, and nothing is known of its end"};
-    return cut_off(job_, add_dead_letter(ledger, {lost}, "it was cut off",
-                                         JobLedger::Entry{Phase::cut_off, 1, entry->at}));
+    return cut_off(job_,
+                   add_dead_letter(ledger, {lost}, true, JobLedger::Entry{Phase::cut_off, 1, entry->at}));
   }
 
-  std::string add_dead_letter(JobLedger& ledger, std::vector<Attempt> attempts, const char* remark,
+  std::string add_dead_letter(JobLedger& ledger, std::vector<Attempt> attempts, bool was_cut_off,
                               const std::optional<JobLedger::Entry>& entry) const {
-    const JobDeadLetter letter{"job_" + random_hex(16), job_.name, job_.key, wall_time(),
-                               std::move(attempts),     remark};
+    const JobDeadLetter letter{"job_" + random_hex(16), job_.name,  job_.key, wall_time(),
+                               std::move(attempts),     was_cut_off};
     ledger.add_dead_letter(letter, entry);
     return letter.id;
   }
@@ -113,12 +112,12 @@ class Bookkeeper {
   // Most runs succeed after a success, and those should cost next to nothing.
   bool worth_reporting_success() {
     if (has_spare(path_)) return true;  // The database does not know of the latest failures.
-    const auto known = load_alerts(*database_, job_.name).alerts;
-    return known.empty() || known.front().state.open() || known.front().seen_at < wall_time() - 1h;
+    const auto known = load_reported_alert(*database_, job_.name);
+    return !known || known->state.open() || known->observed_at < wall_time() - 1h;
   }
 
   JobLedger open() {
-    if (!database_ || database_->displaced()) database_.emplace(path_, Database::Access::write);
+    if (!database_ || database_->displaced()) database_.emplace(path_, Database::Access::share);
     return JobLedger(*database_);
   }
 
@@ -144,14 +143,14 @@ Job as_stored(const Job& job, const std::string& path) {
   stored.name = storable_name(job.name);
   stored.key = storable_name(job.key);
   if (job.key.empty() || (stored.name == job.name && stored.key == job.key)) return stored;
-  Database database(path, Database::Access::write);
+  Database database(path, Database::Access::share);
   return JobLedger(database).entry(job.name, job.key) ? job : stored;
 }
 
 }  // namespace
 
 JobResult run_job(const Job& job, const std::string& database) {
-  return Bookkeeper(as_stored(job, database), database).run();
+  return JobRecorder(as_stored(job, database), database).run();
 }
 
 }  // namespace barkonce

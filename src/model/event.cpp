@@ -22,7 +22,7 @@ bool is_news_of_failure(const Event& event) {
 }
 
 Json public_json(const Event& event) {
-  const Finding& finding = event.finding;
+  const Finding& finding = *event.finding;
   const auto text_or_null = [](std::string_view text) { return text.empty() ? Json() : Json(text); };
   Json json;
   json["version"] = 1;
@@ -35,7 +35,7 @@ Json public_json(const Event& event) {
   json["severity"] = event.severity;
   json["flapping"] = event.flapping;
   Json& labels = json["labels"] = Json::object();
-  for (const auto& [name, value] : finding.labels) labels[name] = value;
+  for (const auto& [name, value] : finding.labels) labels[std::string(name)] = value;
   json["summary"] = finding.summary;
   json["cause"] =
       finding.cause ? Json{{"class", finding.cause->kind}, {"line", finding.cause->line}} : Json();

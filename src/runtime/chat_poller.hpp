@@ -1,6 +1,6 @@
 #pragma once
 
-#include "barkonce/runtime/runtime.hpp"
+#include "runtime.hpp"
 
 namespace barkonce {
 
@@ -12,13 +12,15 @@ class ChatPoller : public std::enable_shared_from_this<ChatPoller> {
 
   // Makes `pollers` match the runtime's channels. One whose settings are unchanged keeps its poll.
   static void configure(std::vector<std::shared_ptr<ChatPoller>>& pollers, Runtime& runtime);
-  static std::string memory_of(const Destination& destination) { return "chat:" + destination.credential; }
+  static std::string checkpoint_name(const Destination& destination) {
+    return "chat:" + destination.credential;
+  }
 
  private:
   void poll();
   void read(const Reply& reply);
-  void carry_out(const ChatCommand& order);
-  void answer(const ChatCommand& order, const std::string& text);
+  void execute(const ChatCommand& command);
+  void answer(const ChatCommand& command, const std::string& text);
 
   Runtime& runtime_;
   Destination destination_;

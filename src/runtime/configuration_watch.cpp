@@ -1,4 +1,4 @@
-#include "barkonce/runtime/configuration_watch.hpp"
+#include "configuration_watch.hpp"
 
 #include <algorithm>
 
@@ -7,8 +7,8 @@
 namespace barkonce {
 namespace {
 
-constexpr Duration between_looks = 5s;
-constexpr Duration second_look = 2s;
+constexpr Duration between_polls = 5s;
+constexpr Duration second_poll = 2s;
 
 bool watches_something(const Settings& settings) { return !settings.checks.empty() || settings.listen; }
 
@@ -23,22 +23,22 @@ std::optional<Finding> problem_of(Settings saved, const Settings& running) {
 
 ConfigurationWatch::ConfigurationWatch(Runtime& runtime, Task corrected)
     : runtime_(runtime), corrected_(std::move(corrected)), inputs_(runtime.settings().inputs) {
-  look_after(between_looks);
+  poll_after(between_polls);
 }
 
-void ConfigurationWatch::saw(const Settings& saved) {
+void ConfigurationWatch::files_read(const Settings& saved) {
   inputs_ = saved.inputs;
   problem_ = problem_of(saved, runtime_.settings());
   suspected_.reset();
-  judge();
-  look_after(between_looks);
+  update_alert();
+  poll_after(between_polls);
 }
 
-void ConfigurationWatch::look_after(Duration wait) {
-  next_look_ = runtime_.world().loop().after(wait, [this] { look(); });
+void ConfigurationWatch::poll_after(Duration wait) {
+  next_poll_ = runtime_.loop().after(wait, [this] { poll(); });
 }
 
-void ConfigurationWatch::look() {
+void ConfigurationWatch::poll() {
   const auto saved = std::make_shared<std::optional<Settings>>();
   const auto read_if_changed = [saved, inputs = inputs_, file = runtime_.settings().file] {
     const auto changed = [](const auto& input) { return config::version_of(input.first) != input.second; };
@@ -48,9 +48,9 @@ void ConfigurationWatch::look() {
       *saved = {.file = file, .problems = {error.what()}, .inputs = inputs};
     }
   };
-  // A reload in the meantime replaces the timer, and has newer news.
-  runtime_.world().loop().offload(read_if_changed, [this, saved, timer = std::weak_ptr(next_look_)] {
-    if (timer.expired() || runtime_.leaving()) return;
+  // A reload in the meantime replaces the timer, and has read newer files.
+  runtime_.loop().offload(read_if_changed, [this, saved, timer = std::weak_ptr(next_poll_)] {
+    if (timer.expired() || runtime_.stopping()) return;
     if (*saved) {
       inputs_ = (*saved)->inputs;
       suspected_ = problem_of(**saved, runtime_.settings());
@@ -58,17 +58,17 @@ void ConfigurationWatch::look() {
     } else if (suspected_) {
       problem_ = std::exchange(suspected_, std::nullopt);
     }
-    judge();
-    look_after(suspected_ ? second_look : between_looks);
+    update_alert();
+    poll_after(suspected_ ? second_poll : between_polls);
     if (*saved && !suspected_ && !runtime_.settings().problems.empty()) corrected_();
   });
 }
 
-void ConfigurationWatch::judge() {
+void ConfigurationWatch::update_alert() {
   const Settings& running = runtime_.settings();
-  runtime_.core().judge_self(std::string(own::configuration),
-                             running.problems.empty() ? problem_ : faulty_configuration(running, true),
-                             runtime_.now());
+  runtime_.core().set_own_alert(std::string(own::configuration),
+                                running.problems.empty() ? problem_ : faulty_configuration(running, true),
+                                runtime_.now());
   runtime_.changed();
 }
 

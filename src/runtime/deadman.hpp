@@ -1,6 +1,6 @@
 #pragma once
 
-#include "barkonce/runtime/runtime.hpp"
+#include "runtime.hpp"
 
 // The [deadman] URL is pinged only while all is well, so that something outside notices when it is not.
 namespace barkonce {

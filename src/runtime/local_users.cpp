@@ -1,4 +1,4 @@
-#include "barkonce/runtime/local_users.hpp"
+#include "local_users.hpp"
 
 #include <fmt/format.h>
 #include <pwd.h>
@@ -7,9 +7,11 @@
 #include <thread>
 
 #include "barkonce/model/digest.hpp"
-#include "barkonce/model/json.hpp"
+#include "barkonce/runtime/client.hpp"
 #include "barkonce/runtime/places.hpp"
+#include "barkonce/store/lock.hpp"
 #include "report_spool.hpp"
+#include "wire.hpp"
 
 namespace barkonce {
 namespace {
@@ -52,14 +54,21 @@ std::string name_of_user(uid_t user) {
   return entry != nullptr ? entry->pw_name : std::to_string(user);
 }
 
+std::optional<control::Report> report_in(const std::string& request) try {
+  return std::get<control::Report>(control::decode_command(request));
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
 LocalUsers::LocalUsers(Runtime& runtime)
     : runtime_(runtime),
-      server_(runtime.world().loop(), connections_per_user,
+      server_(runtime.loop(), connections_per_user,
               [this](uid_t peer, const std::string& request, const auto& reply) {
-                if (!runtime_.leaving())
-                  take(peer, request, [reply](const Json& result) { reply(dump(result)); });
+                if (!runtime_.stopping())
+                  take(peer, request,
+                       [reply](const control::Response& response) { reply(encode(response)); });
               }) {
   renew();
 }
@@ -74,26 +83,26 @@ void LocalUsers::renew() {
                .headline = "barkonce cannot take the reports of other users",
                .command = "ss -xlp | grep @barkonce"};
   }
-  runtime_.core().judge_self(std::string(own::local_users), problem, runtime_.now());
+  runtime_.core().set_own_alert(std::string(own::local_users), problem, runtime_.now());
   if (is_system_configuration(settings)) take_spooled();
   runtime_.changed();
 }
 
-void LocalUsers::take(uid_t user, const std::string& request, const Replier& reply) {
-  Json order = parse_json(request);
+void LocalUsers::take(uid_t user, const std::string& request, const control::Respond& respond) {
   // Our own user and root come this way when their copy of the configuration does not lead to the database.
   const bool trusted = user == 0 || user == geteuid();
-  if ((!trusted && !runtime_.settings().local_users) || member(order, "order") != "report")
-    return reply(
-        {{"error", "other users may only report their own jobs, and only if `local_users` is true"}});
-  if (!trusted) order["user"] = name_of_user(user);
-  obey(runtime_, order, reply);
+  auto report = trusted || runtime_.settings().local_users ? report_in(request) : std::nullopt;
+  if (!report)
+    return respond(
+        {.error = "other users may only report their own jobs, and only if `local_users` is true"});
+  if (!trusted) report->user = name_of_user(user);
+  runtime_.execute(*report, respond);
 }
 
 void LocalUsers::take_spooled() {
   for (const SpooledReport& report : claim_spooled_reports(system_spool_folder, storing_)) {
     storing_.insert(report.path);
-    take(report.user, report.text, [this, path = report.path](const Json& /*reply*/) {
+    take(report.user, report.text, [this, path = report.path](const control::Response& /*response*/) {
       ::unlink(path.c_str());
       storing_.erase(path);
     });
@@ -102,27 +111,28 @@ void LocalUsers::take_spooled() {
 
 bool takes_local_reports(const Settings& settings) { return connect_publicly(settings).has_value(); }
 
-Json report_to_running_owner(const Settings& settings, const Json& report) {
+std::optional<control::Response> report_to_running_owner(const Settings& settings,
+                                                         const control::Report& report) {
   const Duration deadline = steady_time() + local_patience;
   for (int tries = 0; steady_time() < deadline; ++tries) {
     const auto client = connect_publicly(settings);
     if (!client) break;
-    if (Json reply = ask_through(*client, report); !reply.is_null()) return reply;
+    if (auto response = ask_through(*client, report)) return response;
     std::this_thread::sleep_for(doubled(1ms, tries, 200ms));
   }
-  return {};
+  return std::nullopt;
 }
 
-Json report_as_local_user(const Settings& settings, const Json& report) {
-  if (Json reply = report_to_running_owner(settings, report); !reply.is_null()) return reply;
+std::optional<control::Response> report_as_local_user(const Settings& settings,
+                                                      const control::Report& report) {
+  if (auto response = report_to_running_owner(settings, report)) return response;
   if (!settings.local_users)
-    return {{"error", "this barkonce takes no reports from other users; see `local_users`"}};
-  const bool ok = report.at("ok");
-  const std::string subject = fmt::format("{} {}", ok, text_of(report.at("name")));
-  if (!is_system_configuration(settings) || !spool_report(system_spool_folder, subject, dump(report)))
-    return {};
-  return ok ? Json::object()
-            : Json{{"warning", "barkonce is not running, so this report waits for its next run"}};
+    return control::Response{.error = "this barkonce takes no reports from other users; see `local_users`"};
+  const std::string subject = fmt::format("{} {}", report.ok, report.name);
+  if (!is_system_configuration(settings) || !spool_report(system_spool_folder, subject, encode(report)))
+    return std::nullopt;
+  return control::Response{
+      .warning = report.ok ? "" : "barkonce is not running, so this report waits for its next run"};
 }
 
 }  // namespace barkonce

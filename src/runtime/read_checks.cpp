@@ -106,7 +106,7 @@ std::vector<std::string> first_channels(const Section& root, const Settings& set
 }
 
 // A parent that does not run, or that waits for its own child, would hold its dependants for ever.
-void check_dependencies(const std::vector<Section>& sections, Rulebook& rules) {
+void check_dependencies(const std::vector<Section>& sections, RuleSet& rules) {
   std::multimap<std::string, std::string> parents;
   for (const Section& section : sections) {
     for (const auto& parent : rules.policy(section.name()).depends_on)
@@ -182,8 +182,8 @@ void read_check(const Section& section, CheckSettings check, Policy inherited, c
   if (!policy.polled) return;
   if (section.mistakes().empty())
     settings.rules.checks[check.name].on_permanent = stop;  // No action on a guess.
-  Policy& blindness = settings.rules.checks[std::string(own::blind_check) + check.name] = policy;
-  blindness.fire_after = policy.unknown_after;
+  Policy& check_failure = settings.rules.checks[std::string(own::failed_check) + check.name] = policy;
+  check_failure.fire_after = policy.unknown_after;
   if (dynamic_cast<const LogCheck*>(check.check.get()) != nullptr) {
     settings.rules.checks[std::string(own::gap) + check.name] = {
         .recover_after = 0s, .severity = policy.severity, .notify = policy.notify, .labels = policy.labels};
@@ -203,7 +203,7 @@ void read_checks(const Section& root, Settings& settings) {
   const auto usual_channels = first_channels(root, settings, names);
   const Policy policy = read_policy(defaults, {.notify = usual_channels}, names);
   const CheckSettings pace = read_pace(defaults, {});
-  Rulebook& rules = settings.rules;
+  RuleSet& rules = settings.rules;
   rules.pushed = policy;
   rules.pushed.recover_after = 0s;
   rules.own = rules.pushed;

@@ -1,4 +1,4 @@
-#include "barkonce/runtime/recorder.hpp"
+#include "recorder.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -9,8 +9,6 @@ constexpr Duration longest_stall = 2s;
 constexpr Duration hung_after = 30s;
 constexpr Duration retry_gap = 1s;
 constexpr std::size_t minor_changes_per_batch = 2000;  // So that news never waits long behind them.
-// In a storm, so many go to the disk at once, and the loop takes in the next meanwhile.
-constexpr std::size_t worth_a_batch = 500;
 
 // Runs `work` off the loop; `done` gets what it threw, or an empty text.
 void guarded(Loop& loop, Task work, std::function<void(const std::string&)> done) {
@@ -34,20 +32,20 @@ Recorder::Recorder(Loop& loop, Core& core, Store store, Hooks hooks)
 }
 
 bool Recorder::due() const {
-  return core_.has_changes() || minor_changes_ > 0 || (memories_ && core_.has_memories());
+  return core_.has_changes() || minor_changes_ > 0 || (checkpoints_ && core_.has_checkpoints());
 }
 
 void Recorder::write() {
-  if (batch_ || at_chore_) return;
+  if (batch_ || job_running_) return;
   if (due()) {
     const auto minor = std::min(minor_changes_, minor_changes_per_batch);
     minor_changes_ -= minor;
-    memories_ = false;
+    checkpoints_ = false;
     batch_ = std::make_shared<Batch>(core_.take_batch(minor, hooks_.now()));
     on_this_batch_ = std::exchange(on_next_batch_, {});
     attempt();
-  } else if (!chores_.empty()) {
-    do_chore();
+  } else if (!jobs_.empty()) {
+    run_job();
   }
 }
 
@@ -89,25 +87,22 @@ void Recorder::finished(const std::string& error) {
     retry_ = loop_.after(retry_gap, [this] { attempt(); });
     release_all();
   } else {
-    // The disk gets its next work before anything else is done, even before this batch is freed.
-    const auto written = std::exchange(batch_, nullptr);
-    const auto waiting = std::exchange(on_this_batch_, {});
-    if (!on_next_batch_.empty()) write();
-    for (const Stored& stored : waiting) stored(!failing());
+    batch_.reset();
+    for (const Stored& stored : std::exchange(on_this_batch_, {})) stored(!failing());
   }
   hooks_.progress();
 }
 
-void Recorder::do_chore() {
-  at_chore_ = true;
+void Recorder::run_job() {
+  job_running_ = true;
   watch_for_stall();
   guarded(
-      loop_, [store = store_, work = chores_.front().work] { work(*store); },
+      loop_, [store = store_, work = jobs_.front().work] { work(*store); },
       [this](const std::string& error) {
         end_watch("");
-        chores_.front().done(error);
-        chores_.pop_front();
-        at_chore_ = false;
+        jobs_.front().done(error);
+        jobs_.pop_front();
+        job_running_ = false;
         hooks_.progress();
       });
 }
@@ -133,19 +128,18 @@ void Recorder::when_stored(Stored stored) {
   if (stuck_ || stalled_) return stored(false);
   if (!batch_ && !due()) return stored(!failing());
   (due() ? on_next_batch_ : on_this_batch_).push_back(std::move(stored));
-  if (core_.alerts().changes() >= worth_a_batch) write();
 }
 
 void Recorder::write_minor_changes() {
-  minor_changes_ = core_.alerts().minor_changes();
-  write_memories();
+  minor_changes_ = core_.engine().alerts().minor_changes();
+  write_checkpoints();
 }
 
 void Recorder::check_store() {
-  if (chores_.empty()) add({&Store::check, [](const std::string& /*error*/) {}});
+  if (jobs_.empty()) add({&Store::check, [](const std::string& /*error*/) {}});
 }
 
-void Recorder::write_memories() { memories_ = true; }
+void Recorder::write_checkpoints() { checkpoints_ = true; }
 
 void Recorder::prune(Time cutoff) {
   if (!std::exchange(cutoff_, cutoff)) prune_step();

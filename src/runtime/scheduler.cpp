@@ -1,4 +1,4 @@
-#include "barkonce/runtime/scheduler.hpp"
+#include "scheduler.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -8,27 +8,35 @@ namespace barkonce {
 namespace {
 
 constexpr Duration stuck_after = 5s;  // Beyond its timeout.
-// A backlog is judged whole where it can be, so that a fault which ends in it is told as over.
+// A backlog is judged whole where it can be, so that a failure which ends in it is reported as over.
 constexpr Duration gather_for = 3s;
 constexpr std::size_t gather_most = 10'000;
-constexpr std::size_t crowd = 100;  // More checks than this are spread over their interval.
+constexpr std::size_t many_checks = 100;  // More checks than this are spread over their interval.
 
-constexpr int most_excuses = 5;  // A machine that stalls all the time must still get its alerts.
+constexpr int most_extensions = 5;  // A machine that stalls all the time must still get its alerts.
 
 Duration processor_time() { return Duration(std::clock() / (CLOCKS_PER_SEC / 1000)); }
 
-bool all_ok(const CheckResult& report) {
-  return !report.blind && std::ranges::all_of(report.observations, [](const Observation& observation) {
+bool all_ok(const CheckResult& result) {
+  return !result.blind && std::ranges::all_of(result.observations, [](const Observation& observation) {
     return observation.verdict == Verdict::ok;
   });
+}
+
+std::vector<std::string> open_instances(const Engine& engine, const std::string& check) {
+  std::vector<std::string> instances;
+  for (const Alert* alert : engine.alerts().open_of(check)) {
+    if (alert->source == Source::polled) instances.emplace_back(alert->instance());
+  }
+  return instances;
 }
 
 void call_all(std::vector<Task>& tasks) {
   for (const Task& task : std::exchange(tasks, {})) task();
 }
 
-void shift(CheckResult& report, Duration step) {
-  for (Observation& observation : report.observations) {
+void shift(CheckResult& result, Duration step) {
+  for (Observation& observation : result.observations) {
     if (observation.at) *observation.at += step;
   }
 }
@@ -65,7 +73,7 @@ void Scheduler::configure(const std::vector<CheckSettings>& checks) {
   for (std::size_t i = 0; i < fresh.size(); ++i) {
     Slot& slot = *fresh[i];
     const Duration early =
-        fresh.size() > crowd ? slot.settings.every * static_cast<int>(i) / std::ssize(fresh) : 0ms;
+        fresh.size() > many_checks ? slot.settings.every * static_cast<int>(i) / std::ssize(fresh) : 0ms;
     slot.due = steady_time() + slot.settings.every - early;
     arm(slot);
     begin(slot);
@@ -74,7 +82,7 @@ void Scheduler::configure(const std::vector<CheckSettings>& checks) {
 
 void Scheduler::retire(Slot& slot) {
   if (slot.started) slot.settings.check->stop();
-  if (slot.started) store_memory(slot);
+  if (slot.started) store_checkpoint(slot);
   running_ -= slot.running && !slot.stuck ? 1 : 0;
   call_all(slot.on_this_run);
   call_all(slot.on_next_run);
@@ -85,7 +93,8 @@ Check& Scheduler::started(Slot& slot) {
     const auto wake = [this, weak = slot.weak_from_this()] {
       if (const auto alive = weak.lock(); alive && daemon_) run(alive->settings.name);
     };
-    slot.settings.check->start({world_, core_.checkpoint(memory_of(slot.settings.name)), daemon_, wake});
+    slot.settings.check->start(
+        {world_, core_.checkpoint(checkpoint_name(slot.settings.name)), daemon_, wake});
   }
   return *slot.settings.check;
 }
@@ -134,14 +143,14 @@ void Scheduler::forget(const std::string& name, const std::set<std::string>& ins
   if (!changed) return done();
   std::erase_if(slot.gathered.observations,
                 [&](const auto& one) { return instances.contains(one.instance); });
-  store_memory(slot);
+  store_checkpoint(slot);
   run(name, std::move(done));
 }
 
-void Scheduler::store_memory(Slot& slot) {
-  const auto owner = memory_of(slot.settings.name);
+void Scheduler::store_checkpoint(Slot& slot) {
+  const auto owner = checkpoint_name(slot.settings.name);
   if (auto checkpoint = slot.settings.check->checkpoint(core_.checkpoint(owner)))
-    core_.remember(owner, std::move(*checkpoint), true);
+    core_.set_checkpoint(owner, std::move(*checkpoint), true);
 }
 
 void Scheduler::clock_stepped(Duration step) {
@@ -164,13 +173,13 @@ void Scheduler::run_slice(Slot& slot) {
   slot.overdue = world_.loop().after(0ms, [this, &slot] {
     slot.again = false;
     std::ranges::move(std::exchange(slot.on_next_run, {}), std::back_inserter(slot.on_this_run));
-    const Run run{hooks_.now(), slot.settings.timeout, core_.alerts().open_instances(slot.settings.name)};
+    const Run run{hooks_.now(), slot.settings.timeout, open_instances(core_.engine(), slot.settings.name)};
     if (!slot.gathered.more) slot.began = steady_time();
     expect_end(slot, steady_time());
     if (!slot.gathered.more) slot.began_at = run.now;
     slot.stepped = {};
-    started(slot).run(world_, run, [this, weak = slot.weak_from_this()](CheckResult report) {
-      if (const auto alive = weak.lock()) receive(*alive, std::move(report));
+    started(slot).run(world_, run, [this, weak = slot.weak_from_this()](CheckResult result) {
+      if (const auto alive = weak.lock()) receive(*alive, std::move(result));
     });
   });
 }
@@ -183,33 +192,33 @@ void Scheduler::expect_end(Slot& slot, Duration from) {
     hooks_.now();  // This notices a stall.
     const bool busy = processor_time() - used > wait / 10;
     const Duration delayed = busy ? steady_time() : std::max(last_stall_, world_.last_wait());
-    delayed > from && ++slot.excuses <= most_excuses ? expect_end(slot, delayed) : give_up_on(slot);
+    delayed > from && ++slot.extensions <= most_extensions ? expect_end(slot, delayed) : give_up_on(slot);
   });
 }
 
-void Scheduler::receive(Slot& slot, CheckResult report) {
+void Scheduler::receive(Slot& slot, CheckResult result) {
   running_ += std::exchange(slot.stuck, false) ? 1 : 0;
   hooks_.now();  // This notices a stall, or a step of the clock, which the run knew nothing of.
-  shift(report, slot.stepped);
-  if (last_stall_ > slot.began && slot.settings.check->has_time_limit() && !all_ok(report) &&
-      ++slot.excuses <= most_excuses) {
-    slot.gathered.checkpoint = std::move(report.checkpoint);
+  shift(result, slot.stepped);
+  if (last_stall_ > slot.began && slot.settings.check->has_time_limit() && !all_ok(result) &&
+      ++slot.extensions <= most_extensions) {
+    slot.gathered.checkpoint = std::move(result.checkpoint);
     return run_slice(slot);
   }
   CheckResult& gathered = slot.gathered;
-  gathered.urgent |= report.urgent;
-  std::ranges::move(report.observations, std::back_inserter(gathered.observations));
-  if (report.checkpoint) gathered.checkpoint = std::move(report.checkpoint);
-  if (report.gap) gathered.gap = std::move(report.gap);
-  gathered.blind = std::move(report.blind);
-  gathered.more = report.more;
+  gathered.urgent |= result.urgent;
+  std::ranges::move(result.observations, std::back_inserter(gathered.observations));
+  if (result.checkpoint) gathered.checkpoint = std::move(result.checkpoint);
+  if (result.gap) gathered.gap = std::move(result.gap);
+  gathered.blind = std::move(result.blind);
+  gathered.more = result.more;
   slot.took = steady_time() - slot.began;
-  if (!report.more || slot.took > gather_for || gathered.observations.size() > gather_most)
+  if (!result.more || slot.took > gather_for || gathered.observations.size() > gather_most)
     submit(slot, std::exchange(gathered, {}));
-  if (report.more) return run_slice(slot);
+  if (result.more) return run_slice(slot);
 
   ++slot.runs;
-  slot.excuses = 0;
+  slot.extensions = 0;
   slot.overdue.reset();
   slot.running = false;
   --running_;
@@ -217,29 +226,29 @@ void Scheduler::receive(Slot& slot, CheckResult report) {
   call_all(slot.on_this_run);
 }
 
-void Scheduler::submit(Slot& slot, CheckResult report) {
+void Scheduler::submit(Slot& slot, CheckResult result) {
   const CheckSettings& settings = slot.settings;
-  if (std::exchange(slot.blind, report.blind.has_value()) != slot.blind) {
-    slot.blind ? spdlog::warn("check {} cannot see: {}", settings.name, *report.blind)
+  if (std::exchange(slot.blind, result.blind.has_value()) != slot.blind) {
+    slot.blind ? spdlog::warn("check {} cannot see: {}", settings.name, *result.blind)
                : spdlog::info("check {} sees again", settings.name);
   }
-  if (report.observations.empty() && !report.more && !settings.check->has_instances()) {
-    report.observations.push_back({.verdict = report.blind ? Verdict::unknown : Verdict::ok,
-                                   .finding = {.summary = report.blind.value_or("")}});
+  if (result.observations.empty() && !result.more && !settings.check->has_instances()) {
+    result.observations.push_back({.verdict = result.blind ? Verdict::unknown : Verdict::ok,
+                                   .finding = {.summary = result.blind.value_or("")}});
   }
   const Time now = hooks_.now();
-  core_.alerts().observe(
+  core_.engine().observe(
       settings.name,
-      {std::move(report.observations), std::move(report.blind), !report.more, std::min(slot.began_at, now)},
+      {std::move(result.observations), std::move(result.blind), !result.more, std::min(slot.began_at, now)},
       now);
-  if (report.gap) core_.report_gap(settings.name, *report.gap, now);
-  if (report.checkpoint)
-    core_.remember(memory_of(settings.name), std::move(*report.checkpoint),
-                   report.urgent || settings.check->takes_pings());
+  if (result.gap) core_.report_gap(settings.name, *result.gap, now);
+  if (result.checkpoint)
+    core_.set_checkpoint(checkpoint_name(settings.name), std::move(*result.checkpoint),
+                         result.urgent || settings.check->takes_pings());
   hooks_.changed();
 }
 
-// It may be blocked in the kernel, on a dead mount. Nothing can end that, but it must be said.
+// It may be blocked in the kernel, on a dead mount. Nothing can end that, but it must be reported.
 void Scheduler::give_up_on(Slot& slot) {
   running_ -= std::exchange(slot.stuck, true) ? 0 : 1;
   submit(slot, {.blind = "it has not finished after " + spoken(steady_time() - slot.began)});
@@ -247,16 +256,16 @@ void Scheduler::give_up_on(Slot& slot) {
   call_all(slot.on_next_run);
 }
 
-const Scheduler::Record* Scheduler::find(const std::string& name) const {
+const CheckStatus* Scheduler::find(const std::string& name) const {
   const auto found = slots_.find(name);
   return found == slots_.end() ? nullptr : found->second.get();
 }
 
-std::vector<const Scheduler::Record*> Scheduler::records() const {
-  std::vector<const Record*> all;
-  all.reserve(slots_.size());
-  for (const auto& [name, slot] : slots_) all.push_back(slot.get());
-  return all;
+std::vector<const CheckStatus*> Scheduler::all() const {
+  std::vector<const CheckStatus*> statuses;
+  statuses.reserve(slots_.size());
+  for (const auto& [name, slot] : slots_) statuses.push_back(slot.get());
+  return statuses;
 }
 
 }  // namespace barkonce

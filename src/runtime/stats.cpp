@@ -31,24 +31,27 @@ void add_time_on(RunningStats& tally, Time begin, Time end, Time from, Time now,
 Stats gather_stats(Database& database, const std::vector<Alert>& alerts, std::optional<Time> since, Time now,
                    int slices, const std::string& only_key) {
   std::map<std::string, RunningStats> tallies;
-  read_history(database, {.glob = only_key, .since = since, .exact = true}, [&](const Consignment& entry) {
-    const Event& event = entry.event;
-    if (event.type == EventType::test) return;
-    if (!since) since = std::min(event.since, event.at);
-    RunningStats& tally = tallies[event.alert];
-    tally.observations += event.observations;
-    const auto sounded = [](const Parcel& parcel) { return parcel.fate == Fate::delivered && !parcel.edit; };
-    tally.messages += std::ranges::any_of(entry.parcels, sounded) ? 1 : 0;
-    if (event.type == EventType::firing && event.sequence == event.incident) {
-      ++tally.fired;
-      tally.on_since = event.ended ? event.since : event.at;
-    } else if (event.type == EventType::recovered) {
-      ++tally.recovered;
-      tally.recovering += *event.ended - event.since;
-      add_time_on(tally, std::exchange(tally.on_since, std::nullopt).value_or(*since), event.at, *since, now,
-                  slices);
-    }
-  });
+  read_history(database, {.glob = only_key, .since = since, .exact = true},
+               [&](const EventWithDeliveries& entry) {
+                 const Event& event = entry.event;
+                 if (event.type == EventType::test) return;
+                 if (!since) since = std::min(event.since, event.at);
+                 RunningStats& tally = tallies[event.alert];
+                 tally.observations += event.observations;
+                 const auto sounded = [](const Delivery& delivery) {
+                   return delivery.state == DeliveryState::delivered && !delivery.edit;
+                 };
+                 tally.messages += std::ranges::any_of(entry.deliveries, sounded) ? 1 : 0;
+                 if (event.type == EventType::firing && event.sequence == event.firing_id) {
+                   ++tally.fired;
+                   tally.on_since = event.ended ? event.since : event.at;
+                 } else if (event.type == EventType::recovered) {
+                   ++tally.recovered;
+                   tally.recovering += *event.ended - event.since;
+                   add_time_on(tally, std::exchange(tally.on_since, std::nullopt).value_or(*since), event.at,
+                               *since, now, slices);
+                 }
+               });
 
   Stats stats{.from = since.value_or(now)};
   for (const Alert& alert : alerts) {

@@ -5,21 +5,22 @@
 
 namespace barkonce {
 
-std::vector<StatusRow> status_rows(const Alerts& alerts, Time now) {
+std::vector<StatusRow> status_rows(const Engine& engine, Time now) {
   std::vector<StatusRow> rows;
-  for (const Alert* alert : alerts.all()) {
-    const auto holding = alerts.holding(*alert, now);
-    const bool held = holding && (alert->state.open() || holding->until);
+  for (const Alert* alert : engine.alerts().all()) {
+    const auto suppression = engine.suppression(*alert, now);
+    const bool shown = suppression && (alert->state.open() || suppression->until);
     rows.push_back({alert->key, std::string(alert->status()), alert->since, summary_of(*alert),
                     alert->state.severity, alert->state.on, alert->state.flapping,
-                    held ? std::optional(holding->hold) : std::nullopt});
+                    shown ? std::optional(suppression->kind) : std::nullopt});
   }
-  // A check with several subjects has no row of its own, but its blindness must show at once.
-  for (const auto& [check, policy] : alerts.rules().checks) {
-    const Alert* blindness = alerts.find(std::string(own::blind_check) + check);
-    if (blindness == nullptr || blindness->state.seen != Verdict::failing || alerts.find(check) != nullptr)
+  // A check with several subjects has no row of its own, but its failure must show at once.
+  for (const auto& [check, policy] : engine.rules().checks) {
+    const Alert* check_failure = engine.alerts().find(std::string(own::failed_check) + check);
+    if (check_failure == nullptr || check_failure->state.verdict != Verdict::failing ||
+        engine.alerts().find(check) != nullptr)
       continue;
-    rows.push_back({check, "unknown", blindness->since, blindness->finding().detail, policy.severity});
+    rows.push_back({check, "unknown", check_failure->since, check_failure->finding->detail, policy.severity});
   }
   std::ranges::stable_sort(rows, {}, &StatusRow::alert);
   return rows;
@@ -28,7 +29,7 @@ std::vector<StatusRow> status_rows(const Alerts& alerts, Time now) {
 Json status_json(const StatusRow& row) {
   return {{"alert", row.alert},          {"state", row.state},
           {"since", rfc3339(row.since)}, {"summary", row.summary},
-          {"flapping", row.flapping},    {"held", row.held},
+          {"flapping", row.flapping},    {"held", row.suppressed_by},
           {"severity", row.severity},    {"on", row.on}};
 }
 

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "barkonce/model/text.hpp"
+#include "barkonce/store/lock.hpp"
 #include "barkonce/store/private_file.hpp"
 #include "barkonce/store/spare.hpp"
 #include "query.hpp"
@@ -17,8 +18,8 @@ namespace {
 
 constexpr int current_version = migrations.size();
 constexpr int wait_for_locks_ms = 5000;
-constexpr std::uintmax_t always_verified = 1
-                                           << 20;  // Checking a file of this size takes a millisecond or two.
+constexpr int wait_for_migration_ms = 15'000;
+constexpr std::uintmax_t always_verified = 1 << 20;  // Checking this much takes a millisecond or two.
 
 // glob_match(glob, text), so that a glob means the same in the history as everywhere else.
 void sql_glob_match(sqlite3_context* context, int /*count*/, sqlite3_value** values) {
@@ -39,24 +40,36 @@ Database::Database(std::string path, Access access) : path_(std::move(path)) {
     identities_ = identities();
     // Otherwise SQLite refuses a whole file that is shorter than its header says.
     sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, nullptr);
-    return;
+  } else if (access == Access::read) {
+    open_to_read();
+  } else {
+    open_to_write(access);
   }
-  if (access == Access::read) {
-    int version = 0;
-    if (::access(path_.c_str(), F_OK) == 0 || errno != ENOENT) {
-      open(path_, SQLITE_OPEN_READONLY);
-      version = inspect(false);
-    }
-    if (has_spare(path_)) {
-      open(path_ = find_spare(path_).value_or(path_), SQLITE_OPEN_READONLY);
-      version = inspect(false);
-    }
-    if (version == current_version) return;
-    open(version == 0 ? ":memory:" : path_, SQLITE_OPEN_READWRITE);
-    migrate();
-    return;
-  }
+}
 
+void Database::open_to_read() {
+  int found = 0;
+  if (::access(path_.c_str(), F_OK) == 0 || errno != ENOENT) {
+    open(path_, SQLITE_OPEN_READONLY);
+    found = inspect(false);
+  }
+  if (has_spare(path_)) {
+    open(path_ = find_spare(path_).value_or(path_), SQLITE_OPEN_READONLY);
+    found = inspect(false);
+  }
+  if (found == current_version) return;
+  // An older barkonce may still be using the file. With an empty name, SQLite makes a temporary database.
+  const auto older = std::move(handle_);
+  open("", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  if (found > 0) {
+    sqlite3_backup* backup = sqlite3_backup_init(handle_.get(), "main", older.get(), "main");
+    const int status = backup != nullptr ? sqlite3_backup_step(backup, -1) : SQLITE_ERROR;
+    if (sqlite3_backup_finish(backup) != SQLITE_OK || status != SQLITE_DONE) fail();
+  }
+  migrate();
+}
+
+void Database::open_to_write(Access access) {
   // SQLite would take it for a new one, but only a database that has been used has a log.
   std::error_code unknown;
   if (std::filesystem::file_size(path_, unknown) == 0 && std::filesystem::exists(path_ + "-wal", unknown) &&
@@ -68,7 +81,7 @@ Database::Database(std::string path, Access access) : path_(std::move(path)) {
   if (path_ != ":memory:") create_private_file(path_);
   open(path_, SQLITE_OPEN_READWRITE);
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
-  const int version =
+  const int found =
       inspect(access == Access::verify || std::filesystem::file_size(path_, unknown) <= always_verified);
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
 
@@ -78,7 +91,18 @@ Database::Database(std::string path, Access access) : path_(std::move(path)) {
   // The log may grow to 16 MiB in a storm, which saves copying the same pages many times. `prune` empties it.
   execute(
       "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 67108864");
-  if (version < current_version) migrate();
+  if (found < current_version) enable_log();
+  if (found < current_version && access != Access::blank) {
+    // The owner is either migrating the file now, or an older barkonce that a migration would break.
+    Lock owner(path_, Lock::owner);
+    for (int waited = 0;
+         access == Access::share && found > 0 && version() < current_version && !owner.try_take();
+         waited += sqlite3_sleep(50)) {
+      if (waited > wait_for_migration_ms)
+        throw StoreError(path_ + " is in use by an older barkonce; restart it");
+    }
+    migrate();
+  }
   identities_ = identities();
 }
 
@@ -130,7 +154,7 @@ int Database::inspect(bool thoroughly) {
   return version;
 }
 
-void Database::migrate() {
+void Database::enable_log() {
   execute("PRAGMA page_size = 8192");  // Half the system calls in a storm. It counts only for a new file.
   // The change of mode does not wait for locks, and another process may be creating the file too.
   for (int tries = 0;
@@ -141,11 +165,22 @@ void Database::migrate() {
   if (ask<std::string>(*this, "PRAGMA journal_mode") == "delete") {
     throw StoreError(path_ + " is on a file system that cannot hold a write-ahead log. Use a local disk.");
   }
+}
+
+std::optional<int> Database::version() try {
+  const int found = ask<int>(*this, "PRAGMA user_version");
+  return found > 0 && found <= current_version ? std::optional(found) : std::nullopt;
+} catch (const StoreError&) {
+  return std::nullopt;
+}
+
+void Database::migrate(std::optional<int> to) {
   Transaction transaction(*this, Transaction::Kind::write);
-  for (int version = ask<int>(*this, "PRAGMA user_version"); version < current_version; ++version)
-    execute(migrations.at(version));
-  execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, current_version)
-              .c_str());
+  for (int next = ask<int>(*this, "PRAGMA user_version"); next < to.value_or(current_version); ++next) {
+    execute(migrations.at(next));
+    execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, next + 1)
+                .c_str());
+  }
   transaction.commit();
 }
 

@@ -14,7 +14,7 @@ class DeliveryLog {
 
   // Passes on what `target` lacks, in order. So a log that is old, or of another database, does no harm.
   // False if there is none, or it cannot be opened now.
-  bool read(Database& target, const std::function<void(const Outbox::Changes&)>& enter) const;
+  bool replay(Database& target, const std::function<void(const Outbox::Changes&)>& enter) const;
   bool exists() const;
   void remove();  // Once all that it holds is committed.
 

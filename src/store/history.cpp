@@ -2,37 +2,25 @@
 
 #include <fmt/format.h>
 
-#include "documents.hpp"
+#include "tables.hpp"
 
 namespace barkonce {
 namespace {
 
-Event read_event(Query& query) {
-  Event event;
-  query.read(event_columns(event));
-  return event;
-}
-
-void visit_events(Database& database, Query& events, const Visitor& visit) {
-  Query parcels(database, "SELECT * FROM parcels WHERE event = ?");
-  while (events.next()) {
-    Consignment consignment{.event = read_event(events)};
-    for (parcels.with(consignment.event.sequence); parcels.next();)
-      parcels.read(parcel_columns(consignment.parcels.emplace_back()));
-    parcels.rewind();
-    visit(std::move(consignment));
-  }
+void read_events(Database& database, const Visitor& visit, std::string_view clauses, const auto&... values) {
+  const auto with_deliveries = [&](Event event) {
+    auto deliveries = select<Delivery>(database, "WHERE event = ?", event.sequence);
+    visit({std::move(event), std::move(deliveries)});
+  };
+  each_row<Event>(database, with_deliveries, clauses, values...);
 }
 
 void read_undelivered(Database& database, std::string_view which, const Visitor& visit,
                       std::int64_t newest = -1) {
-  Query events(database, fmt::format(R"(
-      SELECT * FROM events WHERE sequence IN
-        (SELECT event FROM undelivered WHERE {} ORDER BY event DESC LIMIT ?)
-      ORDER BY sequence)",
-                                     which));
-  events.with(newest);
-  visit_events(database, events, visit);
+  constexpr auto clauses =
+      "WHERE sequence IN (SELECT event FROM undelivered WHERE {} ORDER BY event DESC LIMIT ?) ORDER BY "
+      "sequence";
+  read_events(database, visit, fmt::format(clauses, which), newest);
 }
 
 }  // namespace
@@ -51,43 +39,45 @@ void read_history(Database& database, const HistoryFilter& filter, const Visitor
   std::ranges::transform(filter.types, std::back_inserter(types), name_of<EventType>);
   if (!types.empty()) where += fmt::format(" AND type IN ('{}')", fmt::join(types, "','"));
   if (!filter.words.empty())
-    where += " AND instr(lower(alert || ' ' || summary || ' ' || cause_line || ' ' || note), lower(?5))";
+    where +=
+        " AND instr(lower(alert || ' ' || summary || ' ' || ifnull(cause_line, '') || ' ' || note), "
+        "lower(?5))";
 
-  const std::string source =
-      prefix.empty() ? "events INDEXED BY events_by_time WHERE " + where
-                     : "events INDEXED BY events_by_alert WHERE sequence >> 13 IN runs AND " + where;
-  const std::string newest = fmt::format("(SELECT * FROM {} ORDER BY {}at DESC, sequence DESC LIMIT ?6)",
-                                         source, prefix.empty() ? "" : "sequence >> 13 DESC, ");
-  Query events(database,
-               fmt::format("SELECT * FROM {} ORDER BY at, sequence", filter.limit ? newest : source));
-  events.with(filter.since.value_or(Time::min()), filter.until.value_or(Time::max()), filter.glob, prefix,
-              filter.words, filter.limit, filter.newest);
-  visit_events(database, events, visit);
+  std::string clauses =
+      fmt::format("INDEXED BY events_by_{} WHERE {}", prefix.empty() ? "time" : "alert", where);
+  if (filter.limit) {
+    clauses = fmt::format(
+        "WHERE sequence IN (SELECT sequence FROM events {} ORDER BY at DESC, sequence DESC LIMIT ?6)",
+        clauses);
+  }
+  read_events(database, visit, clauses + " ORDER BY at, sequence", filter.since.value_or(Time::min()),
+              filter.until.value_or(Time::max()), filter.glob, prefix, filter.words, filter.limit,
+              filter.newest);
 }
 
 void read_live(Database& database, const Visitor& visit) {
-  read_undelivered(database, "fate != 'dead' OR standing", visit);
+  read_undelivered(database, "state != 'dead' OR retry_on_recovery", visit);
 }
 
 void read_live_of(Database& database, const std::vector<std::string>& alerts, std::int64_t oldest,
                   const Visitor& visit) {
-  Query events(database, R"(
-      WITH live AS NOT MATERIALIZED (SELECT event FROM undelivered WHERE fate != 'dead' OR standing)
-      SELECT * FROM events WHERE sequence IN live AND +alert IN (
+  constexpr auto live = "SELECT event FROM undelivered WHERE state != 'dead' OR retry_on_recovery";
+  constexpr auto clauses = R"(
+      WHERE sequence IN ({0}) AND +alert IN (
         SELECT value FROM json_each(?)
-        UNION SELECT alert FROM events WHERE sequence IN (SELECT event FROM live ORDER BY event LIMIT ?))
-      ORDER BY sequence)");
-  visit_events(database, events.with(dump(alerts), oldest), visit);
+        UNION SELECT alert FROM events WHERE sequence IN ({0} ORDER BY event LIMIT ?))
+      ORDER BY sequence)";
+  read_events(database, visit, fmt::format(clauses, live), dump(alerts), oldest);
 }
 
 void read_dead(Database& database, const Visitor& visit, std::int64_t newest) {
-  read_undelivered(database, "fate = 'dead'", visit, newest);
+  read_undelivered(database, "state = 'dead'", visit, newest);
 }
 
 std::map<std::string, Undelivered> count_undelivered(Database& database) {
   std::map<std::string, Undelivered> counts;
   Query query(database,
-              "SELECT route, sum(fate != 'dead'), sum(fate = 'dead') FROM undelivered GROUP BY route");
+              "SELECT route, sum(state != 'dead'), sum(state = 'dead') FROM undelivered GROUP BY route");
   for (std::string route; query.next();) {
     query.read(route);
     query.read(counts[route].waiting, counts[route].dead);
@@ -96,45 +86,41 @@ std::map<std::string, Undelivered> count_undelivered(Database& database) {
 }
 
 std::optional<Event> recovery_of(Database& database, const Event& event) {
-  Query query(database, "SELECT * FROM events WHERE incident = ? AND type = 'recovered'");
-  return query.with(event.incident).next() ? std::optional(read_event(query)) : std::nullopt;
+  auto found = select<Event>(database, "WHERE firing_id = ? AND type = 'recovered'", event.firing_id);
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
-std::vector<Delivery> deliveries_of(const Consignment& consignment) {
-  std::vector<Delivery> deliveries;
-  const auto on = [&](const std::string& channel) -> Delivery& {
-    const auto found = std::ranges::find(deliveries, channel, &Delivery::channel);
-    return found != deliveries.end()
+std::vector<ChannelOutcome> outcomes_of(const EventWithDeliveries& entry) {
+  std::vector<ChannelOutcome> outcomes;
+  const auto on = [&](const std::string& channel) -> ChannelOutcome& {
+    const auto found = std::ranges::find(outcomes, channel, &ChannelOutcome::channel);
+    return found != outcomes.end()
                ? *found
-               : deliveries.emplace_back(Delivery{.channel = channel, .state = "failed"});
+               : outcomes.emplace_back(ChannelOutcome{.channel = channel, .state = "failed"});
   };
-  for (const Parcel& parcel : consignment.parcels) {
-    for (const Attempt& attempt : parcel.attempts) {
+  for (const Delivery& delivery : entry.deliveries) {
+    for (const Attempt& attempt : delivery.attempts) {
       ++on(attempt.channel).attempts;
       on(attempt.channel).why = attempt.error;
     }
-    // A parcel that another route overtook says nothing of the channel that it last tried.
-    if (parcel.fate == Fate::superseded && !parcel.attempts.empty() &&
-        parcel.remark.starts_with("it reached"))
-      continue;
-    Delivery& last = on(parcel.channel());
-    if (last.state == name_of(Fate::delivered)) continue;
-    last.state = name_of(parcel.fate == Fate::sending ? Fate::waiting : parcel.fate);
-    if (last.why.empty() || parcel.fate == Fate::superseded) last.why = parcel.remark;
+    // If another route got there first, the channel that this delivery last tried has still failed.
+    if (delivery.reason == Reason::other_route && !delivery.attempts.empty()) continue;
+    ChannelOutcome& last = on(delivery.channel());
+    if (last.state == name_of(DeliveryState::delivered)) continue;
+    last.state = name_of(delivery.pending() ? DeliveryState::waiting : delivery.state);
+    if (last.why.empty() || delivery.state == DeliveryState::superseded) last.why = delivery.reason_text();
   }
-  return deliveries;
+  return outcomes;
 }
 
-Json history_json(const Consignment& consignment) {
-  Json json = public_json(consignment.event);
-  json["held"] = consignment.event.held;
+Json history_json(const EventWithDeliveries& entry) {
+  Json json = public_json(entry.event);
+  json["held"] = entry.event.suppressed_by;
   Json& deliveries = json["deliveries"] = Json::array();
-  for (const Delivery& delivery : deliveries_of(consignment)) {
-    Json& row = deliveries.emplace_back();
-    row["channel"] = delivery.channel;
-    row["state"] = delivery.state;
-    row["attempts"] = delivery.attempts;
-    if (!delivery.why.empty()) row["why"] = delivery.why;
+  for (const ChannelOutcome& outcome : outcomes_of(entry)) {
+    deliveries.push_back(
+        {{"channel", outcome.channel}, {"state", outcome.state}, {"attempts", outcome.attempts}});
+    if (!outcome.why.empty()) deliveries.back()["why"] = outcome.why;
   }
   return json;
 }
@@ -151,15 +137,15 @@ Json attempts_json(const std::vector<Attempt>& attempts) {
   return rows;
 }
 
-Json parcel_json(const Event& event, const Parcel& parcel) {
+Json delivery_json(const Event& event, const Delivery& delivery) {
   return {{"id", event.id},
           {"alert", event.alert},
-          {"channel", parcel.channel()},
+          {"channel", delivery.channel()},
           {"type", event.type},
           {"at", rfc3339(event.at)},
-          {"summary", event.finding.summary},
-          {"reason", parcel.remark},
-          {"attempts", attempts_json(parcel.attempts)}};
+          {"summary", event.finding->summary},
+          {"reason", delivery.reason_text()},
+          {"attempts", attempts_json(delivery.attempts)}};
 }
 
 }  // namespace barkonce

@@ -1,23 +1,19 @@
 #include "barkonce/store/ledger.hpp"
 
-#include "documents.hpp"
+#include "barkonce/store/history.hpp"
+#include "tables.hpp"
 
 namespace barkonce {
-namespace {
-
-auto letter_columns(auto& letter) {
-  return std::tie(letter.id, letter.name, letter.key, letter.at, letter.attempts, letter.remark);
-}
-
-std::string breaker_key(const std::string& name, const std::string& value) { return name + '\n' + value; }
-
-}  // namespace
 
 Json dead_letter_json(const JobDeadLetter& letter) {
-  return {{"id", letter.id},          {"alert", letter.name},
-          {"channel", nullptr},       {"type", "job"},
-          {"at", rfc3339(letter.at)}, {"key", letter.key.empty() ? Json() : Json(letter.key)},
-          {"reason", letter.remark},  {"attempts", attempts_json(letter.attempts)}};
+  return {{"id", letter.id},
+          {"alert", letter.name},
+          {"channel", nullptr},
+          {"type", "job"},
+          {"at", rfc3339(letter.at)},
+          {"key", letter.key.empty() ? Json() : Json(letter.key)},
+          {"reason", letter.reason_text()},
+          {"attempts", attempts_json(letter.attempts)}};
 }
 
 std::optional<JobLedger::Entry> JobLedger::entry(const std::string& name, const std::string& key) {
@@ -29,15 +25,15 @@ std::optional<JobLedger::Entry> JobLedger::entry(const std::string& name, const 
 }
 
 void JobLedger::record(const std::string& name, const std::string& key, const Entry& entry) {
-  Query(database_, upsert("jobs", 5)).run(name, key, entry.phase, entry.status, entry.at);
+  Query(database_, upsert_sql("jobs", {"name", "key", "phase", "status", "at"}))
+      .run(name, key, entry.phase, entry.status, entry.at);
 }
 
 Breaker JobLedger::breaker(const std::string& name, const std::string& value) {
-  Query query(database_, "SELECT value FROM notes WHERE kind = 'job_breaker' AND key = ?");
-  if (!query.with(breaker_key(name, value)).next()) return {};
-  std::string text;
-  query.read(text);
-  return from_document<Breaker>(database_, text);
+  Query query(database_, "SELECT failures, open_until FROM job_breakers WHERE name = ? AND value_hash = ?");
+  Breaker found;
+  if (query.with(name, value).next()) query.read(found.failures, found.open_until);
+  return found;
 }
 
 void JobLedger::update_breaker(const std::string& name, const std::string& value,
@@ -51,39 +47,36 @@ void JobLedger::update_breaker(const std::string& name, const std::string& value
   Transaction transaction(database_, Transaction::Kind::write);
   changed = breaker(name, value);
   change(changed);
-  write_note(database_, "job_breaker", breaker_key(name, value),
-             changed.failures > 0 ? std::optional(dump(Json(changed))) : std::nullopt);
+  Query(database_, upsert_sql("job_breakers", {"name", "value_hash", "failures", "open_until"}))
+      .run(name, value, changed.failures, changed.open_until);
+  Query(database_, "DELETE FROM job_breakers WHERE name = ? AND failures = 0").run(name);
   transaction.commit();
 }
 
 void JobLedger::add_dead_letter(const JobDeadLetter& letter, const std::optional<Entry>& entry) {
   Transaction transaction(database_, Transaction::Kind::write);
-  Query(database_, upsert("job_letters", 6)).run(letter_columns(letter));
+  upsert(database_, letter);
   if (entry) record(letter.name, letter.key, *entry);
   // A job that fails every minute for a year must not fill the disk. Letters that hold a key stay.
   Query(database_, R"(
-      DELETE FROM job_letters WHERE id IN
-        (SELECT id FROM job_letters WHERE name = ? AND key = '' ORDER BY rowid DESC LIMIT -1 OFFSET 1000))")
+      DELETE FROM job_dead_letters WHERE id IN
+        (SELECT id FROM job_dead_letters WHERE name = ? AND key = '' ORDER BY rowid DESC LIMIT -1 OFFSET 1000))")
       .run(letter.name);
   transaction.commit();
 }
 
 std::vector<JobDeadLetter> JobLedger::dead_letters() {
-  std::vector<JobDeadLetter> all;
-  for (Query query(database_, "SELECT * FROM job_letters ORDER BY rowid"); query.next();)
-    query.read(letter_columns(all.emplace_back()));
-  return all;
+  return select<JobDeadLetter>(database_, "ORDER BY rowid");
 }
 
 void JobLedger::remove(const JobDeadLetter& letter, bool release_key) {
   Transaction transaction(database_, Transaction::Kind::write);
-  Query(database_, "DELETE FROM job_letters WHERE id = ?").run(letter.id);
+  Query(database_, "DELETE FROM job_dead_letters WHERE id = ?").run(letter.id);
   if (release_key) {
     Query(database_, "DELETE FROM jobs WHERE name = ? AND key = ? AND phase IN ('cut_off', 'failed')")
         .run(letter.name, letter.key);
-    // Someone says that it is worth another try, so no breaker should stand in the way.
-    Query(database_, "DELETE FROM notes WHERE kind = 'job_breaker' AND instr(key, ?) = 1")
-        .run(breaker_key(letter.name, ""));
+    // A person has asked for another try, so no breaker may prevent it.
+    Query(database_, "DELETE FROM job_breakers WHERE name = ?").run(letter.name);
   }
   transaction.commit();
 }

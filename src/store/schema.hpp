@@ -60,6 +60,109 @@ CREATE TABLE jobs (
   name TEXT, key TEXT, phase TEXT NOT NULL, status INTEGER, at INTEGER, PRIMARY KEY (name, key)
 ) WITHOUT ROWID;
 CREATE TABLE job_letters (id TEXT PRIMARY KEY, name TEXT, key TEXT, at INTEGER, attempts TEXT, remark TEXT);
+)",
+                                R"(
+-- The events and deliveries may be millions of rows, so they are renamed and not copied.
+DROP VIEW runs;
+DROP INDEX events_by_alert;
+ALTER TABLE events RENAME COLUMN incident TO firing_id;
+ALTER TABLE events RENAME COLUMN held TO suppressed_by;
+CREATE INDEX events_by_alert ON events (alert, at);
+
+DROP VIEW undelivered;
+DROP INDEX parcels_undelivered;
+ALTER TABLE parcels RENAME TO deliveries;
+ALTER TABLE deliveries RENAME COLUMN fate TO state;
+ALTER TABLE deliveries RENAME COLUMN direct TO no_fallback;
+ALTER TABLE deliveries RENAME COLUMN standing TO retry_on_recovery;
+ALTER TABLE deliveries RENAME COLUMN revived TO retried_after_refusal;
+ALTER TABLE deliveries RENAME COLUMN forgiven TO attempts_before_retry;
+ALTER TABLE deliveries RENAME COLUMN remark TO reason;
+ALTER TABLE deliveries ADD COLUMN reached_channel TEXT DEFAULT '';
+UPDATE deliveries SET
+  reached_channel = iif(reason LIKE 'it reached %', replace(substr(reason, 12), ' by another route', ''), ''),
+  reason = CASE reason
+    WHEN 'an earlier message about this alert had not left yet' THEN 'earlier_event_waits'
+    WHEN 'a newer event of this alert replaced it' THEN 'replaced'
+    WHEN 'this channel was not told of the firing' THEN 'firing_not_sent'
+    WHEN 'a digest is not edited' THEN 'digest_not_edited'
+    WHEN 'the first message could not be edited' THEN 'edit_failed'
+    WHEN 'no channel is left that could take it' THEN 'no_channel'
+    WHEN 'it was refused' THEN 'refused'
+    WHEN 'no channel took it within give_up_after' THEN 'expired'
+    WHEN 'barkonce ended while sending it, and at_most_once forbids a resend' THEN 'interrupted'
+    WHEN 'it may have arrived, and at_most_once forbids a resend' THEN 'maybe_sent'
+    ELSE 'other_route' END
+  WHERE reason != '';
+CREATE INDEX deliveries_undelivered ON deliveries (event)
+  WHERE state = 'waiting' OR state = 'sending' OR state = 'dead';
+CREATE VIEW undelivered AS SELECT * FROM deliveries INDEXED BY deliveries_undelivered
+  WHERE state = 'waiting' OR state = 'sending' OR state = 'dead';
+
+ALTER TABLE alerts RENAME COLUMN row TO id;
+ALTER TABLE alerts RENAME COLUMN seen TO verdict;
+ALTER TABLE alerts RENAME COLUMN told_permanent TO notified_permanent;
+ALTER TABLE alerts RENAME COLUMN told_severity TO notified_severity;
+ALTER TABLE alerts RENAME COLUMN withheld TO suppressed_by;
+ALTER TABLE alerts RENAME COLUMN steps_taken TO escalation_steps;
+ALTER TABLE alerts RENAME COLUMN announced_at TO first_notified_at;
+ALTER TABLE alerts RENAME COLUMN said_at TO last_notified_at;
+ALTER TABLE alerts RENAME COLUMN blind TO check_error;
+ALTER TABLE alerts RENAME COLUMN seen_at TO observed_at;
+ALTER TABLE alerts RENAME COLUMN incident TO firing_id;
+ALTER TABLE alerts ADD COLUMN starts_at INTEGER;
+ALTER TABLE alerts ADD COLUMN annotations TEXT;
+ALTER TABLE alerts ADD COLUMN generator_url TEXT;
+-- The column `extra` held a time, followed by the members of a JSON object.
+UPDATE alerts SET starts_at = CAST(extra AS INTEGER), extra = '{' || substr(extra, instr(extra, '"')) || '}'
+  WHERE extra != '';
+UPDATE alerts SET generator_url = ifnull(json_extract(extra, '$.generatorURL'), ''),
+  annotations = (SELECT json_group_array(json_array(each.key, each.value)) FROM json_each(extra, '$.annotations') each)
+  WHERE json_valid(extra);
+ALTER TABLE alerts DROP COLUMN extra;
+
+ALTER TABLE job_letters RENAME TO job_dead_letters;
+ALTER TABLE job_dead_letters ADD COLUMN cut_off INTEGER;
+UPDATE job_dead_letters SET cut_off = remark = 'it was cut off';
+ALTER TABLE job_dead_letters DROP COLUMN remark;
+
+-- Each kind of note becomes a table.
+CREATE TABLE checkpoints (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
+INSERT INTO checkpoints SELECT key, value FROM notes WHERE kind = 'memory';
+DELETE FROM notes WHERE kind = 'memory' OR NOT json_valid(value);
+
+CREATE TABLE properties (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+INSERT INTO properties SELECT key, CAST(value AS INTEGER) FROM notes WHERE kind = 'count';
+
+CREATE TABLE silences (
+  id TEXT PRIMARY KEY, glob TEXT, matchers TEXT, starts_at INTEGER, ends_at INTEGER, updated_at INTEGER,
+  created_by TEXT, comment TEXT, annotations TEXT
+) WITHOUT ROWID;
+INSERT INTO silences SELECT key, json_extract(value, '$.glob'), json_extract(value, '$.matchers'),
+  json_extract(value, '$.starts'), json_extract(value, '$.ends'), json_extract(value, '$.updated'),
+  json_extract(value, '$.who'), json_extract(value, '$.comment'), json_extract(value, '$.annotations')
+  FROM notes WHERE kind = 'silence';
+
+CREATE TABLE channels (
+  name TEXT PRIMARY KEY, failures INTEGER, open_until INTEGER, halted_until INTEGER, not_before INTEGER,
+  delivered_at INTEGER, error TEXT, checkpoint TEXT, settings_hash TEXT, credential_hash TEXT
+) WITHOUT ROWID;
+INSERT INTO channels SELECT key, json_extract(value, '$.breaker.failures'),
+  json_extract(value, '$.breaker.open_until'), json_extract(value, '$.halted_until'),
+  json_extract(value, '$.not_before'), json_extract(value, '$.delivered_at'), json_extract(value, '$.error'),
+  json_extract(value, '$.memory'), json_extract(value, '$.settings'), json_extract(value, '$.credential')
+  FROM notes WHERE kind = 'channel';
+
+CREATE TABLE notification_log (firing_id INTEGER PRIMARY KEY, message_ids TEXT, recovered INTEGER);
+INSERT INTO notification_log SELECT CAST(key AS INTEGER), json_extract(value, '$.receipts'),
+  json_extract(value, '$.over') FROM notes WHERE kind = 'audience';
+
+CREATE TABLE job_breakers (
+  name TEXT, value_hash TEXT, failures INTEGER, open_until INTEGER, PRIMARY KEY (name, value_hash)
+) WITHOUT ROWID;
+INSERT INTO job_breakers SELECT substr(key, 1, instr(key, char(10)) - 1), substr(key, instr(key, char(10)) + 1),
+  json_extract(value, '$.failures'), json_extract(value, '$.open_until') FROM notes WHERE kind = 'job_breaker';
+DROP TABLE notes;
 )"};
 
 }  // namespace barkonce

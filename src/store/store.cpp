@@ -39,7 +39,7 @@ Database create_database(
   remove_database(draft);
   try {
     {
-      Database database(draft, Access::write);
+      Database database(draft, Access::blank);
       fill(database);
       database.execute("PRAGMA wal_checkpoint(TRUNCATE)");
     }
@@ -119,6 +119,10 @@ void Store::open(Access access) {
   } catch (const DamagedDatabase& damage) {
     database_.emplace(path_, Access::salvage);
     rebuild(damage.what(), "damaged");
+  } catch (const StoreError&) {
+    // A full disk can prevent a migration. The spare should then still begin with the stored state.
+    if (!spare_) database_.emplace(path_, Access::read);
+    throw;
   }
 }
 
@@ -153,6 +157,7 @@ void Store::rebuild(const std::string& why, const char* suffix) {
 void Store::fall_back(const std::string& why) {
   const auto fill = [this](Database& fresh) {
     if (spare_) return void(copy_all(*spare_, fresh));
+    fresh.migrate();
     label_spare(fresh, database_ && copy_live_state(*database_, fresh));
   };
   if (!spare_) condition_.failure = why;
@@ -164,7 +169,7 @@ void Store::fall_back(const std::string& why) {
       ::rmdir(fs::path(*path).parent_path().c_str());
     }
   }
-  Database memory(":memory:", Access::write);
+  Database memory(":memory:", Access::blank);
   fill(memory);
   spare_ = std::move(memory);
   condition_.in_memory = true;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "api.hpp"
+#include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 
 namespace barkonce::web {
@@ -67,14 +68,9 @@ void read_alert(dom::element value, std::size_t index, PostedAlert& alert) {
     std::erase_if(alert.labels, [](const auto& label) { return label.second.empty(); });
 }
 
-}  // namespace
-
-std::string_view value_of(const LabelViews& labels, std::string_view name) {
-  const auto found = std::ranges::find(labels, name, &LabelViews::value_type::first);
-  return found == labels.end() ? std::string_view() : found->second;
-}
-
-std::string PostedAlert::problem() const {
+// Why the alert cannot be taken; empty if it can.
+std::string problem_of(const PostedAlert& alert) {
+  const auto& [labels, annotations, starts, ends, generator] = alert;
   if (labels.empty()) return "at least one label pair required";
   if (starts && ends && *ends < *starts) return "start time must be before end time";
   std::size_t size = generator.size();
@@ -89,6 +85,19 @@ std::string PostedAlert::problem() const {
   return size > largest_alert ? fmt::format("an alert may hold at most {} bytes", largest_alert) : "";
 }
 
+}  // namespace
+
+std::string remove_invalid(std::vector<PostedAlert>& alerts) {
+  const auto is_invalid = [](const PostedAlert& alert) { return !problem_of(alert).empty(); };
+  const auto first = std::ranges::find_if(alerts, is_invalid);
+  if (first == alerts.end()) return {};
+  const std::string name = quotable(value_of(first->labels, "alertname"), 200);
+  std::string problem = fmt::format("alert {}{}: {}", first - alerts.begin(),
+                                    name.empty() ? "" : " (" + name + ")", problem_of(*first));
+  std::erase_if(alerts, is_invalid);
+  return problem;
+}
+
 struct AlertReader::Parts {
   dom::parser parser;
   std::vector<PostedAlert> alerts;
@@ -97,8 +106,7 @@ struct AlertReader::Parts {
 AlertReader::AlertReader() : parts_(std::make_unique<Parts>()) {}
 AlertReader::~AlertReader() = default;
 
-void AlertReader::read(std::string_view body,
-                       const std::function<void(const std::vector<PostedAlert>&)>& take) {
+void AlertReader::read(std::string_view body, const std::function<void(std::vector<PostedAlert>&)>& take) {
   Parts passing;
   auto& [parser, alerts] = body.size() > largest_usual_body ? passing : *parts_;
   if (body.starts_with("\xEF\xBB\xBF")) body.remove_prefix(3);

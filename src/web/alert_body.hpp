@@ -6,33 +6,21 @@
 #include <string>
 #include <vector>
 
-#include "barkonce/model/time.hpp"
+#include "barkonce/runtime/posted.hpp"
 
 namespace barkonce::web {
 
-// Sorted by name, each name once.
-using LabelViews = std::vector<std::pair<std::string_view, std::string_view>>;
-std::string_view value_of(const LabelViews& labels, std::string_view name);  // Empty if absent.
+// Removes the alerts that cannot be taken, and says what is wrong with the first of them. Empty if none was.
+std::string remove_invalid(std::vector<PostedAlert>& alerts);
 
-// One element of a POST to /api/v2/alerts. Its texts are valid UTF-8.
-struct PostedAlert {
-  LabelViews labels;  // None has an empty value.
-  LabelViews annotations;
-  std::optional<Time> starts;
-  std::optional<Time> ends;
-  std::string_view generator;
-
-  std::string problem() const;  // Why it cannot be taken; empty if it can.
-};
-
-// Reads those bodies, and keeps its memory from one to the next.
+// Reads the body of a POST to /api/v2/alerts, and reuses its buffers from one body to the next.
 class AlertReader {
  public:
   AlertReader();
   ~AlertReader();
 
   // The alerts last as long as the call to `take`. Throws Refusal if the body does not fit the schema.
-  void read(std::string_view body, const std::function<void(const std::vector<PostedAlert>&)>& take);
+  void read(std::string_view body, const std::function<void(std::vector<PostedAlert>&)>& take);
 
  private:
   struct Parts;

@@ -4,10 +4,9 @@
 #include <algorithm>
 
 #include "api.hpp"
+#include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/runtime.hpp"
 #include "handlers.hpp"
-#include "posted.hpp"
 #include "refused.hpp"
 
 namespace barkonce::web {
@@ -40,12 +39,23 @@ bool is_wanted(const std::vector<Matcher>& receiver, const std::string& channel)
   return all_match(receiver, {{"name", channel}});
 }
 
-std::string receipt_for_check(const Alert& alert) {
-  const Finding finding = alert.finding();
-  PostedAlert posted;
-  if (finding.cause) posted.annotations.emplace_back("cause", finding.cause->line);
-  posted.annotations.emplace_back("summary", finding.summary);
-  return Receipt::write(posted, *alert.state.failing_since);
+PostedFields fields_of_check(const Alert& alert) {
+  PostedFields fields{*alert.state.failing_since, {{"summary", alert.finding->summary}}};
+  if (alert.finding->cause) fields.annotations.add("cause", alert.finding->cause->line);
+  return fields;
+}
+
+// The same as in Alertmanager.
+std::uint64_t fingerprint_of(const Labels& labels) {
+  std::uint64_t hash = 14695981039346656037U;  // FNV-1a.
+  const auto add = [&](unsigned char byte) { hash = (hash ^ byte) * 1099511628211U; };
+  for (const auto& [name, value] : labels) {
+    for (const auto text : {name, value}) {
+      std::ranges::for_each(text, add);
+      add(0xFF);
+    }
+  }
+  return hash;
 }
 
 void append_receiver(std::string& json, std::string_view name) {
@@ -53,43 +63,61 @@ void append_receiver(std::string& json, std::string_view name) {
   json += '}';
 }
 
-void append_alert(std::string& json, const Alerts& alerts, const Alert& alert, const Selection& wanted,
+void append_alert(std::string& json, const Engine& engine, const Alert& alert, const Selection& wanted,
                   Time now) {
   const bool posted = alert.source == Source::posted;
-  if (posted ? alert.state.seen != Verdict::failing : !alert.state.on) return;
+  if (posted ? alert.state.verdict != Verdict::failing : !alert.state.on) return;
   if (alert.key == refused_alerts) return;  // A post that is refused must leave the list as it was.
   const Labels labels = alert.labels();
   if (!all_match(wanted.filters, labels)) return;
-  const auto& channels = alerts.rules().policy(alert.key).notify;
+  const auto& channels = engine.rules().policy(alert.key).notify;
   if (!wanted.receiver.empty() &&
       std::ranges::none_of(channels, [&](const auto& name) { return is_wanted(wanted.receiver, name); }))
     return;
 
   std::string silenced_by;
-  for (const Silence* silence : alerts.silence_index().covering(alert.key, labels, now))
+  for (const Silence* silence : engine.silences().covering(alert.key, labels, now))
     append_json(silenced_by += silenced_by.empty() ? "" : ",", silence->id);
   std::string inhibited_by;
-  const auto held = alerts.holding(alert, now);
-  if (held && held->hold != Hold::silence && held->hold != Hold::ack) append_json(inhibited_by, held->by);
-  const std::string muted_by = held && held->hold == Hold::maintenance ? inhibited_by : "";
+  const auto suppression = engine.suppression(alert, now);
+  if (suppression && suppression->kind != SuppressionKind::silence &&
+      suppression->kind != SuppressionKind::ack)
+    append_json(inhibited_by, suppression->by);
+  const std::string muted_by =
+      suppression && suppression->kind == SuppressionKind::maintenance ? inhibited_by : "";
   const bool active = silenced_by.empty() && inhibited_by.empty();
   if ((active && !wanted.active) || (!silenced_by.empty() && !wanted.silenced) ||
       (!inhibited_by.empty() && !wanted.inhibited))
     return;
 
-  const std::string extra = posted ? alert.words().extra : receipt_for_check(alert);
-  const auto receipt = Receipt::read(extra);
+  const PostedFields fields = alert.posted ? *alert.posted : fields_of_check(alert);
   append_json(json += R"(,{"labels":)", labels);
-  json += fmt::format(
-      R"(,{},"startsAt":"{}","endsAt":"{}","updatedAt":"{}","fingerprint":"{:016x}","receivers":[)",
-      receipt.members, rfc3339(receipt.starts), rfc3339(alert.deadline.value_or(now + 5min)),
-      rfc3339(alert.seen_at), fingerprint_of(labels));
+  append_json(json += R"(,"annotations":)", fields.annotations);
+  if (!fields.generator_url.empty()) append_json(json += R"(,"generatorURL":)", fields.generator_url);
+  json +=
+      fmt::format(R"(,"startsAt":"{}","endsAt":"{}","updatedAt":"{}","fingerprint":"{:016x}","receivers":[)",
+                  rfc3339(fields.starts_at), rfc3339(alert.deadline.value_or(now + 5min)),
+                  rfc3339(alert.observed_at), fingerprint_of(labels));
   for (const auto& channel : channels) append_receiver(json, channel);
   json += fmt::format(R"(],"status":{{"state":"{}","silencedBy":[{}],"inhibitedBy":[{}],"mutedBy":[{}]}}}})",
                       active ? "active" : "suppressed", silenced_by, inhibited_by, muted_by);
 }
 
 }  // namespace
+
+void post_alerts(const Call& call, AlertReader& reader) {
+  expect_json(call.request);
+  reader.read(call.request.body, [&](std::vector<PostedAlert>& alerts) {
+    control::PostAlerts post{.host = quotable(call.request.header("Barkonce-Host"), 255)};
+    if (!post.host.empty()) {
+      post.refresh = parse_duration(std::string(call.request.header("Barkonce-Refresh")) + "s").value_or(0s);
+      if (post.refresh <= 0s) throw malformed(400, "Barkonce-Refresh must be a number of seconds");
+    }
+    const std::string problem = remove_invalid(alerts);
+    post.alerts = alerts;
+    call.execute(post, problem.empty() ? HttpResponse{} : invalid(400, problem).response);
+  });
+}
 
 void get_alerts(const Call& call) {
   const Fields query(call.request.query);
@@ -104,11 +132,11 @@ void get_alerts(const Call& call) {
                    first = true]() mutable -> std::optional<std::string> {
     if (!last) return std::nullopt;
     const Time now = runtime.now();
-    const Alerts& alerts = runtime.core().alerts();
-    const auto some = alerts.open_after(*last, alerts_per_piece);
+    const Engine& engine = runtime.engine();
+    const auto some = engine.alerts().open_after(*last, alerts_per_piece);
     last = some.empty() ? std::nullopt : std::optional(some.back()->key);
     std::string piece;
-    for (const Alert* alert : some) append_alert(piece, alerts, *alert, wanted, now);
+    for (const Alert* alert : some) append_alert(piece, engine, *alert, wanted, now);
     if (!piece.empty() && std::exchange(first, false)) piece.erase(0, 1);
     return last ? piece : "]\n";
   };

@@ -73,11 +73,6 @@ std::optional<Time> read_time(std::string_view text, std::string_view field) {
   return *time == std::chrono::sys_days{std::chrono::year{1} / 1 / 1} ? std::nullopt : time;
 }
 
-Labels::value_type masked_label(std::string_view name, std::string_view value) {
-  // A name such as `password` gives its value away. Kubernetes, though, puts a mere name under `secret`.
-  return {mask_secrets(name), name == "secret" ? mask_secrets(value) : masked_value(name, value)};
-}
-
 void compile(const Matcher& matcher) {
   if (!matcher.regex) return;
   matcher.compiled = std::make_shared<RE2>(matcher.value, RE2::Quiet);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "barkonce/engine/quiet.hpp"
+#include "barkonce/engine/silence.hpp"
 #include "barkonce/model/json_text.hpp"
 #include "http.hpp"
 
@@ -16,8 +16,6 @@ constexpr int code_required = 602;
 
 void expect_json(const HttpRequest& request);
 std::optional<Time> read_time(std::string_view text, std::string_view field);  // Unset for Go's zero time.
-// Secrets are masked in both, and a name such as `password` gives its value away.
-Labels::value_type masked_label(std::string_view name, std::string_view value);
 
 void compile(const Matcher& matcher);  // Refuses a bad regular expression.
 std::vector<Matcher> read_filters(const Fields& query, std::string_view name = "filter");

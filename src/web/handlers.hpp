@@ -1,10 +1,12 @@
 #pragma once
 
+#include "alert_body.hpp"
 #include "http.hpp"
 
 // What the routes in listener.cpp lead to.
 namespace barkonce::web {
 
+void post_alerts(const Call& call, AlertReader& reader);
 void get_alerts(const Call& call);
 void get_receivers(const Call& call);
 void get_readiness(const Call& call);

@@ -6,8 +6,7 @@
 #include <charconv>
 
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/recorder.hpp"
-#include "barkonce/runtime/runtime.hpp"
+#include "api.hpp"
 
 namespace barkonce::web {
 
@@ -26,16 +25,13 @@ HttpResponse json_response(int status, std::string json) {
   return {status, "application/json", std::move(json)};
 }
 
-HttpResponse not_stored() {
-  HttpResponse response = text_response(503, std::string(Recorder::not_stored) + "\n");
-  response.headers = {{"Retry-After", "1"}};
-  return response;
-}
-
-void Call::respond_when_stored(HttpResponse response) const {
-  runtime.when_stored([respond = respond, response = std::move(response)](bool stored) {
-    respond(stored ? response : not_stored());
-  });
+control::Respond Call::responder(HttpResponse done) const {
+  return [respond = respond, done = std::move(done)](const control::Response& response) {
+    if (response.stored) return respond(response.error.empty() ? done : invalid(429, response.error).response);
+    HttpResponse unavailable = text_response(503, std::string(control::not_stored) + "\n");
+    unavailable.headers = {{"Retry-After", "1"}};
+    respond(std::move(unavailable));
+  };
 }
 
 Fields::Fields(std::string_view encoded) {

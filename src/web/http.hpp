@@ -5,11 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "barkonce/model/exchange.hpp"
-
-namespace barkonce {
-class Runtime;
-}
+#include "barkonce/runtime/api.hpp"
 
 // Requests and responses as plain values, so that only the server knows Beast.
 namespace barkonce::web {
@@ -44,15 +40,17 @@ struct Refusal {
 using Respond = std::function<void(HttpResponse)>;
 
 struct Call {
-  Runtime& runtime;
+  RuntimeApi& runtime;
   const HttpRequest& request;
   std::string_view rest;  // Of the path, after its route's prefix.
   Respond respond;        // Once, on the loop.
 
-  void respond_when_stored(HttpResponse response) const;  // Or with 503.
+  // Responds with `done` once the command is stored, with 503 if it cannot be, or with 429 at a limit.
+  void execute(const auto& command, HttpResponse done) const {
+    runtime.execute(command, responder(std::move(done)));
+  }
+  control::Respond responder(HttpResponse done) const;
 };
-
-HttpResponse not_stored();
 
 // The fields of a query or a form.
 class Fields {

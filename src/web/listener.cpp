@@ -8,7 +8,6 @@
 #include "barkonce/model/digest.hpp"
 #include "barkonce/model/text.hpp"
 #include "handlers.hpp"
-#include "intake.hpp"
 #include "refused.hpp"
 #include "server.hpp"
 
@@ -29,8 +28,8 @@ struct Route {
   }
 };
 
-std::vector<Route> routes_with(Intake& intake) {
-  return {{"POST", "/api/v2/alerts", [&intake](const Call& call) { intake.post(call); }},
+std::vector<Route> routes_with(AlertReader& reader) {
+  return {{"POST", "/api/v2/alerts", [&reader](const Call& call) { post_alerts(call, reader); }},
           {"GET", "/api/v2/alerts", get_alerts},
           {"GET", "/api/v2/receivers", get_receivers},
           {"GET", "/api/v2/status", get_status},
@@ -71,15 +70,14 @@ Refusal refusal(int status, std::string why, Pairs headers = {}) {
   return made;
 }
 
-void judge(Runtime& runtime, std::optional<Finding> problem) {
-  runtime.core().judge_self(std::string(own::listener), std::move(problem), runtime.now());
-  runtime.changed();
+void set_alert(RuntimeApi& runtime, std::optional<Finding> problem) {
+  runtime.execute(control::SetOwnAlert{std::string(own::listener), std::move(problem)}, [](const auto&) {});
 }
 
 }  // namespace
 
 struct Listener::Parts {
-  explicit Parts(Runtime& given) : runtime(given) {}
+  explicit Parts(RuntimeApi& given) : runtime(given) {}
 
   const Route* route_for(const HttpRequest& request) const {
     const auto method = request.method == "HEAD" ? std::string_view("GET") : std::string_view(request.method);
@@ -104,28 +102,12 @@ struct Listener::Parts {
     throw refusal(405, "method not allowed\n", {{"Allow", fmt::to_string(fmt::join(methods, ", "))}});
   }
 
-  // While the store is writing, requests get a turn of the loop each. Its next transaction can then begin
-  // between two of them, and the disk works beside the loop and not after it.
-  void handle(const HttpRequest& request, Respond respond) {
-    if (turns.empty() && runtime.recorder().idle()) return answer(request, std::move(respond));
-    turns.emplace_back(&request, std::move(respond));
-    if (turns.size() == 1) post_turn();
-  }
-
-  void post_turn() {
-    runtime.world().loop().post([this] {
-      answer(*turns.front().first, turns.front().second);
-      turns.pop_front();
-      if (!turns.empty()) post_turn();
-    });
-  }
-
   void answer(const HttpRequest& request, Respond respond) const {
     const Route& route = *route_for(request);
     const Call call{runtime, request, std::string_view(request.path).substr(route.path.size() - 1),
                     std::move(respond)};
     try {
-      if (runtime.leaving() || !server) throw refusal(503, "barkonce is stopping\n");
+      if (runtime.stopping() || !server) throw refusal(503, "barkonce is stopping\n");
       route.handler(call);
     } catch (Refusal& refused) {
       call.respond(std::move(refused.response));
@@ -141,30 +123,30 @@ struct Listener::Parts {
       report_refusal(runtime, request, response);
   }
 
-  Runtime& runtime;
-  Intake intake;
-  std::vector<Route> routes = routes_with(intake);
+  RuntimeApi& runtime;
+  AlertReader reader;
+  std::vector<Route> routes = routes_with(reader);
   std::string token;
-  std::deque<std::pair<const HttpRequest*, Respond>> turns;  // A request lasts until it is answered.
   std::unique_ptr<Server> server;
   Loop::Handle next_try;
 };
 
-Listener::Listener(Runtime& runtime) : parts_(std::make_unique<Parts>(runtime)) { insist(); }
+Listener::Listener(RuntimeApi& runtime) : parts_(std::make_unique<Parts>(runtime)) { listen_or_retry(); }
 
 // A port that is taken, or an address that is not up yet, must not keep the checks from running.
-void Listener::insist() {
-  Runtime& runtime = parts_->runtime;
+void Listener::listen_or_retry() {
+  RuntimeApi& runtime = parts_->runtime;
   try {
     apply(runtime.settings().listen);
   } catch (const CannotListen& error) {
     if (!parts_->next_try) spdlog::error("{}; trying again every {}", error.what(), spoken(between_tries));
-    parts_->next_try = runtime.world().loop().after(between_tries, [this] { insist(); });
-    judge(runtime,
-          Finding{.summary = error.what(),
-                  .headline = "barkonce cannot listen",
-                  .detail = "Pings and posted alerts cannot reach it. Its checks go on, and it keeps trying.",
-                  .cause = Cause{CauseClass::transient, error.what()}});
+    parts_->next_try = runtime.loop().after(between_tries, [this] { listen_or_retry(); });
+    set_alert(
+        runtime,
+        Finding{.summary = error.what(),
+                .headline = "barkonce cannot listen",
+                .detail = "Pings and posted alerts cannot reach it. Its checks go on, and it keeps trying.",
+                .cause = Cause{CauseClass::transient, error.what()}});
   }
 }
 
@@ -181,8 +163,8 @@ void Listener::apply(const std::optional<Listen>& listen) {
   if (listen) {
     if (!parts.server) {
       parts.server = std::make_unique<Server>(
-          parts.runtime.world().loop(),
-          Server::Hooks{std::bind_front(&Parts::admit, &parts), std::bind_front(&Parts::handle, &parts),
+          parts.runtime.loop(),
+          Server::Hooks{std::bind_front(&Parts::admit, &parts), std::bind_front(&Parts::answer, &parts),
                         std::bind_front(&Parts::refused, &parts)});
     }
     parts.server->listen(*listen);
@@ -192,7 +174,7 @@ void Listener::apply(const std::optional<Listen>& listen) {
     parts.server.reset();
   }
   parts.next_try.reset();
-  judge(parts.runtime, std::nullopt);
+  set_alert(parts.runtime, std::nullopt);
 }
 
 }  // namespace barkonce::web

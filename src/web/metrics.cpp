@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/runtime.hpp"
 #include "handlers.hpp"
 
 namespace barkonce::web {
@@ -42,12 +41,12 @@ class Exposition {
 
 double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
-void add_checks_and_alerts(Exposition& out, Runtime& runtime) {
+void add_checks_and_alerts(Exposition& out, RuntimeApi& runtime) {
   std::map<std::string_view, int> states{{"ok", 0}, {"pending", 0}, {"firing", 0}, {"unknown", 0}};
   std::map<std::string_view, int> on;
-  const auto records = runtime.scheduler().records();
-  for (const auto* record : records) on[record->settings.name] = 0;
-  runtime.core().alerts().each([&](const Alert& alert) {
+  const auto checks = runtime.checks();
+  for (const auto* status : checks) on[status->settings.name] = 0;
+  runtime.engine().alerts().each([&](const Alert& alert) {
     ++states[alert.status()];
     if (const auto check = alert.state.on ? on.find(alert.check()) : on.end(); check != on.end())
       ++check->second;
@@ -57,72 +56,72 @@ void add_checks_and_alerts(Exposition& out, Runtime& runtime) {
 
   const auto per_check = [&](const char* name, const char* help, const auto& value) {
     out.family(name, help);
-    for (const auto* record : records)
-      out.sample(value(*record), {{"check", record->settings.name}, {"kind", record->settings.kind}});
+    for (const auto* status : checks)
+      out.sample(value(*status), {{"check", status->settings.name}, {"kind", status->settings.kind}});
   };
-  using Record = const Scheduler::Record&;
+  using Status = const CheckStatus&;
   per_check("check_alerts_on", "The check's alerts that are ON.",
-            [&](Record each) { return on[each.settings.name]; });
-  per_check("check_blind", "1 if the check cannot see.", [](Record each) { return each.blind ? 1 : 0; });
-  per_check("check_runs_total", "Runs of the check.", [](Record each) { return each.runs; });
+            [&](Status each) { return on[each.settings.name]; });
+  per_check("check_blind", "1 if the check cannot see.", [](Status each) { return each.blind ? 1 : 0; });
+  per_check("check_runs_total", "Runs of the check.", [](Status each) { return each.runs; });
   per_check("check_skipped_total", "Runs skipped because the one before was still going.",
-            [](Record each) { return each.skipped; });
+            [](Status each) { return each.skipped; });
   per_check("check_duration_seconds", "How long the latest run took.",
-            [](Record each) { return seconds(each.took); });
+            [](Status each) { return seconds(each.took); });
 }
 
-void add_delivery(Exposition& out, Core& core, Time now) {
-  const auto ports = core.outbox().ports();
+void add_delivery(Exposition& out, const RuntimeApi& runtime, Time now) {
+  const auto channels = runtime.outbox().channels().all();
   const auto per_channel = [&](const char* name, const char* help, const auto& value) {
     out.family(name, help);
-    for (const auto* port : ports) out.sample(value(*port), {{"channel", port->destination.name}});
+    for (const auto* channel : channels) out.sample(value(*channel), {{"channel", channel->name()}});
   };
-  using Port = const Outbox::Port&;
-  per_channel("messages_sent_total", "Messages delivered.", [](Port each) { return each.counts.messages; });
+  using State = const ChannelState&;
+  per_channel("messages_sent_total", "Messages delivered.", [](State each) { return each.counts.messages; });
   per_channel("events_delivered_total", "Events in those messages.",
-              [](Port each) { return each.counts.events; });
+              [](State each) { return each.counts.events; });
   per_channel("breaker_open", "1 if the channel's breaker is open or half-open.",
-              [&](Port each) { return each.health.state(now).ends_with("open") ? 1 : 0; });
+              [&](State each) { return each.health.state(now).ends_with("open") ? 1 : 0; });
   per_channel("channel_halted", "1 if the channel's credential was refused.",
-              [&](Port each) { return each.health.state(now) == "halted" ? 1 : 0; });
+              [&](State each) { return each.health.state(now) == "halted" ? 1 : 0; });
 
   out.family("delivery_attempts_total", "Attempts to deliver, by how they ended.");
   std::int64_t busiest = 0;
-  for (const auto* port : ports) {
-    busiest = std::max(busiest, port->counts.messages);
-    for (std::size_t result = 0; result < port->counts.attempts.size(); ++result) {
-      out.sample(port->counts.attempts[result],
-                 {{"channel", port->destination.name}, {"class", spellings(Result{})[result]}});
+  for (const auto* channel : channels) {
+    busiest = std::max(busiest, channel->counts.messages);
+    for (std::size_t result = 0; result < channel->counts.attempts.size(); ++result) {
+      out.sample(channel->counts.attempts[result],
+                 {{"channel", channel->name()}, {"class", spellings(Result{})[result]}});
     }
   }
-  const auto failures = core.alerts().failures_seen();
+  const auto failures = runtime.engine().failures_observed();
   out.single("failing_observations_total", "Failures seen, each of which could have been a message.",
              failures);
   out.single("messages_saved", "Failures seen, less the messages of the busiest channel.",
              std::max<std::int64_t>(0, failures - busiest));
-  out.single("outbox_waiting", "Events that wait for a channel.", core.outbox().waiting());
+  out.single("outbox_waiting", "Events that wait for a channel.", runtime.outbox().waiting());
   out.single("outbox_oldest_age_seconds", "How long the oldest of them has waited.",
-             seconds(now - core.outbox().oldest().value_or(now)));
+             seconds(now - runtime.outbox().oldest().value_or(now)));
 }
 
 }  // namespace
 
 void get_metrics(const Call& call) {
-  Runtime& runtime = call.runtime;
+  RuntimeApi& runtime = call.runtime;
   const Time now = runtime.now();
   Exposition out;
   out.single("build_info", "The version of barkonce.", 1, {{"version", BARKONCE_VERSION}});
   out.single("start_time_seconds", "When the daemon started.", seconds(runtime.started().time_since_epoch()));
-  out.single("store_failing", "1 if the database cannot be written.", runtime.recorder().failing() ? 1 : 0);
+  out.single("store_failing", "1 if the database cannot be written.", runtime.store_failing() ? 1 : 0);
   out.single("silences_active", "Silences in force.",
-             std::ranges::count_if(runtime.core().alerts().silences(),
+             std::ranges::count_if(runtime.engine().silences().by_id(),
                                    [&](const auto& entry) { return entry.second.active(now); }));
   add_checks_and_alerts(out, runtime);
-  add_delivery(out, runtime.core(), now);
+  add_delivery(out, runtime, now);
   call.respond({200, "text/plain; version=0.0.4; charset=utf-8", out.take()});
 }
 
-// Plainly it says that the loop runs. A restart would not mend a channel, so that takes `?strict`.
+// By default it only says that the loop runs, since a restart would not fix a channel.
 void get_health(const Call& call) {
   const bool troubled = Fields(call.request.query).find("strict") && !call.runtime.trouble().empty();
   call.respond(troubled ? text_response(503, "cannot see, speak or remember\n") : text_response(200, "ok\n"));

@@ -3,7 +3,6 @@
 
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/runtime.hpp"
 #include "handlers.hpp"
 
 namespace barkonce::web {
@@ -35,19 +34,15 @@ void take_ping(const Call& call) {
   const auto ping = ping_for(path.substr(std::min(path.size(), written.size() + 1)), call.request.body);
 
   const std::string id = url_decoded(written);
-  Scheduler& scheduler = call.runtime.scheduler();
   std::vector<std::string> names;
-  for (const auto* record : scheduler.records()) {
-    const Check& check = *record->settings.check;
-    if (check.takes_pings() && is_secret(id, check.ping_id())) names.push_back(record->settings.name);
+  for (const CheckStatus* status : call.runtime.checks()) {
+    const Check& check = *status->settings.check;
+    if (check.takes_pings() && is_secret(id, check.ping_id())) names.push_back(status->settings.name);
   }
   if (names.empty()) throw Refusal{text_response(404, "not found")};
   if (names.size() > 1) throw Refusal{text_response(409, "ambiguous slug")};
   if (!ping) return call.respond(text_response(200, "OK"));
-  scheduler.ping(names.front(), *ping, [call] {
-    call.runtime.recorder().write_memories();
-    call.respond_when_stored(text_response(200, "OK"));
-  });
+  call.execute(control::SendPing{names.front(), *ping}, text_response(200, "OK"));
 }
 
 }  // namespace barkonce::web

@@ -5,7 +5,6 @@
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/runtime.hpp"
 
 namespace barkonce::web {
 namespace {
@@ -25,8 +24,8 @@ bool loses_alerts(const HttpRequest& request, const HttpResponse& response) {
   return request.method == "POST" && request.path.ends_with("/alerts") && response.status != 503;
 }
 
-void report_refusal(Runtime& runtime, const HttpRequest& request, const HttpResponse& response) {
-  if (runtime.leaving()) return;
+void report_refusal(RuntimeApi& runtime, const HttpRequest& request, const HttpResponse& response) {
+  if (runtime.stopping()) return;
   const auto host = request.header("Barkonce-Host");
   const std::string sender = quotable(host.empty() ? request.header("User-Agent") : host, 100);
   const std::string what = fmt::format("{} got HTTP {}: {}", sender.empty() ? "a sender" : sender,
@@ -34,8 +33,7 @@ void report_refusal(Runtime& runtime, const HttpRequest& request, const HttpResp
   const Finding finding{.summary = "posted alerts were refused; " + what,
                         .headline = "barkonce has refused posted alerts",
                         .detail = "Nobody is told of them; " + what};
-  runtime.core().raise_notice(std::string(refused_alerts), finding, runtime.now());
-  runtime.changed();
+  runtime.execute(control::RaiseOwnAlert{std::string(refused_alerts), finding}, [](const auto&) {});
 }
 
 }  // namespace barkonce::web

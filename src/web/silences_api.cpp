@@ -6,13 +6,11 @@
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/runtime.hpp"
 #include "handlers.hpp"
 
 namespace barkonce::web {
 namespace {
 
-constexpr std::size_t most_silences = 10'000;
 constexpr std::size_t largest_silence = 64 << 10;
 constexpr std::string_view glob_label = "barkonce_glob";  // How the API writes a silence on keys.
 
@@ -87,7 +85,7 @@ Labels read_annotations(const Json& silence) {
   for (const auto& each : given.items()) {
     if (!each.value().is_string()) throw malformed(400, "an annotation must be of type string");
     const auto [name, value] = masked_label(each.key(), text_of(each.value()));
-    add_label(annotations, name, value);
+    annotations.add(name, value);
   }
   return annotations;
 }
@@ -131,7 +129,7 @@ const Silence* named_in_path(const Call& call) {
   const std::string id = lower(call.rest);
   if (!RE2::FullMatch(id, uuid))
     throw malformed(422, fmt::format(R"(silenceID in path must be of type uuid: "{}")", id), code_bad_format);
-  return call.runtime.core().alerts().silence_index().find(id);
+  return call.runtime.engine().silences().find(id);
 }
 
 // A silence keeps its id unless the change would rewrite what it has already done.
@@ -148,7 +146,7 @@ void get_silences(const Call& call) {
   const auto filters = read_filters(Fields(call.request.query));
   const Time now = call.runtime.now();
   std::vector<const Silence*> found;
-  for (const auto& [id, silence] : call.runtime.core().alerts().silences()) {
+  for (const auto& [id, silence] : call.runtime.engine().silences().by_id()) {
     const auto has = [matchers = matchers_of(silence)](const Matcher& filter) {
       return std::ranges::any_of(matchers, [&](const Matcher& each) { return same(each, filter); });
     };
@@ -162,22 +160,15 @@ void get_silences(const Call& call) {
 
 void post_silence(const Call& call) {
   const Time now = call.runtime.now();
-  Alerts& alerts = call.runtime.core().alerts();
-  Silence silence = read_silence(call.request, now);
-  const Silence* old = alerts.silence_index().find(silence.id);
+  control::PutSilence put{read_silence(call.request, now)};
+  Silence& silence = put.silence;
+  const Silence* old = call.runtime.engine().silences().find(silence.id);
   if (old == nullptr && !silence.id.empty()) throw invalid(404, "silence not found");
-  const bool replaces = old == nullptr || !can_update(*old, silence, now);
-  const bool ends_old = replaces && old != nullptr && old->ends > now;
-  if (replaces) {
-    if (alerts.silences().size() >= most_silences) alerts.forget_silences(now);  // Expired ones make room.
-    if (alerts.silences().size() >= most_silences)
-      throw invalid(429, fmt::format("there are {} silences already, which is the limit", most_silences));
-    silence.id = new_silence_id();
+  if (old == nullptr || !can_update(*old, silence, now)) {
+    put.replaces = std::exchange(silence.id, new_silence_id());
     silence.starts = std::max(silence.starts, now);
   }
-  alerts.set_silence(silence, now);
-  if (ends_old) alerts.end_silence(*old, now);
-  call.respond_when_stored(json_response(200, dump({{"silenceID", silence.id}})));
+  call.execute(put, json_response(200, dump({{"silenceID", silence.id}})));
 }
 
 void get_silence(const Call& call) {
@@ -190,8 +181,7 @@ void delete_silence(const Call& call) {
   const Time now = call.runtime.now();
   const Silence* silence = named_in_path(call);
   if (silence == nullptr) throw invalid(404, "silence not found");
-  call.runtime.core().alerts().end_silence(*silence, now);
-  call.respond_when_stored({});
+  silence->ends > now ? call.execute(control::EndSilence{silence->id}, {}) : call.respond({});
 }
 
 }  // namespace barkonce::web

@@ -42,10 +42,14 @@ struct ChannelHealth {
   std::optional<Time> delivered_at;
   std::string error;  // Of the latest attempt, if that failed.
   std::string checkpoint;
-  std::string settings;  // The hashes that all this is about.
+  std::string settings;  // The hashes of the Destination to which all this applies.
   std::string credential;
 
-  std::string_view state(Time now) const;  // ok, failing, open, half-open or halted.
+  std::string_view state(Time now) const {
+    if (halted_until > now) return "halted";
+    if (breaker.open_until) return name_of(breaker.state(now));
+    return error.empty() ? "ok" : "failing";
+  }
 };
 
 }  // namespace barkonce

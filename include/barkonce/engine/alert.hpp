@@ -1,58 +1,60 @@
 #pragma once
 
 #include "barkonce/engine/rules.hpp"
-#include "barkonce/model/packed.hpp"
 
 namespace barkonce {
 
 enum class Source : std::uint8_t {
   polled,    // By a check.
-  reported,  // By `report`, `wrap` or barkonce itself. Its last word stands until the next.
-  posted,    // By the HTTP API. It turns ok at its deadline.
-  expected,  // Another host's sign of life. It turns failing at its deadline.
+  reported,  // By `report`, `wrap` or barkonce itself. The latest report is valid until the next.
+  posted,    // By the HTTP API. The alert turns ok at its deadline.
+  expected,  // Another host's heartbeat. The alert turns failing at its deadline.
 };
 constexpr auto spellings(Source) { return std::array{"polled", "reported", "posted", "expected"}; }
 
-// What the restart breaker has done to a service in this incident.
-struct Stop {
+// What the restart breaker has done to a service in this firing.
+struct ServiceStop {
   enum class Phase : std::uint8_t { none, stopping, stopped, resuming, resumed, done };
   Phase phase = Phase::none;
   int resumes = 0;
   Time at;  // When the phase began.
 
-  bool holds_service() const { return phase >= Phase::stopping && phase <= Phase::resuming; }
+  bool keeps_service_down() const { return phase >= Phase::stopping && phase <= Phase::resuming; }
 };
-constexpr auto spellings(Stop::Phase) {
+constexpr auto spellings(ServiceStop::Phase) {
   return std::array{"none", "stopping", "stopped", "resuming", "resumed", "done"};
 }
 
-struct Alert {
-  struct Words {
-    Finding finding;    // Of the latest failure while it is open, else of the latest observation.
-    std::string blind;  // Why it is unknown.
-    std::string extra;  // Whatever its poster needs to keep.
-  };
+// The fields of a posted alert that only the Alertmanager API returns.
+struct PostedFields {
+  Time starts_at;
+  Labels annotations;
+  std::string generator_url;
+  bool operator==(const PostedFields&) const = default;
+};
 
-  std::int64_t row = 0;  // Its place in the store.
+struct Alert {
+  std::int64_t id = 0;  // Its row in the store.
   std::string key;
   AlertState state;
-  Stop stop;
-  Packed<Words> packed;
-  Time since;  // When its status last changed.
-  Time seen_at;
-  MaybeTime deadline;
-  std::int64_t incident = 0;      // The latest; 0 if it has never been ON.
-  std::int64_t observations = 0;  // Failing ones, since its last event.
-  std::uint64_t digest = 0;       // Of the last push, so that its poster can tell a repeat. Not stored.
+  ServiceStop stop;
+  Shared<Finding> finding;  // Of the latest failure while the alert is open, else of the latest observation.
+  std::string check_error;  // Why the verdict is unknown.
+  std::optional<PostedFields> posted;
+  Time since;  // When `status` last changed.
+  Time observed_at;
+  std::optional<Time> deadline;
+  std::int64_t firing_id = 0;      // Of its latest firing; 0 if it has never been ON.
+  std::int64_t observations = 0;   // How many failures were observed since its last event.
+  std::uint64_t content_hash = 0;  // Of the latest push, by which a repeat is recognised. Not stored.
   Source source = Source::polled;
+  bool awaits_parent = false;  // See `Gate`. Not stored.
 
   std::string_view check() const { return check_of(key); }
   std::string_view instance() const { return instance_of(key); }
-  std::string_view status() const;  // ok, pending, firing or unknown.
-  Words words() const { return packed.unpacked(); }
-  Finding finding() const { return words().finding; }
-  void set_words(const Words& words) { packed = {words, check()}; }
-  Labels labels() const;  // Those by which a silence finds it.
+  std::string_view status() const;   // ok, pending, firing or unknown.
+  std::string evaluated_by() const;  // The check whose run updates this alert.
+  Labels labels() const;             // The labels that a silence is matched against.
 };
 
 // What `report` and `wrap` accept as a key.
@@ -62,10 +64,10 @@ bool is_report_name(std::string_view name);
 // The keys of barkonce's alerts about itself.
 namespace own {
 constexpr std::string_view check = "barkonce";
-constexpr std::string_view blind_check = "barkonce/check:";
+constexpr std::string_view failed_check = "barkonce/check:";
 constexpr std::string_view gap = "barkonce/gap:";
-constexpr std::string_view mute_channel = "barkonce/channel:";
-constexpr std::string_view deaf_chat = "barkonce/buttons:";
+constexpr std::string_view failed_channel = "barkonce/channel:";
+constexpr std::string_view failed_buttons = "barkonce/buttons:";
 constexpr std::string_view silent_host = "barkonce/host:";
 constexpr std::string_view configuration = "barkonce/config";
 constexpr std::string_view resources = "barkonce/resources";

@@ -31,7 +31,7 @@ struct Policy {
   std::vector<EscalationStep> escalate;  // Earliest first.
   Labels labels;
   std::optional<StopPolicy> on_permanent;
-  bool polled = false;  // A check of this name runs, so it can be asked to look again.
+  bool polled = false;  // A check of this name runs, so it can be asked to run again.
 };
 
 }  // namespace barkonce

@@ -5,55 +5,60 @@
 #include "barkonce/engine/policy.hpp"
 #include "barkonce/model/event.hpp"
 
-// The rules of one alert. They own no clock, database or logger.
+// The rules of one alert, as a pure step. They own no clock, database or logger.
 namespace barkonce {
 
 struct AlertState {
-  Verdict seen = Verdict::ok;
+  Verdict verdict = Verdict::ok;           // The latest.
   Severity severity = Severity::critical;  // Of the latest failure.
-  bool permanent = false;                  // Likewise.
+  bool permanent = false;                  // The latest failure has a permanent cause.
   bool on = false;
   bool flapping = false;
   bool acked = false;
-  bool told_permanent = false;
-  Severity told_severity = Severity::info;  // The worst that people have been told.
-  std::optional<Hold> withheld;             // What kept back a message that is still owed.
-  int steps_taken = 0;
-  MaybeTime failing_since;  // Set while pending or ON.
-  MaybeTime ok_since;
-  MaybeTime announced_at;
-  MaybeTime said_at;
-  MaybeTime recovered_at;
+  bool notified_permanent = false;
+  Severity notified_severity = Severity::info;   // The highest that was notified in this firing.
+  std::optional<SuppressionKind> suppressed_by;  // Set while a notification is due but suppressed.
+  int escalation_steps = 0;                      // How many have been taken.
+  std::optional<Time> failing_since;             // Set while the alert is pending or ON.
+  std::optional<Time> ok_since;
+  std::optional<Time> first_notified_at;
+  std::optional<Time> last_notified_at;
+  std::optional<Time> recovered_at;
 
   bool operator==(const AlertState&) const = default;
-  bool open() const { return static_cast<bool>(failing_since); }
-  auto stamps() { return std::array{&failing_since, &ok_since, &announced_at, &said_at, &recovered_at}; }
+  bool open() const { return failing_since.has_value(); }  // Pending or ON.
+  auto stamps() {
+    return std::array{&failing_since, &ok_since, &first_notified_at, &last_notified_at, &recovered_at};
+  }
 };
 
-struct Sighting {
+// The part of an observation that the rules use.
+struct Sample {
   Verdict verdict = Verdict::ok;
-  Time at;  // Hold times run on this clock, and the caps on messages on `now`.
+  Time
+      at;  // `fire_after` and `recover_after` are measured on this time, and the limits on messages on `now`.
   Severity severity = Severity::critical;
   bool permanent = false;
-  bool fresh = true;  // False when nothing was seen, and only time has passed.
+  bool fresh = true;  // False when nothing was observed, and only time has passed.
 };
 
-// What stands between an alert and its people.
+// What keeps an alert from notifying.
 struct Gate {
-  std::optional<Hold> hold;
-  bool undecided = false;  // What it depends on may be about to turn ON.
+  std::optional<SuppressionKind> suppressed_by;
+  bool awaits_parent = false;  // An alert that this one depends on may be about to turn ON.
 };
 
+// An event that the rules ask for.
 struct Decision {
   EventType type;
-  std::optional<Hold> held;      // It goes in the history and nowhere else.
-  std::optional<Hold> released;  // It comes now because this ended.
-  std::optional<int> step;       // The escalation step that it is.
+  std::optional<SuppressionKind> suppressed_by;  // The event goes in the history only.
+  std::optional<SuppressionKind> released;       // The event comes now because this suppression has ended.
+  std::optional<int> step;                       // Set if the event is an escalation step.
 };
 
-Sighting sighting_of(const Observation& observation, const Policy& policy, Time now);
+Sample sample_of(const Observation& observation, const Policy& policy, Time now);
 
-std::optional<Decision> step(AlertState& state, const Sighting& sighting, const Policy& policy, Time now,
+std::optional<Decision> step(AlertState& state, const Sample& sample, const Policy& policy, Time now,
                              const Gate& gate = {});
 
 void turn_off(AlertState& state, Time at);

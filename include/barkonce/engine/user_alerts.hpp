@@ -1,6 +1,6 @@
 #pragma once
 
-#include "barkonce/engine/alerts.hpp"
+#include "barkonce/engine/engine.hpp"
 
 // The alerts of other local users. Such a user can change no alert but their own, and can raise only a few.
 namespace barkonce {
@@ -14,7 +14,7 @@ std::string user_of(const Alert& alert);  // Empty if it is not another user's.
 //
 // Its key is the job's name if nothing else has that name, and else `USER:NAME`. Failures past the user's
 // limit share the alert `USER:(others)`.
-std::optional<Push> push_for_user(const Alerts& alerts, const std::string& user, const std::string& name,
+std::optional<Push> push_for_user(const Engine& engine, const std::string& user, const std::string& name,
                                   Observation observation, Time now);
 
 }  // namespace barkonce

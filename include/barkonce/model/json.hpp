@@ -3,6 +3,7 @@
 // For source files only: the JSON library is slow to compile.
 #include <nlohmann/json.hpp>
 
+#include "barkonce/model/labels.hpp"
 #include "barkonce/model/names.hpp"
 #include "barkonce/model/time.hpp"
 
@@ -22,7 +23,7 @@ std::optional<double> number_of(const Json& value);
 
 namespace nlohmann {
 
-// Stored documents hold times as milliseconds, enums by name and unset values as null.
+// Stored documents hold times as milliseconds, enums by name, labels as pairs and unset values as null.
 template <>
 struct adl_serializer<barkonce::Duration> {
   static void to_json(barkonce::Json& json, barkonce::Duration value) { json = value.count(); }
@@ -36,6 +37,16 @@ struct adl_serializer<barkonce::Time> {
   static void to_json(barkonce::Json& json, barkonce::Time value) { json = value.time_since_epoch(); }
   static void from_json(const barkonce::Json& json, barkonce::Time& value) {
     value = barkonce::Time{json.get<barkonce::Duration>()};
+  }
+};
+
+template <>
+struct adl_serializer<barkonce::Labels> {
+  static void to_json(barkonce::Json& json, const barkonce::Labels& labels) {
+    json = std::vector<barkonce::Label>(labels.begin(), labels.end());
+  }
+  static void from_json(const barkonce::Json& json, barkonce::Labels& labels) {
+    labels.add_all(json.get<std::vector<std::pair<std::string, std::string>>>());
   }
 };
 

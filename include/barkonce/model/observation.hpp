@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "barkonce/model/labels.hpp"
 #include "barkonce/model/names.hpp"
 #include "barkonce/model/time.hpp"
 
@@ -23,20 +24,16 @@ constexpr auto spellings(CauseClass) { return std::array{"unknown", "transient",
 
 struct Cause {
   CauseClass kind = CauseClass::unknown;
-  std::string line;  // The most telling line; may be empty.
+  std::string line;  // The log line that best explains the failure; may be empty.
   bool operator==(const Cause&) const = default;
 };
 
-using Labels = std::vector<std::pair<std::string, std::string>>;                // Sorted by name.
-void add_label(Labels& labels, std::string_view name, std::string_view value);  // Unless it has that name.
-std::string_view label_in(const Labels& labels, std::string_view name);         // Empty if absent.
-
-// What a check saw, in words. Only the summary is required.
+// What a check observed, in words. Only the summary is required.
 struct Finding {
   std::string summary;   // "openclaw-gateway.service restarted 3 times in 16s"
   std::string headline;  // "openclaw-gateway is crash-looping"; a message adds "on HOST".
   std::string detail;    // A message's second line, where it is not the summary.
-  std::string command;   // How to look further.
+  std::string command;   // A command that shows more.
   std::optional<Cause> cause;
   Labels labels;
   bool operator==(const Finding&) const = default;
@@ -54,7 +51,7 @@ struct Observation {
   Verdict verdict = Verdict::ok;
   Finding finding;
   std::optional<Severity> severity;  // Unset: the check's own.
-  std::optional<Time> at;            // When it was so, if that is not now: a log line's own time.
+  std::optional<Time> at;            // Set for an observation of the past, such as a log line.
   std::optional<ServiceRuns> runs;
 };
 

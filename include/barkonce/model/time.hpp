@@ -12,22 +12,13 @@ using namespace std::chrono_literals;
 using Duration = std::chrono::milliseconds;
 using Time = std::chrono::sys_time<Duration>;  // Wall time. Pure parts take it as an argument.
 
-// An optional<Time> in half the space, for what every alert has. Unset, it too is earlier than any time.
-class MaybeTime {
- public:
-  MaybeTime() = default;
-  MaybeTime(Time time) : time_(time) {}
+inline std::optional<Time> earliest(std::optional<Time> one, std::optional<Time> other) {
+  return !one || (other && *other < *one) ? other : one;
+}
 
-  explicit operator bool() const { return time_ != Time::min(); }
-  Time operator*() const { return time_; }
-  Time value_or(Time otherwise) const { return *this ? time_ : otherwise; }
-  void reset() { *this = {}; }
-  void shift(Duration step) { time_ += *this ? step : 0ms; }
-  friend auto operator<=>(const MaybeTime&, const MaybeTime&) = default;
-
- private:
-  Time time_ = Time::min();
-};
+inline void shift_time(std::optional<Time>& time, Duration step) {
+  if (time) *time += step;
+}
 
 // Reads `250ms`, `1h30m`, `1.5h`, `7d` or `2 min`, in any letter case, up to 100 years.
 std::optional<Duration> parse_duration(std::string_view text);

@@ -26,7 +26,7 @@ struct Outcome {
 
 Result classify_status(int http_status);
 
-// The table that holds wherever a service has no meaning of its own.
+// The meaning of a reply from a service that has no rules of its own.
 Outcome classify_reply(const Reply& reply);
 
 }  // namespace barkonce

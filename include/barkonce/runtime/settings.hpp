@@ -3,7 +3,7 @@
 #include "barkonce/checks/check.hpp"
 #include "barkonce/config/document.hpp"
 #include "barkonce/delivery/destination.hpp"
-#include "barkonce/engine/alerts.hpp"
+#include "barkonce/engine/engine.hpp"
 #include "barkonce/runtime/listen.hpp"
 
 namespace barkonce {
@@ -26,7 +26,7 @@ struct Deadman {
 struct Settings {
   std::string file;
   std::string database;
-  Rulebook rules;
+  RuleSet rules;
   std::vector<Destination> destinations;
   std::vector<CheckSettings> checks;  // Those that run; a `push` check is only a policy.
   Causes causes;

@@ -3,7 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "barkonce/delivery/destination.hpp"
-#include "barkonce/engine/alerts.hpp"
+#include "barkonce/engine/engine.hpp"
 
 // The present state as the terminal, the web page and the chat all show it.
 namespace barkonce {
@@ -16,10 +16,10 @@ struct StatusRow {
   Severity severity = Severity::critical;
   bool on = false;
   bool flapping = false;
-  std::optional<Hold> held;
+  std::optional<SuppressionKind> suppressed_by;
 };
 
-std::vector<StatusRow> status_rows(const Alerts& alerts, Time now);  // By key.
+std::vector<StatusRow> status_rows(const Engine& engine, Time now);  // By key.
 
 nlohmann::ordered_json status_json(const StatusRow& row);
 nlohmann::ordered_json health_json(const std::string& channel, const ChannelHealth& health, Time now);

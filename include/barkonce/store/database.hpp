@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <unordered_map>
@@ -25,14 +26,23 @@ struct DamagedDatabase : StoreError {
 class Database {
  public:
   enum class Access {
-    read,     // A file that does not exist reads as empty. While there is a spare, that is read.
-    write,    // Creates it if need be, and checks it if it is small.
+    // Changes nothing. A file that does not exist reads as empty, and one of an older schema is read through
+    // a temporary copy. While there is a spare, the spare is read.
+    read,
+    write,    // For the owner. Creates or migrates the file if need be, and checks it if it is small.
     verify,   // Likewise, after checking every page.
-    salvage,  // Reads it with no check at all.
+    share,    // For a writer that is not the owner. It does not migrate under an older barkonce that is
+              // running.
+    blank,    // Creates a file with no tables. Call `migrate`.
+    salvage,  // Reads the file with no check at all.
   };
 
   // Throws StoreError, and leaves the file untouched, if it is newer, damaged or not barkonce's.
   Database(std::string path, Access access);
+
+  std::optional<int> version();  // Of the schema; unset if that cannot be read.
+  void migrate(
+      std::optional<int> to = std::nullopt);  // In one transaction, by default to the current schema.
 
   const std::string& path() const { return path_; }
   std::string file() const;  // With links resolved; empty for a database in memory.
@@ -59,7 +69,9 @@ class Database {
   Identities identities() const;
   void open(const std::string& file, int flags);
   int inspect(bool thoroughly);
-  void migrate();
+  void open_to_read();
+  void open_to_write(Access access);
+  void enable_log();
 
   std::string path_;
   Identities identities_{};

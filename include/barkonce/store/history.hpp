@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "barkonce/delivery/parcel.hpp"
+#include "barkonce/delivery/delivery.hpp"
 #include "barkonce/store/database.hpp"
 
 namespace barkonce {
@@ -19,11 +19,11 @@ struct HistoryFilter {
   std::optional<std::int64_t> newest;  // The sequence of the event to end with, for paging.
 };
 
-using Visitor = std::function<void(Consignment)>;
+using Visitor = std::function<void(EventWithDeliveries)>;
 
 // These stream, oldest first.
 void read_history(Database& database, const HistoryFilter& filter, const Visitor& visit);
-void read_live(Database& database, const Visitor& visit);  // Events with a parcel that may yet leave.
+void read_live(Database& database, const Visitor& visit);  // Events with a delivery that is live.
 // The same, but only of these alerts, and of the alerts of the `oldest` such events.
 void read_live_of(Database& database, const std::vector<std::string>& alerts, std::int64_t oldest,
                   const Visitor& visit);
@@ -37,16 +37,17 @@ std::map<std::string, Undelivered> count_undelivered(Database& database);  // By
 
 std::optional<Event> recovery_of(Database& database, const Event& event);
 
-// How an event fared on each channel that it was addressed to or tried on.
-struct Delivery {
+// What became of an event on each channel that it was addressed to or tried on.
+struct ChannelOutcome {
   std::string channel;
-  std::string state;  // A Fate, or `failed` where it went on to a fallback.
+  std::string state;  // A DeliveryState, or `failed` if the event went on to a fallback.
   int attempts = 0;
-  std::string why;  // The remark or the last error.
+  std::string why;  // The reason or the last error.
 };
-std::vector<Delivery> deliveries_of(const Consignment& consignment);
+std::vector<ChannelOutcome> outcomes_of(const EventWithDeliveries& entry);
 
-nlohmann::ordered_json history_json(const Consignment& consignment);
-nlohmann::ordered_json parcel_json(const Event& event, const Parcel& parcel);
+nlohmann::ordered_json attempts_json(const std::vector<Attempt>& attempts);
+nlohmann::ordered_json history_json(const EventWithDeliveries& entry);
+nlohmann::ordered_json delivery_json(const Event& event, const Delivery& delivery);
 
 }  // namespace barkonce

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "barkonce/delivery/parcel.hpp"
+#include "barkonce/delivery/delivery.hpp"
 #include "barkonce/retry/breaker.hpp"
 #include "barkonce/store/database.hpp"
 
@@ -14,8 +14,10 @@ struct JobDeadLetter {
   std::string name;
   std::string key;
   Time at;
-  std::vector<Attempt> attempts;  // Each one's channel is its --try value.
-  std::string remark;
+  std::vector<Attempt> attempts;  // The channel of an attempt is its --try value.
+  bool cut_off = false;
+
+  const char* reason_text() const { return cut_off ? "it was cut off" : "it failed"; }
 };
 
 nlohmann::ordered_json dead_letter_json(const JobDeadLetter& letter);

@@ -1,22 +1,22 @@
 #pragma once
 
 #include "barkonce/delivery/outbox.hpp"
-#include "barkonce/engine/alerts.hpp"
+#include "barkonce/engine/engine.hpp"
 #include "barkonce/store/database.hpp"
 
-// What lives in memory, to and from the disk.
+// Loads the state that the owner keeps in memory, and stores its changes.
 namespace barkonce {
 
 struct State {
-  Alerts::Saved alerts;
+  Engine::Saved engine;
   Outbox::Saved outbox;
-  std::map<std::string, std::string> checkpoints;  // Of checks and chat pollers, by owner.
+  std::map<std::string, std::string> checkpoints;  // Of checks and chat pollers, by name.
 };
 
-// All that one transaction holds. That a cursor, a stamp and an outbox row go together is what makes
-// kill -9 harmless.
+// The contents of one transaction. A log's checkpoint, an alert's state and its delivery are stored together,
+// and so a kill -9 can neither lose an alert nor repeat it.
 struct Batch {
-  Alerts::Changes alerts;
+  Engine::Changes engine;
   Outbox::Changes outbox;
   std::map<std::string, std::optional<std::string>> checkpoints;
   bool more_deliveries = false;  // A long queue is being sent, so another batch is sure to follow.
@@ -30,14 +30,15 @@ struct ReportScope {
 
 // A scope counts only in a large database, where loading everything would make each report slow.
 State load_state(Database& database, const std::optional<ReportScope>& scope = std::nullopt);
-Alerts::Saved load_alerts(Database& database, const std::string& only_reported = "");  // All, or by its key.
+Engine::Saved load_engine(Database& database);
+std::optional<Alert> load_reported_alert(Database& database, const std::string& key);
 std::map<std::string, ChannelHealth> load_health(Database& database);
-std::map<std::string, std::string> load_memories(Database& database);
+std::map<std::string, std::string> load_checkpoints(Database& database);
 
 void commit(Database& database, const Batch& batch);
 
 // The latest deliveries may be in a file beside `source`. A copy of its rows needs them too.
-void enter_deliveries(Database& source, Database& copy);
+void copy_delivery_log(Database& source, Database& copy);
 
 // Deletes a few events from before `cutoff`, but none that is undelivered or of an alert that is ON.
 // True if there may be more; when there are none, it empties the write-ahead log.

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "barkonce/runtime/runtime.hpp"
+#include "barkonce/runtime/api.hpp"
 
 namespace barkonce::web {
 
 // All that [listen] opens: the Alertmanager API, pings, metrics and the web page.
 class Listener {
  public:
-  explicit Listener(Runtime& runtime);  // Listens as its settings say, or alerts and keeps trying.
+  explicit Listener(RuntimeApi& runtime);  // Listens as its settings say, or alerts and keeps trying.
   ~Listener();
 
   // Throws if it cannot listen so, and then goes on as before.
@@ -15,7 +15,7 @@ class Listener {
 
  private:
   struct Parts;
-  void insist();
+  void listen_or_retry();
   void apply(const std::optional<Listen>& listen);
 
   std::unique_ptr<Parts> parts_;

@@ -1,8 +1,6 @@
 // POST /order: what the page's buttons do.
 #include "../handlers.hpp"
-#include "barkonce/model/json.hpp"
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/orders.hpp"
 #include "frame.hpp"
 
 namespace barkonce::web {
@@ -10,18 +8,15 @@ namespace {
 
 constexpr std::size_t largest_form = 64 << 10;
 
-Json order_in(const Fields& form) {
+control::Remote command_in(const Fields& form) {
   const std::string name = form.text("order");
-  Json order{{"order", name}, {"who", "the web page"}};
-  if (name == "ack" || name == "silence") {
-    order["key"] = form.text("key");
-    order["for"] = parse_duration(form.text("for")).value_or(0s);
-  } else if (name == "unsilence" || name == "retry") {
-    order["id"] = form.text("id");
-  } else {
-    throw Refusal{text_response(400, "the page has no such button\n")};
-  }
-  return order;
+  const std::string glob = glob_for(form.text("key"));
+  const std::string who = "the web page";
+  if (name == "ack") return control::Ack{glob, who};
+  if (name == "silence") return control::AddSilence{glob, parse_duration(form.text("for")).value_or(0s), who};
+  if (name == "unsilence") return control::EndSilence{form.text("id")};
+  if (name == "retry") return control::RetryDead{form.text("id")};
+  throw Refusal{text_response(400, "the page has no such button\n")};
 }
 
 }  // namespace
@@ -36,16 +31,17 @@ void press_button(const Call& call) {
     throw Refusal{text_response(403, "this form did not come from barkonce's page; load the page again\n")};
 
   const std::string back = "./" + printable(form.text("back"));
-  obey(call.runtime, order_in(form), [visit, back, respond = call.respond](const Json& reply) {
-    const bool failed = reply.contains("error");
-    const std::string problem = text_of(member(reply, failed ? "error" : "warning"));
-    if (problem.empty()) return respond({.status = 303, .headers = {{"Location", back}}});
-    const char* title = failed ? "Not done" : "Done, but not stored";
-    respond(page_of(visit, {title,
-                            html(R"(<h1>{}</h1><p class="trouble">{}</p><p><a href="{}">Go back</a></p>)",
-                                 title, problem, back),
-                            failed ? 409 : 503}));
-  });
+  call.runtime.execute(
+      command_in(form), [visit, back, respond = call.respond](const control::Response& response) {
+        const bool failed = !response.error.empty();
+        const std::string& problem = failed ? response.error : response.warning;
+        if (problem.empty()) return respond({.status = 303, .headers = {{"Location", back}}});
+        const char* title = failed ? "Not done" : "Done, but not stored";
+        respond(page_of(visit, {title,
+                                html(R"(<h1>{}</h1><p class="trouble">{}</p><p><a href="{}">Go back</a></p>)",
+                                     title, problem, back),
+                                failed ? 409 : 503}));
+      });
 }
 
 }  // namespace barkonce::web

@@ -2,7 +2,6 @@
 
 #include "../handlers.hpp"
 #include "barkonce/model/digest.hpp"
-#include "barkonce/runtime/runtime.hpp"
 #include "page_files.hpp"
 
 namespace barkonce::web {

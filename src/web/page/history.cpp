@@ -4,7 +4,6 @@
 #include "../handlers.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/model/url.hpp"
-#include "barkonce/runtime/runtime.hpp"
 #include "pieces.hpp"
 
 namespace barkonce::web {
@@ -73,9 +72,9 @@ void show_alert(const Call& call) {
   const Fields query(call.request.query);
   if (query.text("key").empty()) throw Refusal{text_response(400, "name an alert: /alert?key=KEY\n")};
   const Time now = call.runtime.now();
-  const Alerts& alerts = call.runtime.core().alerts();
+  const Engine& engine = call.runtime.engine();
   std::optional<Card> seen;
-  if (const Alert* alert = alerts.find(query.text("key"))) seen.emplace(alerts, *alert, now);
+  if (const Alert* alert = engine.alerts().find(query.text("key"))) seen.emplace(engine, *alert, now);
   draw_off_loop(call, [query, seen](const Visit& visit) { return draw_alert(visit, query, seen); });
 }
 

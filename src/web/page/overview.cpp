@@ -4,7 +4,6 @@
 
 #include "../handlers.hpp"
 #include "barkonce/model/text.hpp"
-#include "barkonce/runtime/runtime.hpp"
 #include "barkonce/store/ledger.hpp"
 #include "pieces.hpp"
 
@@ -30,7 +29,7 @@ struct Overview {
 bool comes_before(const Alert* a, const Alert* b) {
   const auto rank = [](const Alert* alert) {
     const AlertState& state = alert->state;
-    return std::tuple(state.on, !state.acked && !state.withheld,
+    return std::tuple(state.on, !state.acked && !state.suppressed_by,
                       state.open() ? state.severity : Severity::info,
                       state.open() ? alert->since : state.recovered_at.value_or(Time{}));
   };
@@ -44,27 +43,27 @@ std::vector<const Alert*> first_of(std::vector<const Alert*> alerts) {
   return alerts;
 }
 
-Overview look(Runtime& runtime, std::string wanted) {
+Overview look(RuntimeApi& runtime, std::string wanted) {
   const Time now = runtime.now();
-  const Alerts& alerts = runtime.core().alerts();
+  const Engine& engine = runtime.engine();
   Overview seen{.wanted = std::move(wanted), .trouble = runtime.trouble()};
   const auto holds_wanted = [&](const std::string& text) {
     return strcasestr(text.c_str(), seen.wanted.c_str()) != nullptr;
   };
   std::vector<const Alert*> open;
   std::vector<const Alert*> ok;
-  alerts.each([&](const Alert& alert) {
+  engine.alerts().each([&](const Alert& alert) {
     seen.on += alert.state.on ? 1 : 0;
-    if (seen.wanted.empty() || holds_wanted(alert.key) || holds_wanted(alert.finding().summary))
-      (alert.state.open() || alert.state.seen == Verdict::unknown ? open : ok).push_back(&alert);
+    if (seen.wanted.empty() || holds_wanted(alert.key) || holds_wanted(alert.finding->summary))
+      (alert.state.open() || alert.state.verdict == Verdict::unknown ? open : ok).push_back(&alert);
   });
   seen.open_count = open.size();
   seen.ok_count = ok.size();
-  for (const Alert* alert : first_of(std::move(open))) seen.open.emplace_back(alerts, *alert, now);
+  for (const Alert* alert : first_of(std::move(open))) seen.open.emplace_back(engine, *alert, now);
   for (const Alert* alert : first_of(std::move(ok))) seen.ok.push_back(*alert);
-  for (const auto* port : runtime.core().outbox().ports())
-    seen.channels.emplace_back(port->destination.name, port->health);
-  for (const auto& [id, silence] : alerts.silences()) {
+  for (const ChannelState* channel : runtime.outbox().channels().all())
+    seen.channels.emplace_back(channel->name(), channel->health);
+  for (const auto& [id, silence] : engine.silences().by_id()) {
     if (silence.ends > now && seen.silence_count++ < most_shown) seen.silences.push_back(silence);
   }
   return seen;
@@ -90,22 +89,22 @@ Html channels(const Visit& visit, const Overview& seen, std::map<std::string, Un
 }
 
 Html dead_letter(const Visit& visit, const std::string& id, const Html& what, Time at,
-                 const std::vector<Attempt>& attempts, const std::string& remark) {
+                 const std::vector<Attempt>& attempts, const std::string& reason) {
   return html(R"(<li><div class="line"><b>{}</b>{}</div><p>{} · {} · {}</p>{}</li>)", what,
               visit.button("Retry", {{"order", "retry"}, {"id", id}}), visit.ago(at),
-              counted(std::ssize(attempts), "attempt"), remark,
+              counted(std::ssize(attempts), "attempt"), reason,
               attempts.empty() ? Html() : html(R"(<pre class="cause">{}</pre>)", attempts.back().error));
 }
 
 Html dead_letters(const Visit& visit, Database& database, std::size_t count) {
   constexpr std::size_t newest = 10;
   std::vector<Html> dead_letters;
-  const auto add = [&](const Consignment& dead) {
-    for (const Parcel& parcel : dead.parcels) {
-      if (parcel.fate != Fate::dead) continue;
-      const Html what = html("{} to {}", alert_link(dead.event.alert, dead.event.alert), parcel.channel());
+  const auto add = [&](const EventWithDeliveries& dead) {
+    for (const Delivery& delivery : dead.deliveries) {
+      if (delivery.state != DeliveryState::dead) continue;
+      const Html what = html("{} to {}", alert_link(dead.event.alert, dead.event.alert), delivery.channel());
       dead_letters.push_back(
-          dead_letter(visit, dead.event.id, what, dead.event.at, parcel.attempts, parcel.remark));
+          dead_letter(visit, dead.event.id, what, dead.event.at, delivery.attempts, delivery.reason_text()));
     }
   };
   read_dead(database, add, newest);
@@ -113,7 +112,7 @@ Html dead_letters(const Visit& visit, Database& database, std::size_t count) {
   for (std::size_t i = jobs.size() - std::min(jobs.size(), newest); i < jobs.size(); ++i) {
     const JobDeadLetter& job = jobs[i];
     dead_letters.push_back(dead_letter(visit, job.id, html("The job {} {}", job.name, job.key), job.at,
-                                       job.attempts, job.remark));
+                                       job.attempts, job.reason_text()));
   }
   Html rows;
   for (auto letter = dead_letters.rbegin(); letter != dead_letters.rend(); ++letter) rows += *letter;

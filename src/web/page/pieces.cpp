@@ -34,36 +34,36 @@ Html buttons(const Visit& visit, const Card& card) {
   Html row;
   if (alert.state.on && !alert.state.acked)
     row += visit.button("Ack", {{"order", "ack"}, {"key", alert.key}});
-  if (card.held && card.held->hold == Hold::silence) return row;
+  if (card.suppressed_by && card.suppressed_by->hold == SuppressionKind::silence) return row;
   for (const std::string length : {"1h", "24h"})
     row += visit.button("Silence " + length, {{"order", "silence"}, {"key", alert.key}, {"for", length}});
   return row;
 }
 
-Html event_row(const Consignment& entry) {
+Html event_row(const EventWithDeliveries& entry) {
   const Event& event = entry.event;
-  Html fates;
-  if (event.held) fates += html("<span>held by {}</span>", name_of(*event.held));
-  for (const Delivery& delivery : deliveries_of(entry)) {
-    fates += html(R"(<span class="{}" title="{}">{}: {}</span>)", delivery.state, delivery.why,
-                  delivery.channel, delivery.state);
+  Html outcomes;
+  if (event.suppressed_by) outcomes += html("<span>held by {}</span>", name_of(*event.suppressed_by));
+  for (const ChannelOutcome& outcome : outcomes_of(entry)) {
+    outcomes += html(R"(<span class="{}" title="{}">{}: {}</span>)", outcome.state, outcome.why,
+                     outcome.channel, outcome.state);
   }
   const bool news = is_news_of_failure(event);
   const std::string text =
-      news ? event.finding.summary + " " + event.note
+      news ? event.finding->summary + " " + event.note
       : event.type == EventType::recovered && event.ended
           ? fmt::format("It lasted {}. {}", spoken(*event.ended - event.since), event.note)
           : event.note;
   return html(
       R"(<li class="event"><time datetime="{}">{}</time>{}<div>{}<p>{}</p>{}<p class="fates">{}</p></div></li>)",
       rfc3339(event.at), local_time(event.at), badge(name_of(event.type)),
-      alert_link(event.alert, event.alert), text, news ? cause_of(event.finding) : Html(), fates);
+      alert_link(event.alert, event.alert), text, news ? cause_of(event.finding) : Html(), outcomes);
 }
 
 }  // namespace
 
-Card::Card(const Alerts& alerts, const Alert& seen, Time now)
-    : alert(seen), why(explain(alerts, seen, now)), held(alerts.holding(seen, now)) {}
+Card::Card(const Engine& engine, const Alert& seen, Time now)
+    : alert(seen), why(explain(engine, seen, now)), suppressed_by(engine.suppression(seen, now)) {}
 
 Html badge(std::string_view word) { return html(R"(<span class="badge {}">{}</span>)", word, word); }
 
@@ -94,11 +94,12 @@ Html timeline(const Visit& visit, const Alert& alert, Duration period) {
 Html card(const Visit& visit, const Card& card) {
   const Alert& alert = card.alert;
   const Finding finding = alert.finding();
-  const bool failing = alert.state.seen == Verdict::failing;
+  const bool failing = alert.state.verdict == Verdict::failing;
   Html badges = badge(alert.status());
   if (alert.state.open()) badges += badge(name_of(alert.state.severity));
   if (alert.state.flapping) badges += badge("flapping");
-  if (card.held) badges += html(R"(<span class="badge">held: {}</span>)", name_of(card.held->hold));
+  if (card.suppressed_by)
+    badges += html(R"(<span class="badge">held: {}</span>)", name_of(card.suppressed_by->hold));
 
   Html words = html("<p>{}</p>", failing && !finding.detail.empty() ? finding.detail : summary_of(alert));
   if (alert.state.open()) {
@@ -108,16 +109,16 @@ Html card(const Visit& visit, const Card& card) {
   const bool headed = failing && !finding.headline.empty();
   return html(R"(<article class="{}"><div class="badges">{}{}</div><h3>{}</h3>{}{}<p class="why">{} {}</p>{})"
               R"(<div class="buttons">{}</div></article>)",
-              !alert.state.on || card.held ? "calm" : name_of(alert.state.severity), badges,
+              !alert.state.on || card.suppressed_by ? "calm" : name_of(alert.state.severity), badges,
               visit.ago(alert.since), alert_link(alert.key, headed ? finding.headline : alert.key),
               headed ? html(R"(<p class="key">{}</p>)", alert.key) : Html(), words, card.why.reason,
               card.why.next, timeline(visit, alert, 24h), buttons(visit, card));
 }
 
 Events list_events(Database& database, HistoryFilter filter, std::int64_t most) {
-  std::vector<Consignment> entries;
+  std::vector<EventWithDeliveries> entries;
   filter.limit = most + 1;
-  read_history(database, filter, [&](Consignment entry) { entries.push_back(std::move(entry)); });
+  read_history(database, filter, [&](EventWithDeliveries entry) { entries.push_back(std::move(entry)); });
   Events events;
   if (std::ssize(entries) > most) {
     events.next = std::move(entries.front().event);

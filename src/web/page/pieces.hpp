@@ -9,11 +9,11 @@ namespace barkonce::web {
 
 // An alert as the loop saw it.
 struct Card {
-  Card(const Alerts& alerts, const Alert& seen, Time now);
+  Card(const Engine& engine, const Alert& seen, Time now);
 
   Alert alert;
   Explanation why;
-  std::optional<Holding> held;
+  std::optional<Suppression> suppressed_by;
 };
 
 Html badge(std::string_view word);

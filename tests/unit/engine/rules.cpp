@@ -134,7 +134,7 @@ TEST_CASE("whatever is seen, and however the clock steps, no fault is missed and
       }
       RC_ASSERT(on == state.on);
       if (seen == failing && now - *failing_since >= policy.fire_after)
-        RC_ASSERT(on && now - *state.said_at < 60min);
+        RC_ASSERT(on && now - *state.last_notified_at < 60min);
     }
   }));
 }

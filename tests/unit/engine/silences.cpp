@@ -1,4 +1,4 @@
-#include "barkonce/engine/silences.hpp"
+#include "barkonce/engine/silence_index.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <random>
 
 #include "../../../src/engine/literals.hpp"
-#include "barkonce/engine/alerts.hpp"
+#include "barkonce/engine/engine.hpp"
 
 using namespace barkonce;
 
@@ -46,7 +46,7 @@ struct RandomSilences {
   std::string key() { return some({"a", "b", "A", "/", "*", "[", "]", "\\", "é"}, 3); }
   Labels labels() {
     Labels made;
-    for (int i = 0; i < 3; ++i) add_label(made, name(), value());
+    for (int i = 0; i < 3; ++i) made.add(name(), value());
     return made;
   }
   Matcher matcher() {
@@ -72,7 +72,7 @@ struct RandomSilences {
 
 TEST_CASE("the index finds what a look at every silence finds, through updates, shifts and forgetting") {
   RandomSilences random{std::mt19937(GENERATE(1, 2, 3))};
-  Silences index;
+  SilenceIndex index;
   std::size_t hits = 0;
   for (int round = 0; round < 600; ++round) {
     index.set(random.silence());
@@ -111,7 +111,7 @@ TEST_CASE("a silence for one host is no candidate for another") {
 }
 
 TEST_CASE("a silence that has ended still answers for its own time, until it is forgotten") {
-  Silences index;
+  SilenceIndex index;
   index.set(hour_long("1", "api*"));
   CHECK(index.longest("api", {}, noon + 1h) == nullptr);
   CHECK(index.forget_ended(noon + 59min).empty());
@@ -121,7 +121,7 @@ TEST_CASE("a silence that has ended still answers for its own time, until it is 
 }
 
 TEST_CASE("beside many alerts a silence holds at once, and a burst of them shares one pass") {
-  Alerts alerts({.pushed = {.notify = {"phone"}}}, {}, noon);
+  Engine alerts({.pushed = {.notify = {"phone"}}}, {}, noon);
   const auto fail = [&](const std::string& key) {
     alerts.push({.key = key, .observation = {.verdict = Verdict::failing}}, noon);
   };
@@ -138,7 +138,7 @@ TEST_CASE("beside many alerts a silence holds at once, and a burst of them share
 
   alerts.end_silence(*alerts.silence_index().find("early"), noon);
   for (const std::string key : {"job/1", "job/2"}) alerts.set_silence(hour_long(key, key), noon);
-  CHECK(alerts.holding(*alerts.find("job/2"), noon)->by == "job/2");
+  CHECK(alerts.suppression(*alerts.find("job/2"), noon)->by == "job/2");
   CHECK(notes_at(noon).empty());
   REQUIRE(alerts.next_tick() == noon + 10ms);
   const auto notes = notes_at(noon + 10ms);

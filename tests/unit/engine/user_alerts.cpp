@@ -6,7 +6,7 @@ using namespace barkonce;
 
 TEST_CASE("a user's share of alerts comes back an hour after the failures") {
   const Time start{1'800'000'000s};
-  Alerts alerts({.pushed = {.recover_after = 0s}}, {}, start);
+  Engine alerts({.pushed = {.recover_after = 0s}}, {}, start);
   const auto fail = [&](const std::string& user, const std::string& name, Duration after) {
     const auto push = push_for_user(alerts, user, name, {.verdict = Verdict::failing}, start + after);
     return alerts.push(push.value(), start + after).key;
@@ -22,7 +22,7 @@ TEST_CASE("a user's share of alerts comes back an hour after the failures") {
 
 TEST_CASE("after a stall of ours, senders have as long again before their alerts expire") {
   const Time start{1'800'000'000s};
-  Alerts alerts({}, {}, start);
+  Engine alerts({}, {}, start);
   alerts.push({.key = "barkonce/host:a", .source = Source::expected, .deadline = start + 3min}, start);
   alerts.stalled(4min, start + 4min);
   alerts.tick(start + 7min);

@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
 
-#include "barkonce/runtime/core.hpp"
+#include "core.hpp"
 #include "stand_in.hpp"
 
 using namespace barkonce;
@@ -25,29 +25,29 @@ struct Post {
   Lines pass(Duration time, bool own_too = false) {
     Lines requests;
     for (const Time end = now + time;;) {
-      const auto shipments = core.advance(now).shipments;
-      for (const Shipment& shipment : shipments) {
-        std::string line = std::to_string(now.time_since_epoch() / 1s) + " " + shipment.to.name;
-        for (const auto& event : shipment.events)
+      const auto messages = core.advance(now).messages;
+      for (const OutgoingMessage& message : messages) {
+        std::string line = std::to_string(now.time_since_epoch() / 1s) + " " + message.to.name;
+        for (const auto& event : message.events)
           line += " " + std::string(name_of(event->type)) + " " + event->alert +
                   (event->ended && event->type == EventType::firing ? " over" : "");
-        if (shipment.notification.new_dead_letters > 0)
-          line += " dead:" + std::to_string(shipment.notification.new_dead_letters);
+        if (message.notification.new_dead_letters > 0)
+          line += " dead:" + std::to_string(message.notification.new_dead_letters);
         if (own_too || line.find("barkonce/") == std::string::npos) requests.push_back(line);
-        const int code = status.try_emplace(shipment.to.name, 200).first->second;
+        const int code = status.try_emplace(message.to.name, 200).first->second;
         core.outbox().settle(
-            shipment.to.name,
+            message.to.name,
             {.outcome = classify_reply({.status = code, .maybe_sent = true, .retry_after = retry_after})},
             now);
       }
-      if (!shipments.empty()) continue;
+      if (!messages.empty()) continue;
       if (now == end) return requests;
       now = std::min(end, core.next_advance(now).value_or(end));
     }
   }
 
   Time now;
-  Rulebook rules;
+  RuleSet rules;
   Core core;
   std::map<std::string, int> status;
   std::optional<Duration> retry_after;

@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
 
-#include "barkonce/runtime/core.hpp"
+#include "core.hpp"
 #include "stand_in.hpp"
 
 using namespace barkonce;
@@ -15,10 +15,10 @@ struct Forwarder {
   }
 
   // The next shipment, which is delivered after `takes`.
-  Shipment ship(Duration takes = {}) {
-    Shipment shipment = core.advance(now).shipments.at(0);
+  OutgoingMessage ship(Duration takes = {}) {
+    OutgoingMessage message = core.advance(now).messages.at(0);
     core.outbox().settle("a", {}, now += takes);
-    return shipment;
+    return message;
   }
 
   Time now{1h};

@@ -6,8 +6,8 @@
 #include <catch2/catch.hpp>
 #include <random>
 
-#include "barkonce/runtime/core.hpp"
 #include "barkonce/store/history.hpp"
+#include "core.hpp"
 #include "stand_in.hpp"
 
 using namespace barkonce;
@@ -16,12 +16,12 @@ namespace {
 
 const std::vector<std::string> checks{"uplink", "api", "disk", "strict"};
 
-Rulebook rulebook() {
+RuleSet rules_for_test() {
   const Policy plain{.notify = {"chat", "hook"}, .polled = true};
-  Rulebook rules{.host = "box",
-                 .pushed = plain,
-                 .own = plain,
-                 .maintenance = {{"nightly", {"disk"}, 0b1111111, 23h, 2h}}};
+  RuleSet rules{.host = "box",
+                .pushed = plain,
+                .own = plain,
+                .maintenance = {{"nightly", {"disk"}, 0b1111111, 23h, 2h}}};
   for (const auto& check : checks) rules.checks[check] = plain;
   rules.checks["api"].depends_on = {"uplink"};
   rules.checks["api"].notify_recovery = true;
@@ -70,26 +70,27 @@ class Simulation {
   void audit() {
     std::map<std::int64_t, int> steps;
     int delivered = 0;
-    read_history(*database_, {}, [&](const Consignment& entry) {
+    read_history(*database_, {}, [&](const EventWithDeliveries& entry) {
       const Event& event = entry.event;
       CAPTURE(event.sequence, event.alert, name_of(event.type));
       const bool news = event.type <= EventType::escalated;
-      if (news) REQUIRE(entry.parcels.empty() == event.held.has_value());
-      if (event.type == EventType::escalated && !event.held) REQUIRE(++steps[event.incident] <= 2);
-      for (const Parcel& parcel : entry.parcels) {
-        CAPTURE(parcel.route, parcel.remark);
-        REQUIRE(parcel.fate > Fate::sending);
-        REQUIRE(parcel.remark.empty() == (parcel.fate == Fate::delivered));
-        if (parcel.fate == Fate::delivered) REQUIRE(arrivals_[{parcel.channel(), event.sequence}] > 0);
-        if (parcel.fate == Fate::superseded && event.type == EventType::firing)
-          REQUIRE(heard_.contains(event.incident));
-        delivered += parcel.fate == Fate::delivered ? 1 : 0;
+      if (news) REQUIRE(entry.deliveries.empty() == event.suppressed_by.has_value());
+      if (event.type == EventType::escalated && !event.suppressed_by) REQUIRE(++steps[event.firing_id] <= 2);
+      for (const Delivery& delivery : entry.deliveries) {
+        CAPTURE(delivery.route, delivery.remark);
+        REQUIRE(delivery.state > DeliveryState::sending);
+        REQUIRE(delivery.remark.empty() == (delivery.state == DeliveryState::delivered));
+        if (delivery.state == DeliveryState::delivered)
+          REQUIRE(arrivals_[{delivery.channel(), event.sequence}] > 0);
+        if (delivery.state == DeliveryState::superseded && event.type == EventType::firing)
+          REQUIRE(heard_.contains(event.firing_id));
+        delivered += delivery.state == DeliveryState::delivered ? 1 : 0;
       }
     });
     for (const Alert* alert : core_->alerts().all()) {
       CAPTURE(alert->key);
-      if (alert->state.announced_at && alert->key != "strict" && !alert->state.acked)
-        REQUIRE(heard_.contains(alert->incident));
+      if (alert->state.first_notified_at && alert->key != "strict" && !alert->state.acked)
+        REQUIRE(heard_.contains(alert->firing_id));
     }
     REQUIRE(delivered > 100);
     REQUIRE(crashes_ > 10);
@@ -112,7 +113,7 @@ class Simulation {
     in_flight_.clear();
     made_.clear();
     for (const auto& arrival : std::exchange(unrecorded_, {})) ++excused_[arrival];
-    core_.emplace(rulebook(), destinations(), load_state(*database_),
+    core_.emplace(rules_for_test(), destinations(), load_state(*database_),
                   Core::Options{.jitter = [this] { return up_to(1s) / 1.0s; },
                                 .on_event = [this](const Event& event) { made(event); },
                                 .unshelved = 2},
@@ -134,7 +135,7 @@ class Simulation {
     if (one_in(400)) {
       for (int i = 0; i < 20; ++i) storm_.push_back("storm/" + std::to_string(i));
     }
-    if (one_in(900)) core_->configure(rulebook(), destinations(), now());
+    if (one_in(900)) core_->configure(rules_for_test(), destinations(), now());
     if (one_in(2000)) {
       const Duration jump = up_to(48h) - 24h;
       clock_error_ += jump;
@@ -173,15 +174,15 @@ class Simulation {
                                                    : Verdict::ok;
       core_->alerts().observe(check, {.observations = {{.verdict = verdict}}, .began = now()}, now());
       const Alert& alert = *core_->alerts().find(check);
-      if (verdict == Verdict::failing && check != "api" && !core_->alerts().holding(alert, now())) {
-        REQUIRE(alert.state.said_at > now() - 60min);
+      if (verdict == Verdict::failing && check != "api" && !core_->alerts().suppression(alert, now())) {
+        REQUIRE(alert.state.last_notified_at > now() - 60min);
       }
       decide();
     }
     wanted_.clear();
     if (storm_.empty()) return;
     const Alert* alert = core_->alerts().find(storm_.back());
-    const bool failing = alert != nullptr && alert->state.seen == Verdict::failing;
+    const bool failing = alert != nullptr && alert->state.verdict == Verdict::failing;
     core_->alerts().push(
         {storm_.back(), Source::reported, {.verdict = failing ? Verdict::ok : Verdict::failing}}, now());
     storm_.pop_back();
@@ -190,11 +191,11 @@ class Simulation {
   void decide() {
     auto work = core_->advance(now());
     wanted_.merge(work.checks_to_run);
-    std::ranges::move(work.shipments, std::back_inserter(unstored_));
+    std::ranges::move(work.messages, std::back_inserter(unstored_));
   }
 
   void made(const Event& event) {
-    if (event.held || event.type > EventType::escalated) return;
+    if (event.suppressed_by || event.type > EventType::escalated) return;
     made_.emplace_back(event, elapsed_);
     if (event.alert == "api" && event.type == EventType::firing) {
       const Alert* parent = core_->alerts().find("uplink");
@@ -225,15 +226,15 @@ class Simulation {
   }
 
   void send() {
-    for (Shipment& shipment : std::exchange(in_flight_, {})) {
+    for (OutgoingMessage& message : std::exchange(in_flight_, {})) {
       if (one_in(3)) {
-        in_flight_.push_back(std::move(shipment));
+        in_flight_.push_back(std::move(message));
         continue;
       }
-      const std::string& channel = shipment.to.name;
+      const std::string& channel = message.to.name;
       const int status = status_[channel] != 0 ? status_[channel] : 200;
       const bool reply_lost = status == 200 && !calm_ && one_in(20);
-      for (const auto& event : shipment.events) {
+      for (const auto& event : message.events) {
         REQUIRE(ids_.at(event->sequence) == event->id);
         if (status == 200) arrive(channel, *event, reply_lost);
       }
@@ -251,9 +252,9 @@ class Simulation {
     if (reply_lost) ++excused_[arrival];
     unrecorded_.insert(arrival);
     REQUIRE(std::exchange(latest_[{channel, event.alert}], event.sequence) <= event.sequence);
-    if (event.type == EventType::recovered) REQUIRE(told_.contains({channel, event.incident}));
-    told_.emplace(channel, event.incident);
-    heard_.insert(event.incident);
+    if (event.type == EventType::recovered) REQUIRE(told_.contains({channel, event.firing_id}));
+    told_.emplace(channel, event.firing_id);
+    heard_.insert(event.firing_id);
   }
 
   using Arrival = std::pair<std::string, std::int64_t>;
@@ -272,8 +273,8 @@ class Simulation {
   std::optional<Database> database_;
   std::optional<Core> core_;
   std::set<std::string> wanted_;
-  std::vector<Shipment> unstored_;
-  std::vector<Shipment> in_flight_;
+  std::vector<OutgoingMessage> unstored_;
+  std::vector<OutgoingMessage> in_flight_;
   std::vector<std::pair<Event, Duration>> made_;
 
   std::map<std::int64_t, std::string> ids_;

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "barkonce/engine/alert.hpp"
+
+// An alert as Alertmanager knows it, and its translation into the engine's terms.
+namespace barkonce {
+
+using LabelViews = std::vector<Label>;  // Sorted by name, with each name once.
+
+std::string_view value_of(const LabelViews& labels, std::string_view name);  // Empty if absent.
+
+// One element of a POST to /api/v2/alerts. Its texts are valid UTF-8, and point into the request.
+struct PostedAlert {
+  LabelViews labels;  // None has an empty value.
+  LabelViews annotations;
+  std::optional<Time> starts;
+  std::optional<Time> ends;
+  std::string_view generator;
+};
+
+// Put before a name that a check or barkonce itself has already.
+constexpr std::string_view posted_prefix = "posted:";
+
+std::uint64_t content_hash_of(const PostedAlert& alert);
+
+// `ALERTNAME/label=value,...`. This is the key unless it is ambiguous, too long or unfit to show.
+void spell_key(const LabelViews& labels, std::string& key);
+
+struct Identity {
+  std::string key;  // No two label sets have the same.
+  Labels labels;    // Masked.
+};
+Identity identify(const LabelViews& labels);
+
+Observation failure_of(const PostedAlert& alert, Identity identity, bool forwarded);
+PostedFields fields_of(const PostedAlert& alert, Time starts);
+
+// Secrets are masked in the name and the value. A name such as `password` marks its value as a secret.
+std::pair<std::string, std::string> masked_label(std::string_view name, std::string_view value);
+
+}  // namespace barkonce

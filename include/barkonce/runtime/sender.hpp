@@ -1,0 +1,11 @@
+#pragma once
+
+#include "barkonce/delivery/outbox.hpp"
+#include "barkonce/system/world.hpp"
+
+namespace barkonce {
+
+// One attempt at one message: renders it, sends it and reads the answer. `done` comes later, on the loop.
+void send_message(World& world, OutgoingMessage message, std::function<void(SendResult)> done);
+
+}  // namespace barkonce

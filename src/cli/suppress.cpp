@@ -1,0 +1,124 @@
+// The commands that suppress or close alerts.
+#include <fmt/format.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include "barkonce/model/json.hpp"
+#include "barkonce/model/text.hpp"
+#include "commands.hpp"
+#include "output.hpp"
+
+namespace barkonce::cli {
+namespace {
+
+std::string caller() {
+  if (const char* behind_sudo = std::getenv("SUDO_USER")) return behind_sudo;
+  const passwd* user = getpwuid(getuid());
+  return user != nullptr ? user->pw_name : fmt::format("user {}", getuid());
+}
+
+template <class Change>
+int act_on_alerts(const Call& call, const char* done) {
+  const auto response = execute(call.settings(), Change{call.value("GLOB"), caller()});
+  for (const std::string& key : response.alerts)
+    call.has("--json") ? print_json({{"alert", key}})
+                       : print_line(fmt::format("{} {}", done, printable(key)));
+  if (const auto more = response.count - std::ssize(response.alerts); more > 0 && !call.has("--json"))
+    print_line(fmt::format("and {} more", more));
+  return 0;
+}
+
+int list_silences(const Call& call) {
+  const Settings settings = call.settings();
+  Database database(settings.database, Database::Access::read);
+  const Time now = wall_time();
+  Table table({"ID", "ALERTS", "FROM", "UNTIL", "BY", "COMMENT"});
+  const auto add = [&](SuppressionKind kind, const std::string& id, const std::string& alerts, Time from,
+                       Time until, const std::string& who, const std::string& comment) {
+    if (!call.has("--json"))
+      return table.add({id, alerts, local_time(from), local_time(until), who, comment});
+    print_json({{"id", id},
+                {"kind", kind},
+                {"alerts", alerts},
+                {"active", from <= now},
+                {"from", rfc3339(from)},
+                {"until", rfc3339(until)},
+                {"by", who},
+                {"comment", comment}});
+  };
+  for (const Silence& each : load_engine(database).silences) {
+    if (each.ends > now)
+      add(SuppressionKind::silence, each.id, each.subject(), each.starts, each.ends, each.who, each.comment);
+  }
+  for (const Maintenance& window : settings.rules.maintenance) {
+    const auto span = window.next(now);
+    add(SuppressionKind::maintenance, window.name, fmt::to_string(fmt::join(window.alerts, " ")), span.starts,
+        span.ends, "configuration", "maintenance window");
+  }
+  if (!call.has("--json")) table.finish("No silences or maintenance windows.");
+  return 0;
+}
+
+int silence(const Call& call) {
+  if (!call.has("DURATION") && (!call.has("GLOB") || call.value("GLOB") == "list"))
+    return list_silences(call);
+  if (!call.has("DURATION")) throw Misuse("a silence needs a duration, such as 2h");
+  const std::string glob = call.value("GLOB");
+  const auto response = execute(call.settings(), control::AddSilence{glob, *call.duration("DURATION"),
+                                                                     caller(), call.value("--message")});
+  if (call.has("--json")) {
+    print_json(
+        {{"id", response.id}, {"glob", glob}, {"until", rfc3339(response.until)}, {"count", response.count}});
+    return 0;
+  }
+  // The id alone goes to standard output, for scripts.
+  fmt::print(stderr, "Silenced {} until {}. It matches {} now. Its id:\n", printable(glob),
+             local_time(response.until), counted(response.count, "alert"));
+  print_line(response.id);
+  return 0;
+}
+
+int unsilence(const Call& call) {
+  print_line("Lifted the silence " + execute(call.settings(), control::EndSilence{call.value("ID")}).id);
+  return 0;
+}
+
+constexpr Parameter glob{"GLOB", nullptr, "An alert's key, or a pattern such as 'loops/*'",
+                         Parameter::required};
+
+}  // namespace
+
+Verb ack_verb() {
+  return {"ack",
+          "Stop an alert's reminders and escalation until it has been ok",
+          [](const Call& call) { return act_on_alerts<control::Ack>(call, "Acknowledged"); },
+          {glob, json_flag}};
+}
+
+Verb resolve_verb() {
+  return {"resolve",
+          "Close an alert by hand",
+          [](const Call& call) { return act_on_alerts<control::Resolve>(call, "Resolved"); },
+          {glob, json_flag},
+          "If it is seen failing again, it turns ON again."};
+}
+
+Verb silence_verb() {
+  return {"silence",
+          "Hold alerts for a time, or list what holds them",
+          silence,
+          {{"GLOB", nullptr, "The alerts, which need not exist yet"},
+           {"DURATION", nullptr, "Such as 30m or 2h"},
+           {"-m,--message", "TEXT", "Why"},
+           json_flag},
+          "With no arguments it lists the silences and maintenance windows."};
+}
+
+Verb unsilence_verb() {
+  return {"unsilence",
+          "End a silence now",
+          unsilence,
+          {{"ID", nullptr, "Its id, or the beginning of it", Parameter::required}}};
+}
+
+}  // namespace barkonce::cli
