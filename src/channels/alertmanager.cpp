@@ -3,21 +3,21 @@
 #include <algorithm>
 
 #include "barkonce/model/text.hpp"
+#include "http.hpp"
 #include "kinds.hpp"
 #include "posted_labels.hpp"
-#include "service.hpp"
 #include "wording.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 namespace {
 
 // Only an explicit post resolves an alert, so a host that goes silent does not look recovered.
-constexpr Duration far = std::chrono::days{30};
-constexpr Duration life_of_a_test = 2min;  // Past the usual `group_wait`.
+constexpr Duration firing_lifetime = std::chrono::days{30};
+constexpr Duration test_lifetime = 2min;  // Longer than the usual `group_wait`.
 constexpr int missed_posts_to_silence = 4;
-constexpr std::size_t largest_refresh = 8 << 20;  // Half of what a barkonce takes in one post.
+constexpr std::size_t max_refresh_bytes = 8 << 20;  // Half of what barkonce accepts in one post.
 
-// An Alertmanager before 0.27, or one in classic mode, refuses any other name.
+// An Alertmanager before 0.27, or one in classic mode, accepts only names of this form.
 std::string label_name(std::string name) {
   std::ranges::replace_if(
       name, [](unsigned char c) { return isalnum(c) == 0; }, '_');
@@ -63,14 +63,14 @@ Json alert_json(Json labels, Json annotations, Time starts, Time ends) {
 
 std::string key_of(const Event& event) { return printable(event.alert); }
 
-// What has been posted once `notification` has.
+// The state of the posted labels after `notification` has been delivered.
 PostedLabels posted_after(const Notification& notification) {
   PostedLabels posted(notification.checkpoint);
   std::set<std::string> firing;
   for (const Event* event : notification.events) {
     const auto alert = key_of(*event);
     if (event->type == EventType::recovered || (notification.refresh && event->ended)) {
-      // An earlier incident's recovery says nothing of the one that is ON now.
+      // An earlier incident's recovery must not resolve the incident that is firing now.
       if (!firing.contains(alert)) posted.end(alert, event->ended.value_or(event->at), notification.now);
     } else if (notification.refresh || is_news_of_failure(*event)) {
       posted.fire(alert, {dump(labels_of(*event)), event->severity, event->since}, notification.now);
@@ -81,27 +81,27 @@ PostedLabels posted_after(const Notification& notification) {
   return posted;
 }
 
-// Too many alerts for one refresh take turns. Each lasts far longer than it then has to wait.
-Json share_for(std::size_t turn, Json alerts) {
-  const std::size_t shares = dump(alerts).size() / largest_refresh + 1;
-  if (shares == 1) return alerts;
-  Json share = Json::array();
-  for (std::size_t i = turn % shares; i < alerts.size(); i += shares) share.push_back(std::move(alerts[i]));
-  return share;
+// Alerts that do not fit in one refresh are posted in rotation. None expires before its next turn.
+Json shard_for(std::size_t turn, Json alerts) {
+  const std::size_t shards = dump(alerts).size() / max_refresh_bytes + 1;
+  if (shards == 1) return alerts;
+  Json shard = Json::array();
+  for (std::size_t i = turn % shards; i < alerts.size(); i += shards) shard.push_back(std::move(alerts[i]));
+  return shard;
 }
 
 class Alertmanager final : public Channel {
  public:
   explicit Alertmanager(const config::Section& section)
-      : route_(config::read_route(section)),
-        members_(config::read_urls(section, "url")),
+      : request_(config::read_route(section)),
+        peers_(config::read_urls(section, "url")),
         resend_(section.duration("resend", 100ms).value_or(1min)),
         watchdog_(section.flag("watchdog").value_or(false)) {
-    route_.headers = config::read_headers(section);
-    read_bearer_token(section, route_);
-    for (Url& member : members_) {
-      while (member.path.ends_with('/')) member.path.pop_back();
-      if (!member.path.ends_with("/api/v2/alerts")) member.path += "/api/v2/alerts";
+    request_.headers = config::read_headers(section);
+    read_bearer_token(section, request_);
+    for (Url& peer : peers_) {
+      while (peer.path.ends_with('/')) peer.path.pop_back();
+      if (!peer.path.ends_with("/api/v2/alerts")) peer.path += "/api/v2/alerts";
     }
   }
 
@@ -110,40 +110,40 @@ class Alertmanager final : public Channel {
   }
 
   std::string credential() const override {
-    std::string all = credential_of(route_);
-    for (const Url& member : members_) all += "\n" + member.text();
+    std::string all = credential_of(request_);
+    for (const Url& peer : peers_) all += "\n" + peer.text();
     return all;
   }
 
   std::optional<DryRun> dry_run() const override {
-    return trial_by(*this, json_request(route_, members_[0], Json::array()));
+    return dry_run_with(*this, json_request(request_, peers_[0], Json::array()));
   }
 
   std::vector<Payload> render(const Notification& notification) const override {
     Json alerts = alerts_of(notification);
     if (notification.refresh)
-      alerts = share_for(notification.now.time_since_epoch() / resend_, std::move(alerts));
-    // A test is no promise to keep posting, so it must not make the other side expect this host.
+      alerts = shard_for(notification.now.time_since_epoch() / resend_, std::move(alerts));
+    // No refreshes follow a test, so it must not make the receiver expect this host.
     const bool test = !notification.events.empty() && notification.events.front()->type == EventType::test;
     if (watchdog_ && !test) add_watchdog(notification, alerts);
-    Request request = json_request(route_, members_[0], alerts);
+    Request request = json_request(request_, peers_[0], alerts);
     if (!test) set_header(request, "Barkonce-Host", notification.host);
     set_header(request, "Barkonce-Refresh",
                std::to_string(std::chrono::ceil<std::chrono::seconds>(resend_).count()));
     std::vector<Payload> posts;
-    for (const Url& member : members_) {
-      request.url = member.text();
+    for (const Url& peer : peers_) {
+      request.url = peer.text();
       posts.emplace_back(request);
     }
     return posts;
   }
 
   SendResult classify(const Notification& notification, const Response& response) const override {
-    SendResult answer{classify_reply(std::get<Reply>(response))};
-    if (answer.outcome.result != Result::delivered) return answer;
+    SendResult result{classify_reply(std::get<Reply>(response))};
+    if (result.outcome.result != Result::delivered) return result;
     if (auto checkpoint = posted_after(notification).checkpoint(); checkpoint != notification.checkpoint)
-      answer.checkpoint = std::move(checkpoint);
-    return answer;
+      result.checkpoint = std::move(checkpoint);
+    return result;
   }
 
  private:
@@ -153,7 +153,7 @@ class Alertmanager final : public Channel {
     for (const Event* event : notification.events) {
       if (event->type == EventType::test) {
         alerts.push_back(alert_json(labels_of(*event), annotations_of(*event), notification.now,
-                                    notification.now + life_of_a_test));
+                                    notification.now + test_lifetime));
       } else if (auto& known = latest[key_of(*event)]; known == nullptr || known->at <= event->at) {
         known = event;
       }
@@ -165,34 +165,33 @@ class Alertmanager final : public Channel {
       for (const auto& entry : entries) {
         alerts.push_back(alert_json(parse_json(entry.labels),
                                     event != latest.end() ? annotations_of(*event->second) : Json::object(),
-                                    entry.since, entry.ended.value_or(notification.now + far)));
+                                    entry.since, entry.ended.value_or(notification.now + firing_lifetime)));
       }
     }
     return alerts;
   }
 
-  // An inhibit rule has the first hold back the second, which pages once the first has run out.
+  // With an inhibit rule, the Alive alert suppresses the Silent alert, which pages once Alive has expired.
   void add_watchdog(const Notification& notification, Json& alerts) const {
-    const auto add = [&](const char* name, const char* severity, const std::string& summary, Duration life) {
+    const auto add = [&](const char* name, const char* severity, const std::string& summary,
+                         Duration lifetime) {
       alerts.push_back(alert_json({{"alertname", name}, {"host", notification.host}, {"severity", severity}},
-                                  {{"summary", summary}}, notification.now, notification.now + life));
+                                  {{"summary", summary}}, notification.now, notification.now + lifetime));
     };
     add("BarkonceHostAlive", "none", "barkonce is running on " + notification.host,
         missed_posts_to_silence * resend_);
     add("BarkonceHostSilent", "critical", fmt::format("barkonce on {} has gone silent", notification.host),
-        far);
+        firing_lifetime);
   }
 
-  Request route_;
-  std::vector<Url> members_;
+  Request request_;
+  std::vector<Url> peers_;
   Duration resend_;
   bool watchdog_;
 };
 
 }  // namespace
 
-channels::Made channels::alertmanager(const config::Section& section) {
-  return std::make_shared<Alertmanager>(section);
-}
+ChannelPtr alertmanager(const config::Section& section) { return std::make_shared<Alertmanager>(section); }
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

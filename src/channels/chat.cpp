@@ -7,29 +7,30 @@
 #include "barkonce/model/digest.hpp"
 #include "barkonce/model/text.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 namespace {
 
-constexpr std::size_t most_groups = 20;
+constexpr std::size_t max_groups = 20;
 constexpr std::size_t readable_width = 200;  // A digest drops groups before its lines get shorter than this.
-constexpr std::size_t least_width = 16;
+constexpr std::size_t min_width = 16;
 
 std::string as_is(std::string_view text) { return std::string(text); }
 
 }  // namespace
 
-std::string undressed(const Line& line) { return line.text; }
+std::string as_plain_text(const Line& line) { return line.text; }
 
-std::string defused(const Line& line) {
-  static const RE2 call(R"((?i)(@)(everyone|here|channel|all\b|所有人)|(<)(/?(?:at?|[bius])\b)|(\])(\())");
+std::string without_mentions(const Line& line) {
+  static const RE2 mentions(
+      R"((?i)(@)(everyone|here|channel|all\b|所有人)|(<)(/?(?:at?|[bius])\b)|(\])(\())");
   std::string text = line.text;
-  RE2::GlobalReplace(&text, call, "\\1\\3\\5\u200B\\2\\4\\6");
+  RE2::GlobalReplace(&text, mentions, "\\1\\3\\5\u200B\\2\\4\\6");
   return text;
 }
 
-std::string joined(const Lines& lines, Dress dress) {
+std::string join_lines(const Lines& lines, LineFormatter format) {
   std::string text;
-  for (const auto& line : lines) text += (text.empty() ? "" : "\n") + dress(line);
+  for (const auto& line : lines) text += (text.empty() ? "" : "\n") + format(line);
   return text;
 }
 
@@ -51,17 +52,17 @@ Lines ChatText::compose(const Notification& notification, std::size_t detailed) 
   return lines;
 }
 
-// Lines are cut before they are dressed, so that no cut falls inside a tag or an escape.
+// Lines are cut before they are formatted, so that no cut falls inside a tag or an escape.
 std::string ChatText::write(const Notification& notification, const Markup& markup) const {
-  std::size_t detailed = notification.events.size() > 1 ? most_groups : 1;
+  std::size_t detailed = notification.events.size() > 1 ? max_groups : 1;
   Lines lines = compose(notification, detailed);
   for (std::size_t width = markup.limit;;) {
     for (auto& line : lines) line.text = cut_utf16(line.text, width);
-    auto text = joined(lines, markup.dress);
+    auto text = join_lines(lines, markup.format);
     if ((markup.unit == Markup::Unit::bytes ? text.size() : utf16_length(text)) <= markup.limit) return text;
     if (width <= readable_width && detailed > 1) {
       lines = compose(notification, detailed /= 2);
-    } else if (width > least_width) {
+    } else if (width > min_width) {
       width = width * 3 / 4;
     } else {
       lines.pop_back();
@@ -81,11 +82,11 @@ Severity worst_severity(const Notification& notification) {
   return worst;
 }
 
-std::string notice_id(const Notification& notification) {
+std::string notification_id(const Notification& notification) {
   if (notification.events.size() == 1) return notification.events[0]->id;
   std::string ids;
   for (const Event* event : notification.events) ids += event->id;
   return "dig_" + hex(sha256(ids).substr(0, 16));
 }
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

@@ -3,20 +3,20 @@
 #include "template.hpp"
 #include "wording.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 
-using Dress = std::string (*)(const Line&);  // Escapes one line and adds the service's markup.
-std::string undressed(const Line& line);
-std::string joined(const Lines& lines, Dress dress);
+using LineFormatter = std::string (*)(const Line&);  // Escapes one line and adds the service's markup.
+std::string as_plain_text(const Line& line);
+std::string join_lines(const Lines& lines, LineFormatter format);
 
-// With invisible breaks in whatever would call a whole group, such as @everyone or <at user_id="all">.
-std::string defused(const Line& line);
+// Puts a zero-width space into links, tags and group mentions, such as @everyone or <at user_id="all">.
+std::string without_mentions(const Line& line);
 
 struct Markup {
   enum class Unit : std::uint8_t { utf16, bytes };
   std::size_t limit;  // Of the whole message, markup included.
   Unit unit = Unit::utf16;
-  Dress dress = undressed;
+  LineFormatter format = as_plain_text;
 };
 
 // The text of a message for people, in the built-in wording or the user's `template`.
@@ -35,6 +35,6 @@ class ChatText {
 
 bool is_quiet(const Notification& notification);
 Severity worst_severity(const Notification& notification);
-std::string notice_id(const Notification& notification);  // The same for every attempt at the same events.
+std::string notification_id(const Notification& notification);  // The same for every retry.
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

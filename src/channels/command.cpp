@@ -5,14 +5,14 @@
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "chat.hpp"
+#include "http.hpp"
 #include "kinds.hpp"
-#include "service.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 namespace {
 
 // Most scripts exit 1 when the network is down, so a failure is worth another try unless it says otherwise.
-Result meaning(const Exit& exit) {
+Result result_of(const Exit& exit) {
   if (exit.succeeded()) return Result::delivered;
   if (exit.status == EX_NOPERM || exit.status == EX_CONFIG) return Result::account;
   const bool refused = exit.status == EX_USAGE || exit.status == EX_DATAERR || exit.status == EX_NOUSER;
@@ -52,10 +52,10 @@ class CommandChannel final : public Channel {
 
   SendResult classify(const Notification&, const Response& response) const override {
     const auto& exit = std::get<Exit>(response);
-    Outcome outcome{.result = meaning(exit), .status = exit.status};
+    Outcome outcome{.result = result_of(exit), .status = exit.status};
     if (outcome.result == Result::delivered) return {outcome};
-    const auto said = trim(trim(exit.errors).empty() ? exit.output : exit.errors);
-    outcome.error = quotable(describe(exit) + (said.empty() ? "" : ": ") + quotable_last_line(said));
+    const auto output = trim(trim(exit.errors).empty() ? exit.output : exit.errors);
+    outcome.error = quotable(describe(exit) + (output.empty() ? "" : ": ") + quotable_last_line(output));
     outcome.maybe_sent =
         outcome.result == Result::transient && exit.launch_error.empty() && exit.status != EX_TEMPFAIL;
     return {outcome};
@@ -68,8 +68,6 @@ class CommandChannel final : public Channel {
 
 }  // namespace
 
-channels::Made channels::command(const config::Section& section) {
-  return std::make_shared<CommandChannel>(section);
-}
+ChannelPtr command(const config::Section& section) { return std::make_shared<CommandChannel>(section); }
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

@@ -1,7 +1,7 @@
 #include "chat.hpp"
 #include "kinds.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 namespace {
 
 class Console final : public Channel {
@@ -27,10 +27,10 @@ class Console final : public Channel {
 
 }  // namespace
 
-std::shared_ptr<const Channel> make_console() { return std::make_shared<Console>(ChatText()); }
+ChannelPtr console(const config::Section& section) { return std::make_shared<Console>(ChatText(section)); }
 
-channels::Made channels::console(const config::Section& section) {
-  return std::make_shared<Console>(ChatText(section));
+}  // namespace barkonce::channels
+
+std::shared_ptr<const barkonce::Channel> barkonce::make_console() {
+  return std::make_shared<channels::Console>(channels::ChatText());
 }
-
-}  // namespace barkonce

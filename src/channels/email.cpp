@@ -6,10 +6,10 @@
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "chat.hpp"
+#include "http.hpp"
 #include "kinds.hpp"
-#include "service.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 namespace {
 
 struct Mailbox {
@@ -45,8 +45,8 @@ Mailbox read_mailbox(const config::Section& section, std::string_view key, const
   return box;
 }
 
-// Which step a 5xx refused decides whether any other mail could pass.
-Result meaning(const Reply& reply) {
+// The SMTP step that got a 5xx decides whether only this mail fails, or every mail.
+Result result_of(const Reply& reply) {
   if (reply.status < 500) return Result::transient;
   const bool this_mail = reply.maybe_sent || reply.status == 552 || reply.error.starts_with("RCPT") ||
                          reply.error.starts_with("DATA");
@@ -112,7 +112,7 @@ class Email final : public Channel {
     if (reply.error.empty())
       return {.outcome = {.status = reply.status}, .message_id = message_id(notification)};
     const bool refused = reply.status >= 400;
-    return {{.result = says_throttled(reply.body) ? Result::transient : meaning(reply),
+    return {{.result = is_throttling(reply.body) ? Result::transient : result_of(reply),
              .status = refused ? reply.status : 0,
              .error = quotable(refused && !reply.body.empty() ? reply.body : reply.error),
              .maybe_sent = reply.maybe_sent && !refused}};
@@ -120,7 +120,8 @@ class Email final : public Channel {
 
  private:
   std::string message_id(const Notification& notification) const {
-    return fmt::format("<{}@{}>", notice_id(notification), from_.address.substr(from_.address.find('@') + 1));
+    return fmt::format("<{}@{}>", notification_id(notification),
+                       from_.address.substr(from_.address.find('@') + 1));
   }
 
   Request request_;
@@ -131,6 +132,6 @@ class Email final : public Channel {
 
 }  // namespace
 
-channels::Made channels::email(const config::Section& section) { return std::make_shared<Email>(section); }
+ChannelPtr email(const config::Section& section) { return std::make_shared<Email>(section); }
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

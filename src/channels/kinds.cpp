@@ -7,7 +7,7 @@ namespace {
 
 struct Kind {
   const char* name;
-  channels::Made (*make)(const config::Section&);
+  channels::ChannelPtr (*make)(const config::Section&);
 };
 
 constexpr Kind kinds[] = {

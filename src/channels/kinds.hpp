@@ -2,22 +2,22 @@
 
 #include "barkonce/channels/channel.hpp"
 
-// Each is defined in the file of its name.
+// Each factory is defined in the file of its name, except `dingtalk` and `feishu` in group_bots.cpp.
 namespace barkonce::channels {
 
-using Made = std::shared_ptr<const Channel>;
+using ChannelPtr = std::shared_ptr<const Channel>;
 
-Made alertmanager(const config::Section& section);
-Made command(const config::Section& section);
-Made console(const config::Section& section);
-Made dingtalk(const config::Section& section);
-Made discord(const config::Section& section);
-Made email(const config::Section& section);
-Made feishu(const config::Section& section);
-Made ntfy(const config::Section& section);
-Made pagerduty(const config::Section& section);
-Made slack(const config::Section& section);
-Made telegram(const config::Section& section);
-Made webhook(const config::Section& section);
+ChannelPtr alertmanager(const config::Section& section);
+ChannelPtr command(const config::Section& section);
+ChannelPtr console(const config::Section& section);
+ChannelPtr dingtalk(const config::Section& section);
+ChannelPtr discord(const config::Section& section);
+ChannelPtr email(const config::Section& section);
+ChannelPtr feishu(const config::Section& section);
+ChannelPtr ntfy(const config::Section& section);
+ChannelPtr pagerduty(const config::Section& section);
+ChannelPtr slack(const config::Section& section);
+ChannelPtr telegram(const config::Section& section);
+ChannelPtr webhook(const config::Section& section);
 
 }  // namespace barkonce::channels

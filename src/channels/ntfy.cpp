@@ -2,10 +2,10 @@
 
 #include "barkonce/model/text.hpp"
 #include "chat.hpp"
+#include "http.hpp"
 #include "kinds.hpp"
-#include "service.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 namespace {
 
 // From 4096 bytes on, a message becomes a file. Escaping may double this within the 8192 of a JSON body.
@@ -19,11 +19,11 @@ int priority(const Notification& notification) {
 class Ntfy final : public Channel {
  public:
   explicit Ntfy(const config::Section& section)
-      : route_(config::read_route(section)), server_(read_hook_url(section)), text_(section) {
-    read_bearer_token(section, route_);
-    route_.username = section.expanded("username").value_or("");
-    route_.password = section.secret("password").value_or("");
-    // JSON goes to the server's root; sent to the topic it would be published as it is.
+      : request_(config::read_route(section)), server_(read_hook_url(section)), text_(section) {
+    read_bearer_token(section, request_);
+    request_.username = section.expanded("username").value_or("");
+    request_.password = section.secret("password").value_or("");
+    // JSON goes to the server's root. Sent to the topic, it would be published as raw text.
     const auto last_part = server_.path.rfind('/') + 1;
     topic_ = server_.path.substr(last_part);
     server_.path.erase(last_part);
@@ -33,7 +33,7 @@ class Ntfy final : public Channel {
   }
 
   ChannelTraits traits() const override { return {.folds = true}; }
-  std::string credential() const override { return server_.text() + topic_ + credential_of(route_); }
+  std::string credential() const override { return server_.text() + topic_ + credential_of(request_); }
 
   std::vector<Payload> render(const Notification& notification) const override {
     const auto text = text_.write(notification, {.limit = message_bytes, .unit = Markup::Unit::bytes});
@@ -42,7 +42,7 @@ class Ntfy final : public Channel {
       body["title"] = cut_bytes(text.substr(0, end), 1000);
       body["message"] = text.substr(end + 1);
     }
-    return {json_request(route_, server_, body)};
+    return {json_request(request_, server_, body)};
   }
 
   SendResult classify(const Notification&, const Response& response) const override {
@@ -51,16 +51,17 @@ class Ntfy final : public Channel {
     if (reply.status == 200 && body.contains("id") && !body.contains("attachment"))
       return {classify_reply(reply)};
     const Json& code = member(body, "code");
-    const auto words = text_of(member(body, "error"));
-    if (code == 42908 || code == 42905) return {refusal(reply, Result::request, words)};  // A day's quota.
-    if (code == 40301 || code == 42909) return {refusal(reply, Result::account, words)};
+    const auto message = text_of(member(body, "error"));
+    if (code == 42908 || code == 42905)
+      return {rejection(reply, Result::request, message)};  // A day's quota.
+    if (code == 40301 || code == 42909) return {rejection(reply, Result::account, message)};
     Outcome outcome = unconfirmed(reply);
-    if (reply.status >= 400) outcome = refusal(reply, outcome.result, words);
+    if (reply.status >= 400) outcome = rejection(reply, outcome.result, message);
     return {outcome};
   }
 
  private:
-  Request route_;
+  Request request_;
   Url server_;
   std::string topic_;
   ChatText text_;
@@ -68,6 +69,6 @@ class Ntfy final : public Channel {
 
 }  // namespace
 
-channels::Made channels::ntfy(const config::Section& section) { return std::make_shared<Ntfy>(section); }
+ChannelPtr ntfy(const config::Section& section) { return std::make_shared<Ntfy>(section); }
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

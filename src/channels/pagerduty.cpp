@@ -2,14 +2,14 @@
 
 #include "barkonce/model/digest.hpp"
 #include "barkonce/model/text.hpp"
+#include "http.hpp"
 #include "kinds.hpp"
-#include "service.hpp"
 #include "wording.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 namespace {
 
-constexpr Duration least_wait = 30s;  // What PagerDuty asks for after a 429 or a 5xx.
+constexpr Duration min_retry_delay = 30s;  // What PagerDuty asks for after a 429 or a 5xx.
 
 std::string dedup_key(const Event& event) {
   const auto key = fmt::format("{}/{}", event.host, event.type == EventType::test ? event.id : event.alert);
@@ -37,7 +37,7 @@ Json payload(const Notification& notification) {
 class PagerDuty final : public Channel {
  public:
   explicit PagerDuty(const config::Section& section)
-      : route_(config::read_route(section)),
+      : request_(config::read_route(section)),
         url_(config::read_url(section, "url", "https://events.pagerduty.com/v2/enqueue")),
         routing_key_(section.secret("routing_key").value_or("")) {
     section.require("routing_key");
@@ -60,32 +60,30 @@ class PagerDuty final : public Channel {
       body["payload"] = payload(notification);
       body["client"] = "barkonce";
     }
-    return {json_request(route_, url_, body)};
+    return {json_request(request_, url_, body)};
   }
 
   SendResult classify(const Notification&, const Response& response) const override {
     const auto& reply = std::get<Reply>(response);
     const bool queued = reply.status == 202 || member(parse_json(reply.body), "status") == "success";
     Outcome outcome = queued ? classify_reply(reply) : unconfirmed(reply);
-    const auto words = replace_all(lower(reply.body), "_", " ");
-    if (reply.status == 400 && words.find("routing key") != std::string::npos)
+    const auto message = replace_all(lower(reply.body), "_", " ");
+    if (reply.status == 400 && message.find("routing key") != std::string::npos)
       outcome.result = Result::account;
     if (reply.status == 429 || reply.status >= 500) {
-      outcome.retry_after = std::max(outcome.retry_after.value_or(0s), least_wait);
+      outcome.retry_after = std::max(outcome.retry_after.value_or(0s), min_retry_delay);
     }
     return {outcome};
   }
 
  private:
-  Request route_;
+  Request request_;
   Url url_;
   std::string routing_key_;
 };
 
 }  // namespace
 
-channels::Made channels::pagerduty(const config::Section& section) {
-  return std::make_shared<PagerDuty>(section);
-}
+ChannelPtr pagerduty(const config::Section& section) { return std::make_shared<PagerDuty>(section); }
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

@@ -6,10 +6,10 @@
 
 #include "barkonce/model/text.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 namespace {
 
-constexpr Duration repeat_resolved_for = 15min;  // As Prometheus does, for a member that was away.
+constexpr Duration repeat_resolved_for = 15min;  // As in Prometheus, for a peer that was down.
 
 Time time_in(std::string_view digits) {
   std::int64_t milliseconds = 0;
@@ -19,7 +19,7 @@ Time time_in(std::string_view digits) {
 
 }  // namespace
 
-// One entry to a line, since this is read for every event and may hold thousands.
+// The checkpoint has one entry per line. It is read for every event and can be large, so it is not JSON.
 PostedLabels::PostedLabels(std::string_view checkpoint) {
   for (const auto line : split(checkpoint, '\n')) {
     const auto fields = split(line, '\t');
@@ -68,4 +68,4 @@ void PostedLabels::keep_only(const std::set<std::string>& firing, Time now) {
   }
 }
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

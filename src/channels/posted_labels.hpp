@@ -7,10 +7,10 @@
 
 #include "barkonce/model/observation.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 
-// The labels under which each alert was posted. To Alertmanager an alert is its labels, so one that is
-// resolved under any others would fire for good.
+// The labels under which each alert was posted. Alertmanager identifies an alert by its labels, so an
+// alert that is resolved under different labels would fire forever.
 class PostedLabels {
  public:
   struct Entry {
@@ -18,7 +18,7 @@ class PostedLabels {
     Severity severity = Severity::critical;
     Time since;
     std::optional<Time> ended;
-    Time forget_at;  // Once it has ended.
+    Time forget_at;  // Set when it ends.
   };
 
   explicit PostedLabels(std::string_view checkpoint);
@@ -30,11 +30,11 @@ class PostedLabels {
   // Ends the alerts that are not among `firing`, and forgets those that ended long enough ago.
   void keep_only(const std::set<std::string>& firing, Time now);
 
-  using Entries = std::map<std::string, std::vector<Entry>>;  // Only an alert's last may be firing.
+  using Entries = std::map<std::string, std::vector<Entry>>;  // Only an alert's last entry can fire.
   const Entries& entries() const { return entries_; }
 
  private:
   Entries entries_;
 };
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

@@ -5,12 +5,12 @@
 #include "kinds.hpp"
 #include "telegram_bot.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 namespace {
 
 constexpr std::size_t text_limit = 4096;
 constexpr const char* without_markup = "plain";
-constexpr std::int64_t general_topic = 1;  // Telegram refuses to be told this one.
+constexpr std::int64_t general_topic = 1;  // Telegram rejects a message that names this topic.
 
 std::string as_html(const Line& line) {
   const auto text = html_escaped(line.text);
@@ -40,18 +40,18 @@ class Telegram final : public Channel {
   std::string credential() const override { return bot_.token(); }
   const Inbox* inbox() const override { return inbox_.get(); }
 
-  std::optional<DryRun> dry_run() const override { return telegram_trial(bot_); }
+  std::optional<DryRun> dry_run() const override { return telegram_dry_run(bot_); }
 
   std::vector<Payload> render(const Notification& notification) const override {
     const auto chat = bot_.chat(notification.checkpoint);
     const bool plain = notification.hint == without_markup;
     Json message{
         {"chat_id", telegram_id(chat)},
-        {"text", text_.write(notification, {.limit = text_limit, .dress = plain ? undressed : as_html})},
+        {"text", text_.write(notification, {.limit = text_limit, .format = plain ? as_plain_text : as_html})},
         {"link_preview_options", {{"is_disabled", true}}}};
     if (!plain) message["parse_mode"] = "HTML";
 
-    // A message's number means something only in the chat that it went to.
+    // A message id is valid only in the chat that the message went to.
     const auto message_id = split(notification.message_id, '/');
     const Json earlier = message_id.size() == 2 && message_id[0] == chat ? parse_json(message_id[1]) : Json();
     if (notification.edit) {
@@ -74,23 +74,23 @@ class Telegram final : public Channel {
   SendResult classify(const Notification& notification, const Response& response) const override {
     const auto& reply = std::get<Reply>(response);
     const Json body = parse_json(reply.body);
-    SendResult answer{TelegramBot::outcome_of(reply, body)};
+    SendResult result{TelegramBot::outcome_of(reply, body)};
     if (const auto id = text_of(member(member(body, "result"), "message_id")); !id.empty()) {
-      answer.message_id = bot_.chat(notification.checkpoint) + "/" + id;
+      result.message_id = bot_.chat(notification.checkpoint) + "/" + id;
     }
-    if (answer.outcome.result != Result::request) return answer;
+    if (result.outcome.result != Result::request) return result;
 
     const auto moved_to = text_of(member(member(body, "parameters"), "migrate_to_chat_id"));
-    if (!moved_to.empty()) answer.checkpoint = bot_.memory_of_move(moved_to);
+    if (!moved_to.empty()) result.checkpoint = bot_.migration_checkpoint(moved_to);
     if (notification.edit) {
-      // Nobody asked to hear of this, so it must go neither as a new message nor to a fallback.
-      answer.outcome.result = Result::delivered;
+      // The user did not ask for this recovery, so a failed edit must not be retried or sent to a fallback.
+      result.outcome.result = Result::delivered;
     } else if (!moved_to.empty()) {
-      answer.again = notification.hint;
-    } else if (answer.outcome.error.find("can't parse entities") != std::string::npos) {
-      answer.again = without_markup;
+      result.again = notification.hint;
+    } else if (result.outcome.error.find("can't parse entities") != std::string::npos) {
+      result.again = without_markup;
     }
-    return answer;
+    return result;
   }
 
  private:
@@ -102,8 +102,6 @@ class Telegram final : public Channel {
 
 }  // namespace
 
-channels::Made channels::telegram(const config::Section& section) {
-  return std::make_shared<Telegram>(section);
-}
+ChannelPtr telegram(const config::Section& section) { return std::make_shared<Telegram>(section); }
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

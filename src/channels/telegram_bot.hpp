@@ -1,10 +1,10 @@
 #pragma once
 
-#include "service.hpp"
+#include "http.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 
-// One bot and its chat: what sending and receiving share.
+// One bot and its chat. Sending, receiving and the dry run share it.
 class TelegramBot {
  public:
   explicit TelegramBot(const config::Section& section);
@@ -15,10 +15,10 @@ class TelegramBot {
 
   // The chat's id. A group gets a new one when it becomes a supergroup, which `checkpoint` records.
   std::string chat(const std::string& checkpoint) const;
-  std::string memory_of_move(const std::string& new_chat) const;
+  std::string migration_checkpoint(const std::string& new_chat) const;
 
  private:
-  Request route_;
+  Request request_;
   Url api_;
   std::string token_;
   std::string chat_;
@@ -26,14 +26,14 @@ class TelegramBot {
 
 Json telegram_id(const std::string& id);  // A number, unless it is an @name.
 
-// Whether the bot can write in its chat. `bot` must outlive it.
-DryRun telegram_trial(const TelegramBot& bot);
+// Checks that the bot can write in its chat. `bot` must outlive the result.
+DryRun telegram_dry_run(const TelegramBot& bot);
 
-// What the buttons under a message send back, before the number of its incident.
+// The callback data of a button is one of these, followed by the number of the incident.
 constexpr std::string_view ack_button = "ack:";
 constexpr std::string_view silence_button = "silence:";
 
 // Null unless `buttons` is set.
 std::unique_ptr<Inbox> read_telegram_inbox(const config::Section& section, const TelegramBot& bot);
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

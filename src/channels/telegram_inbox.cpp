@@ -6,7 +6,7 @@
 #include "barkonce/model/text.hpp"
 #include "telegram_bot.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 namespace {
 
 constexpr auto long_poll = 50s;
@@ -22,7 +22,7 @@ std::optional<std::int64_t> incident_after(std::string_view button, std::string_
   return number.is_number_integer() ? std::optional(number.get<std::int64_t>()) : std::nullopt;
 }
 
-// An order's `reply_to` is the first parameters of the call that answers it.
+// A command's `reply_to` holds, as JSON, the parameters that address the reply.
 class TelegramInbox final : public Inbox {
  public:
   TelegramInbox(TelegramBot bot, std::vector<std::int64_t> allowed)
@@ -42,30 +42,31 @@ class TelegramInbox final : public Inbox {
   Updates read(const Reply& reply, const std::string& position,
                const std::string& checkpoint) const override {
     const Json body = parse_json(reply.body);
-    Updates mail{.position = position, .outcome = TelegramBot::outcome_of(reply, body)};
-    mail.conflict = mail.outcome.status == 409;
-    if (mail.conflict) {
-      mail.outcome.error += ". Something else reads this bot's updates, so buttons need a bot of their own";
+    Updates updates{.position = position, .outcome = TelegramBot::outcome_of(reply, body)};
+    updates.conflict = updates.outcome.status == 409;
+    if (updates.conflict) {
+      updates.outcome.error +=
+          ". Something else reads this bot's updates, so buttons need a bot of their own";
     }
-    const Json& updates = member(body, "result");
-    if (!updates.is_array()) return mail;
-    // An empty answer confirms the offset. Keeping it would hide updates once Telegram restarts its numbers.
-    if (updates.empty()) mail.position.clear();
+    const Json& results = member(body, "result");
+    if (!results.is_array()) return updates;
+    // An empty result confirms the offset. Keeping it would hide updates once Telegram restarts its numbers.
+    if (results.empty()) updates.position.clear();
     const auto chat = bot_.chat(checkpoint);
-    for (const Json& update : updates) {
+    for (const Json& update : results) {
       if (const Json& id = member(update, "update_id"); id.is_number_integer()) {
-        mail.position = bot_id() + std::to_string(id.get<std::uint64_t>() + 1);
+        updates.position = bot_id() + std::to_string(id.get<std::uint64_t>() + 1);
       }
       const Json& press = member(update, "callback_query");
-      const auto order =
-          press.is_object() ? read_press(press, chat) : read_message(member(update, "message"), chat);
-      if (order) mail.commands.push_back(*order);
+      const auto command =
+          press.is_object() ? read_button_press(press, chat) : read_message(member(update, "message"), chat);
+      if (command) updates.commands.push_back(*command);
     }
-    return mail;
+    return updates;
   }
 
-  Request answer(const ChatCommand& order, const std::string& text) const override {
-    Json parameters = parse_json(order.reply_to);
+  Request answer(const ChatCommand& command, const std::string& text) const override {
+    Json parameters = parse_json(command.reply_to);
     if (parameters.contains("callback_query_id")) {
       parameters["text"] = cut_utf16(valid_utf8(text), 200);
       return bot_.call("answerCallbackQuery", parameters);
@@ -83,43 +84,43 @@ class TelegramInbox final : public Inbox {
   }
 
   static bool is_in(const Json& message, const std::string& chat) {
-    const Json& theirs = member(message, "chat");
-    return text_of(member(theirs, "id")) == chat ||
-           lower("@" + text_of(member(theirs, "username"))) == lower(chat);
+    const Json& source = member(message, "chat");
+    return text_of(member(source, "id")) == chat ||
+           lower("@" + text_of(member(source, "username"))) == lower(chat);
   }
 
   bool allows(const Json& user) const {
-    const auto is_them = [&](std::int64_t id) { return member(user, "id") == id; };
-    return allowed_.empty() || std::ranges::any_of(allowed_, is_them);
+    const auto is_user = [&](std::int64_t id) { return member(user, "id") == id; };
+    return allowed_.empty() || std::ranges::any_of(allowed_, is_user);
   }
 
-  std::optional<ChatCommand> read_press(const Json& press, const std::string& chat) const {
-    ChatCommand order{.kind = ChatCommand::Kind::refused,
-                      .who = name_of_user(member(press, "from")),
-                      .reply_to = dump({{"callback_query_id", text_of(member(press, "id"))}})};
-    if (!is_in(member(press, "message"), chat) || !allows(member(press, "from"))) return order;
+  std::optional<ChatCommand> read_button_press(const Json& press, const std::string& chat) const {
+    ChatCommand command{.kind = ChatCommand::Kind::refused,
+                        .who = name_of_user(member(press, "from")),
+                        .reply_to = dump({{"callback_query_id", text_of(member(press, "id"))}})};
+    if (!is_in(member(press, "message"), chat) || !allows(member(press, "from"))) return command;
     const auto data = text_of(member(press, "data"));
     for (const auto& [button, kind] : {std::pair(ack_button, ChatCommand::Kind::ack),
                                        std::pair(silence_button, ChatCommand::Kind::silence)}) {
       if (const auto incident = incident_after(button, data)) {
-        order.kind = kind;
-        order.incident = *incident;
+        command.kind = kind;
+        command.incident = *incident;
       }
     }
-    return order;
+    return command;
   }
 
-  // Strangers get no answer, so that they cannot use up the bot's rate.
+  // Other users get no reply, so that they cannot use up the bot's rate limit.
   std::optional<ChatCommand> read_message(const Json& message, const std::string& chat) const {
     const auto text = lower(text_of(member(message, "text")));
     if (text.substr(0, text.find_first_of("@ \n")) != "/status" || !is_in(message, chat)) return std::nullopt;
     if (!allows(member(message, "from"))) return std::nullopt;
-    Json place{{"chat_id", telegram_id(chat)}};
+    Json destination{{"chat_id", telegram_id(chat)}};
     if (member(message, "is_topic_message") == true)
-      place["message_thread_id"] = member(message, "message_thread_id");
+      destination["message_thread_id"] = member(message, "message_thread_id");
     return ChatCommand{.kind = ChatCommand::Kind::status,
                        .who = name_of_user(member(message, "from")),
-                       .reply_to = dump(place)};
+                       .reply_to = dump(destination)};
   }
 
   TelegramBot bot_;
@@ -137,4 +138,4 @@ std::unique_ptr<Inbox> read_telegram_inbox(const config::Section& section, const
   return std::make_unique<TelegramInbox>(bot, std::move(allowed));
 }
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

@@ -8,7 +8,7 @@
 #include "barkonce/model/text.hpp"
 #include "chat.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 namespace {
 
 constexpr std::string_view label_prefix = "labels.";
@@ -42,23 +42,23 @@ Pairs fields_of(const Event& event, Time now) {
           {"since", rfc3339(event.since)},
           {"at", rfc3339(event.at)},
           {"title", lines.front().text},
-          {"text", joined(lines, undressed)}};
+          {"text", join_lines(lines, as_plain_text)}};
 }
 
 std::optional<Template> Template::read(const config::Section& section) {
   const auto text = section.expanded("template");
   if (!text) return std::nullopt;
   if (trim(*text).empty() && section.complete()) section.error("template", "must not be empty");
-  // Other tools double the braces, so that form is taken too. JSON's own braces match neither.
+  // Other tools double the braces, so that form is accepted too. JSON's own braces match neither.
   static const RE2 next(R"((?s)(.*?)(?:\{\{ *([\w.-]+) *\}\}|\{ *([A-Za-z_][\w.-]*) *\}))");
-  Template made;
+  Template parsed;
   re2::StringPiece rest(*text);
   for (std::string literal, doubled, single; RE2::Consume(&rest, next, &literal, &doubled, &single);) {
-    made.pieces_.push_back({literal, doubled + single});
-    check_placeholder(section, made.pieces_.back().placeholder);
+    parsed.pieces_.push_back({literal, doubled + single});
+    check_placeholder(section, parsed.pieces_.back().placeholder);
   }
-  made.pieces_.push_back({std::string(rest)});
-  return made;
+  parsed.pieces_.push_back({std::string(rest)});
+  return parsed;
 }
 
 std::string Template::fill(const Event& event, Time now, Escape escape) const {
@@ -74,4 +74,4 @@ std::string Template::fill(const Event& event, Time now, Escape escape) const {
   return text;
 }
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

@@ -2,7 +2,7 @@
 
 #include "barkonce/channels/channel.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 
 // A user's text with `{placeholders}` for the fields of an event.
 class Template {
@@ -25,4 +25,4 @@ class Template {
 // Every placeholder but `labels.NAME`, with its value.
 Pairs fields_of(const Event& event, Time now);
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

@@ -3,11 +3,11 @@
 #include "barkonce/model/digest.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
+#include "http.hpp"
 #include "kinds.hpp"
-#include "service.hpp"
 #include "template.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 namespace {
 
 std::string json_escaped(std::string_view text) {
@@ -54,7 +54,7 @@ std::optional<Outcome> error_in_body(const Reply& reply) {
     const double status = number_of(*code).value_or(0);
     if (status >= 400 && status < 600) result = classify_status(static_cast<int>(status));
   }
-  return refusal(reply, result, reply.body);
+  return rejection(reply, result, reply.body);
 }
 
 class Webhook final : public Channel {
@@ -65,7 +65,7 @@ class Webhook final : public Channel {
         template_(Template::read(section)) {
     const Url url = config::read_url(section, "url");
     request_.url = url.text();
-    // The address alone often lets anyone post. But a path of plain words may be another service's too.
+    // The URL alone often lets anyone post. Short segments are plain words, so they are not masked.
     path_ = url.path;
     for (const auto segment : split(path_, '/')) {
       if (segment.size() >= 16) remember_secret(segment);
@@ -108,7 +108,8 @@ class Webhook final : public Channel {
   SendResult classify(const Notification&, const Response& response) const override {
     const auto& reply = std::get<Reply>(response);
     Outcome outcome = classify_reply(reply);
-    if (reply.status == 410) outcome = refusal(reply, Result::account, "");  // The endpoint is gone for good.
+    if (reply.status == 410)
+      outcome = rejection(reply, Result::account, "");  // The endpoint is gone for good.
     if (outcome.result == Result::delivered) outcome = error_in_body(reply).value_or(outcome);
     // Error pages echo the path.
     if (path_.size() >= 10) outcome.error = replace_all(outcome.error, path_, "***");
@@ -125,8 +126,6 @@ class Webhook final : public Channel {
 
 }  // namespace
 
-channels::Made channels::webhook(const config::Section& section) {
-  return std::make_shared<Webhook>(section);
-}
+ChannelPtr webhook(const config::Section& section) { return std::make_shared<Webhook>(section); }
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

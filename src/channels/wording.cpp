@@ -4,14 +4,14 @@
 
 #include "barkonce/model/text.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 namespace {
 
 constexpr Duration noticeable_delay = 1min;
 
-std::string title(const Event& event) {
+std::string event_title(const Event& event) {
   const auto what = fmt::format("{} on {}", headline(event), event.host);
-  const auto mark = emblem(event.severity);
+  const auto mark = severity_icon(event.severity);
   const auto* flapping = event.flapping ? " (flapping)" : "";
   switch (event.type) {
     case EventType::test:
@@ -53,7 +53,7 @@ std::string headline(const Event& event) {
   return event.finding.headline.empty() ? event.alert + " is failing" : event.finding.headline;
 }
 
-std::string_view emblem(Severity severity) {
+std::string_view severity_icon(Severity severity) {
   return std::array{"🔵", "🟡", "🔴"}[static_cast<std::size_t>(severity)];
 }
 
@@ -63,7 +63,7 @@ Lines describe_event(const Event& event, Time now) {
   const auto& detail = finding.detail.empty() ? finding.summary : finding.detail;
   const auto cause = finding.cause ? finding.cause->line : "";
   const bool recovered = event.type == EventType::recovered;
-  Lines lines{{Line::Style::title, barkonce::title(event)},
+  Lines lines{{Line::Style::title, event_title(event)},
               {plain, recovered && !detail.empty() ? "It was: " + detail : detail},
               {code, detail.find(cause) == std::string::npos ? cause : ""},
               {plain, event.note},
@@ -77,4 +77,4 @@ std::string dead_letter_sentence(int count) {
   return fmt::format("{} could not be delivered. See: barkonce dead list", counted(count, "new dead letter"));
 }
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

@@ -2,8 +2,8 @@
 
 #include "barkonce/channels/channel.hpp"
 
-// What a message says to a person, before any service's markup.
-namespace barkonce {
+// The built-in text of a message, without any service's markup.
+namespace barkonce::channels {
 
 struct Line {
   enum class Style : std::uint8_t { title, plain, code };
@@ -12,15 +12,15 @@ struct Line {
 };
 using Lines = std::vector<Line>;
 
-// One event. The first line alone says what broke and where.
+// Describes one event. The first line alone says what broke and where.
 Lines describe_event(const Event& event, Time now);
 
-// Many events, worst first. Groups beyond the first `detailed` are only named.
+// Describes many events, worst first. Groups beyond the first `detailed` are only named.
 Lines describe_digest(const Notification& notification, std::size_t detailed);
 
 std::string dead_letter_sentence(int count);
 
 std::string headline(const Event& event);  // What broke, without the host.
-std::string_view emblem(Severity severity);
+std::string_view severity_icon(Severity severity);
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

@@ -16,9 +16,9 @@ std::optional<std::string> text_or_file(const Section& section, std::string_view
   return section.has(fmt::format("{}_file", key)) ? section.secret(key) : section.expanded(key);
 }
 
-// A part of the path or query that was kept out of the file, by ${NAME}, was kept out for a reason.
-void remember_parts_left_out(const std::string& written, const Url& url) {
-  if (written.starts_with("${") && written.find('}') + 1 == written.size()) return;  // All of it was.
+// A part of the path or query that comes from ${NAME} is taken to be a secret, unless the whole URL does.
+void remember_expanded_parts(const std::string& written, const Url& url) {
+  if (written.starts_with("${") && written.find('}') + 1 == written.size()) return;
   const auto parts = replace_all(replace_all(url.path + "/" + url.query, "&", "/"), "=", "/");
   for (const auto part : split(parts, '/')) {
     if (!written.empty() && part.size() >= 8 && written.find(part) == std::string::npos)
@@ -26,7 +26,8 @@ void remember_parts_left_out(const std::string& written, const Url& url) {
   }
 }
 
-Url checked(const Section& section, std::string_view key, std::string_view text, std::string_view scheme) {
+Url parse_checked(const Section& section, std::string_view key, std::string_view text,
+                  std::string_view scheme) {
   const auto url = parse_url(text);
   if (url && (url->scheme == scheme || url->scheme == fmt::format("{}s", scheme))) {
     remember_secrets_of(*url);
@@ -41,20 +42,21 @@ Url checked(const Section& section, std::string_view key, std::string_view text,
 
 }  // namespace
 
-Url read_url(const Section& section, std::string_view key, std::string_view standard,
+Url read_url(const Section& section, std::string_view key, std::string_view default_value,
              std::string_view scheme) {
-  if (standard.empty()) section.require(key);
+  if (default_value.empty()) section.require(key);
   const auto text = text_or_file(section, key);
-  if (!text) return parse_url(standard).value_or(Url{});
-  Url url = checked(section, key, *text, scheme);
-  remember_parts_left_out(section.text(key).value_or(""), url);
+  if (!text) return parse_url(default_value).value_or(Url{});
+  Url url = parse_checked(section, key, *text, scheme);
+  remember_expanded_parts(section.text(key).value_or(""), url);
   return url;
 }
 
 std::vector<Url> read_urls(const Section& section, std::string_view key) {
   if (section.type(key) != Section::Type::list) return {read_url(section, key)};
   std::vector<Url> urls;
-  for (const auto& text : section.expanded_texts(key)) urls.push_back(checked(section, key, text, "http"));
+  for (const auto& text : section.expanded_texts(key))
+    urls.push_back(parse_checked(section, key, text, "http"));
   if (urls.empty() && section.complete()) section.error(key, "must hold at least one URL");
   return urls;
 }
@@ -77,8 +79,8 @@ Pairs read_headers(const Section& section) {
   auto headers = section.secret_pairs("headers");
   for (auto& [name, value] : headers) {
     value = std::string(trim(value));
-    const auto unfit = [](unsigned char c) { return c <= ' ' || c == ':' || c > '~'; };
-    if (name.empty() || std::ranges::any_of(name, unfit)) {
+    const auto invalid = [](unsigned char c) { return c <= ' ' || c == ':' || c > '~'; };
+    if (name.empty() || std::ranges::any_of(name, invalid)) {
       section.error("headers", fmt::format("has \"{}\", which is not the name of a header", printable(name)));
     } else if (value.find_first_of("\r\n") != std::string::npos) {
       section.error("headers", fmt::format("has a line break in the value of {}", name));
@@ -87,10 +89,10 @@ Pairs read_headers(const Section& section) {
   return headers;
 }
 
-std::string read_method(const Section& section, std::string_view standard) {
+std::string read_method(const Section& section, std::string_view default_value) {
   const std::vector<std::string> methods{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"};
   const auto chosen = section.choice("method", methods);
-  return chosen ? methods[*chosen] : std::string(standard);
+  return chosen ? methods[*chosen] : std::string(default_value);
 }
 
 }  // namespace barkonce::config

@@ -22,13 +22,13 @@ std::optional<toml::parse_error> error_in(Lines lines) try {
   return error;
 }
 
-// A shell's `[ -e file ]` inside a long string is no heading.
+// A shell's `[ -e file ]` inside a long string is not a heading.
 bool is_heading(const std::string& line) {
   static const RE2& heading = *new RE2(R"(^\s*\[\[?(?:\w|\s*[\w-]+\s*[.\]]))");
   return RE2::PartialMatch(line, heading);
 }
 
-// Empty if the line sets none.
+// Returns the key that the line sets, or an empty string.
 std::string key_in(const std::string& line) {
   static const RE2& assignment = *new RE2(R"(^\s*([\w-]+(?:\.[\w-]+)*)\s*=)");
   std::string key;
@@ -43,6 +43,7 @@ Lines first_part(Lines lines, const auto& begins) {
 
 void blank(Lines lines) { std::ranges::fill(lines, ""); }
 
+// Turns a text into valid TOML by blanking the lines that cannot be parsed, and reports each error.
 class Repair {
  public:
   Repair(std::string_view text, const SyntaxError& report) : report_(report) {
@@ -76,7 +77,7 @@ class Repair {
       if (!error_in(statement)) continue;
       if (is_heading(statement.front())) return blank(section);
       const std::string key = key_in(statement.front());
-      statement.front() = key.empty() ? "" : key + " = 00:00:00";
+      statement.front() = key.empty() ? "" : key + " = 00:00:00";  // No setting accepts a time of day.
     }
   }
 

@@ -5,6 +5,7 @@
 #include <openssl/sha.h>
 #include <sys/random.h>
 
+#include <boost/algorithm/hex.hpp>
 #include <system_error>
 
 namespace barkonce {
@@ -39,7 +40,7 @@ std::string signature(std::string_view key, std::string_view message) {
 
 std::string sha256(std::string_view bytes) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  // The older interface, since the newer one first loads OpenSSL's providers: a sixth of a command's time.
+  // The EVP interface would first load OpenSSL's providers, which takes a sixth of a command's time.
   SHA256_CTX state;
   SHA256_Init(&state);
   SHA256_Update(&state, bytes.data(), bytes.size());
@@ -47,13 +48,7 @@ std::string sha256(std::string_view bytes) {
   return digest;
 }
 
-std::string hex(std::string_view bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  text.reserve(bytes.size() * 2);
-  for (const unsigned char byte : bytes) text.append({digits[byte / 16], digits[byte % 16]});
-  return text;
-}
+std::string hex(std::string_view bytes) { return boost::algorithm::hex_lower(std::string(bytes)); }
 
 std::string random_hex(std::size_t bytes) {
   std::string random(bytes, '\0');

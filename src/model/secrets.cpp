@@ -16,25 +16,25 @@ namespace {
 
 using secrets::Span;
 
-// Hiding anything shorter would blot out ordinary words.
+// Masking anything shorter would also mask ordinary words.
 constexpr std::size_t shortest_secret = 6;
 
 // How much of the text around a part is read with it.
-constexpr std::size_t context_read = 4096;
+constexpr std::size_t context_size = 4096;
 
-struct Remembered {
+struct Registry {
   std::mutex mutex;
   std::vector<std::string> secrets;
 };
 
-Remembered& remembered() {
-  static auto* const all = new Remembered;  // Never destroyed: abandoned threads may still mask.
+Registry& registry() {
+  static auto* const all = new Registry;  // Never destroyed: abandoned threads may still mask.
   return *all;
 }
 
 std::vector<Span> all_secrets_in(std::string_view text) {
   auto found = secrets::find_secrets(text);
-  auto& [mutex, known] = remembered();
+  auto& [mutex, known] = registry();
   const std::scoped_lock lock(mutex);
   for (const auto& secret : known) {
     for (auto at = text.find(secret); at != std::string::npos; at = text.find(secret, at + secret.size()))
@@ -56,7 +56,7 @@ std::string with_masks(std::string_view text, std::vector<Span> found) {
 
 using Finder = std::vector<Span> (*)(std::string_view);
 
-// A mask can bring a name and a value together. Going on until nothing changes lets text be masked twice.
+// A mask can bring a name and a value together. Repeating until nothing changes makes masking idempotent.
 std::string masked_by(Finder find, std::string text) {
   constexpr int most_rounds = 8;
   for (int round = 0; round < most_rounds; ++round) {
@@ -67,13 +67,13 @@ std::string masked_by(Finder find, std::string text) {
   return text;
 }
 
-// The secrets of the text around `part` that reach into it, by their places in it.
+// Scans `part` with its context, and returns the secrets that overlap it, as positions within `part`.
 std::vector<Span> found_in_part(Finder find, std::string_view whole, std::string_view part) {
   if (part.empty()) return {};
-  const std::size_t start = part.data() - whole.data();
-  const auto lead = std::min(start, context_read);
+  const std::size_t offset = part.data() - whole.data();
+  const auto lead = std::min(offset, context_size);
   std::vector<Span> inside;
-  for (const auto [begin, end] : find(whole.substr(start - lead, lead + part.size() + context_read))) {
+  for (const auto [begin, end] : find(whole.substr(offset - lead, lead + part.size() + context_size))) {
     if (end > lead && begin < lead + part.size())
       inside.push_back({std::max(begin, lead) - lead, std::min(end - lead, part.size())});
   }
@@ -84,7 +84,7 @@ std::vector<Span> found_in_part(Finder find, std::string_view whole, std::string
 
 void remember_secret(std::string_view secret) {
   if (secret.size() < shortest_secret) return;
-  auto& [mutex, known] = remembered();
+  auto& [mutex, known] = registry();
   const std::scoped_lock lock(mutex);
   for (const auto& form : {std::string(secret), url_encoded(secret)}) {
     if (std::ranges::count(known, form) == 0) known.push_back(form);
@@ -96,7 +96,8 @@ void remember_secrets_of_environment() {
     const std::string_view entry = *variable;
     const auto name = entry.substr(0, entry.find('='));
     const auto value = entry.substr(std::min(entry.size(), name.size() + 1));
-    if (secrets::sense_of(name) >= secrets::Sense::generic && secrets::look_of(value) >= secrets::Look::mixed)
+    if (secrets::secrecy_of(name) >= secrets::Secrecy::generic &&
+        secrets::shape_of(value) >= secrets::Shape::mixed)
       remember_secret(value);
   }
 }
@@ -111,8 +112,8 @@ std::string masked_part(std::string_view whole, std::string_view part) {
 
 std::string masked_value(std::string_view name, std::string_view value) {
   const bool phrase = value.find(' ') != std::string_view::npos;
-  if (phrase && secrets::sense_of(name) >= secrets::Sense::specific &&
-      secrets::look_of(value) > secrets::Look::term)
+  if (phrase && secrets::secrecy_of(name) >= secrets::Secrecy::specific &&
+      secrets::shape_of(value) > secrets::Shape::term)
     return "***";
   const std::string lead = std::string(name) + '=';
   const std::string masked = mask_secrets(lead + std::string(value));
@@ -122,14 +123,14 @@ std::string masked_value(std::string_view name, std::string_view value) {
 std::string masked_tail(std::string_view text, std::size_t size) {
   if (text.size() <= size) return std::string(text);
   const auto tail = text.substr(text.size() - size);
-  const auto near_cut = tail.substr(0, context_read);
+  const auto near_cut = tail.substr(0, context_size);
   return masked_part(text, near_cut).append(tail.substr(near_cut.size()));
 }
 
 std::string quotable(std::string_view bytes, std::size_t limit) {
   if (bytes.empty()) return {};
   // Masking comes before the final cut, which could leave half a secret that nothing recognises.
-  const auto read = bytes.substr(0, limit + context_read);
+  const auto read = bytes.substr(0, limit + context_size);
   auto text = read.size() < bytes.size() ? printable(masked_part(bytes, read)) : printable(read);
   return cut_bytes(trim(masked_by(all_secrets_in, std::move(text))), limit);
 }

@@ -19,7 +19,7 @@ std::size_t utf16_units(char byte) {
   return static_cast<unsigned char>(byte) >= 0xF0U ? 2 : starts_character(byte) ? 1 : 0;
 }
 
-// Edits between two words, where swapping neighbours is one.
+// The edit distance, in which swapping two neighbours counts as one edit.
 std::size_t distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> older(b.size() + 1);
   std::vector<std::size_t> above(b.size() + 1);
@@ -50,8 +50,8 @@ std::string valid_utf8(std::string_view bytes) {
 
 std::string printable(std::string_view bytes) {
   if (std::ranges::all_of(bytes, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(bytes);
-  // Terminal sequences, and the marks that reverse the direction of text. Never destroyed: an abandoned
-  // thread may be here.
+  // These match terminal sequences and the marks that reverse the direction of text. They are never
+  // destroyed, because an abandoned thread may still use them at exit.
   static const RE2& hidden = *new RE2(R"(\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\))"
                                       R"(|[\x{202a}-\x{202e}\x{2066}-\x{2069}])");
   static const RE2& controls = *new RE2(R"([\x00-\x1f\x7f-\x{9f}\x{2028}\x{2029}]+)");
@@ -104,6 +104,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
+// This runs on whole blocks of logs, so it uses `find` and not the bytewise search of boost::replace_all.
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
   std::string replaced;
   std::size_t done = 0;
@@ -120,11 +121,9 @@ std::string counted(std::int64_t count, std::string_view noun) {
 }
 
 std::string shell_word(std::string_view word) {
-  const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("@%+=:,./_-").find(static_cast<char>(c)) != std::string::npos;
-  });
-  return plain ? std::string(word) : "'" + replace_all(std::string(word), "'", R"('\'')") + "'";
+  static const RE2& safe = *new RE2(R"([\w@%+=:,./-]+)");
+  return RE2::FullMatch(word, safe) ? std::string(word)
+                                    : "'" + replace_all(std::string(word), "'", R"('\'')") + "'";
 }
 
 std::string html_escaped(std::string_view text) {

@@ -1,6 +1,6 @@
 #include "barkonce/model/time.hpp"
 
-#include <fmt/format.h>
+#include <fmt/chrono.h>
 
 #include <algorithm>
 #include <array>
@@ -27,16 +27,16 @@ constexpr std::array<Unit, 6> units{{{168h, "w", "week weeks"},
                                      {1min, "m", "min mins minute minutes"},
                                      {1s, "s", "sec secs second seconds"},
                                      {1ms, "ms", "msec"}}};
-constexpr Duration longest = chrono::years{100};
+constexpr Duration max_duration = chrono::years{100};
 
-const Unit* unit_called(std::string_view word) {
+const Unit* find_unit(std::string_view word) {
   const auto* found = std::ranges::find_if(units, [&](const Unit& unit) {
     return unit.symbol == word || std::ranges::count(split(unit.words, ' '), word) > 0;
   });
   return found == units.end() ? nullptr : found;
 }
 
-// Takes pieces off the front of a text.
+// Consumes a text from its front. Every posted alert has two times, so `date::parse` or RE2 is too slow.
 struct Cursor {
   std::string_view rest;
 
@@ -88,16 +88,11 @@ std::optional<Duration> zone_offset(std::string_view zone) {
   return (hours * 1h + minutes * 1min) * (zone.front() == '-' ? -1 : 1);
 }
 
-std::tm fields(Time time, std::tm* (*convert)(const std::time_t*, std::tm*)) {
+std::tm to_tm(Time time, std::tm* (*convert)(const std::time_t*, std::tm*)) {
   const std::time_t seconds = chrono::floor<chrono::seconds>(time).time_since_epoch().count();
   std::tm parts{};
   convert(&seconds, &parts);
   return parts;
-}
-
-std::string date_and_time(const std::tm& parts, char separator) {
-  return fmt::format("{:04}-{:02}-{:02}{}{:02}:{:02}:{:02}", parts.tm_year + 1900, parts.tm_mon + 1,
-                     parts.tm_mday, separator, parts.tm_hour, parts.tm_min, parts.tm_sec);
 }
 
 Duration within_second(Time time) { return time - chrono::floor<chrono::seconds>(time); }
@@ -114,12 +109,12 @@ std::optional<Duration> parse_duration(std::string_view text) {
     double count = 0;
     const auto read = std::from_chars(digits.begin(), digits.end(), count);
     in.take(' ', ' ');
-    const Unit* unit = unit_called(in.take('a', 'z'));
+    const Unit* unit = find_unit(in.take('a', 'z'));
     if (read.ec != std::errc{} || read.ptr != digits.end() || unit == nullptr) return std::nullopt;
     total += count * static_cast<double>(unit->length.count());
     in.take(' ', ' ');
   } while (!in.rest.empty());
-  if (total > static_cast<double>(longest.count())) return std::nullopt;
+  if (total > static_cast<double>(max_duration.count())) return std::nullopt;
   return Duration{std::llround(total)};
 }
 
@@ -163,15 +158,15 @@ std::optional<Time> parse_time(std::string_view text) {
     const auto offset = zone_offset(trim(in.rest));
     return offset ? std::optional(written - *offset) : std::nullopt;
   }
-  std::tm parts = fields(written, gmtime_r);
+  std::tm parts = to_tm(written, gmtime_r);
   parts.tm_isdst = -1;
   return Time{chrono::seconds{std::mktime(&parts)}} + within_second(written);
 }
 
 std::string rfc3339(Time time) {
-  return fmt::format("{}.{:03}Z", date_and_time(fields(time, gmtime_r), 'T'), within_second(time).count());
+  return fmt::format("{:%FT%T}.{:03}Z", to_tm(time, gmtime_r), within_second(time).count());
 }
 
-std::string local_time(Time time) { return date_and_time(fields(time, localtime_r), ' '); }
+std::string local_time(Time time) { return fmt::format("{:%F %T}", to_tm(time, localtime_r)); }
 
 }  // namespace barkonce

@@ -1,6 +1,7 @@
 #include "barkonce/model/url.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cctype>
@@ -11,23 +12,14 @@
 namespace barkonce {
 namespace {
 
-// Removes and returns what follows the first `separator`.
-std::string take_after(std::string_view& text, char separator) {
-  const auto at = text.find(separator);
-  if (at == std::string_view::npos) return {};
-  std::string rest(text.substr(at + 1));
-  text = text.substr(0, at);
-  return rest;
-}
-
 // Masking a name such as `gateway-2` would garble every line that holds it. A token, unlike a name, keeps
 // changing between digits, capitals and small letters.
 bool could_be_token(std::string_view part) {
-  const auto sort_of = [](unsigned char c) { return isdigit(c) ? 1 : isupper(c) ? 2 : islower(c) ? 3 : 0; };
+  const auto class_of = [](unsigned char c) { return isdigit(c) ? 1 : isupper(c) ? 2 : islower(c) ? 3 : 0; };
   int changes = 0;
   for (std::size_t i = 1; i < part.size(); ++i) {
-    const int before = sort_of(part[i - 1]);
-    const int now = sort_of(part[i]);
+    const int before = class_of(part[i - 1]);
+    const int now = class_of(part[i]);
     changes += before != 0 && now != 0 && before != now ? 1 : 0;
   }
   const bool has_digit = part.find_first_of("0123456789") != std::string_view::npos;
@@ -51,27 +43,19 @@ void Url::add_parameter(std::string_view name, std::string_view value) {
 }
 
 std::optional<Url> parse_url(std::string_view text) {
+  // Looser than RFC 3986 and Boost.URL: people write a raw `@` in a password, and `|` or `{}` in a query.
+  static const RE2 form(R"(([^:]*)://(?:([^/?#]*)@)?)"                    // Scheme and login.
+                        R"(((?:[^/?#@]*\])?[^/?#@:\]]*(?::(\d{0,5}))?))"  // Host and port.
+                        R"((/[^?#]*)?(?:\?([^#]*))?(?:#.*)?)",            // Path, query and fragment.
+                        RE2::Latin1);
   text = trim(text);
-  const auto scheme_end = text.find("://");
-  const bool spaced = std::ranges::any_of(text, [](unsigned char c) { return c <= ' '; });
-  if (scheme_end == std::string_view::npos || spaced) return std::nullopt;
-  Url url{.scheme = lower(text.substr(0, scheme_end))};
-  text.remove_prefix(scheme_end + 3);
-  take_after(text, '#');
-  url.query = take_after(text, '?');
-  const auto path_start = std::min(text.find('/'), text.size());
-  url.path = text.substr(path_start);
-  text = text.substr(0, path_start);
-  if (const auto at = text.rfind('@'); at != std::string_view::npos) {
-    url.login = text.substr(0, at);
-    text.remove_prefix(at + 1);
-  }
-  url.host = text;
-  if (text.empty() || text.starts_with(':')) return std::nullopt;
-  text.remove_prefix(text.rfind(']') + 1);  // Past an IPv6 address, if there is one.
-  const auto port = take_after(text, ':');
-  const bool digits = port.size() <= 5 && port.find_first_not_of("0123456789") == std::string::npos;
-  if (!digits || (!port.empty() && std::stoi(port) > 65535)) return std::nullopt;
+  if (std::ranges::any_of(text, [](unsigned char c) { return c <= ' '; })) return std::nullopt;
+  Url url;
+  std::string port;
+  if (!RE2::FullMatch(text, form, &url.scheme, &url.login, &url.host, &port, &url.path, &url.query))
+    return std::nullopt;
+  if (url.host.empty() || url.host.starts_with(':') || std::stoi("0" + port) > 65535) return std::nullopt;
+  url.scheme = lower(url.scheme);
   return url;
 }
 

@@ -14,22 +14,22 @@ struct CannotListen : std::runtime_error {
 class Server {
  public:
   struct Hooks {
-    // Judges a request by its head: how much of its body to keep. Throws Refusal.
+    // Checks the head of a request, and returns how many bytes of its body to keep. May throw Refusal.
     std::function<std::size_t(const HttpRequest&)> admit;
     std::function<void(const HttpRequest&, Respond)> handle;
-    // Hears of every error that is answered, with as much of the request as had been read.
+    // Is called for every error response, with as much of the request as had been read.
     std::function<void(const HttpRequest&, const HttpResponse&)> refused;
   };
 
   Server(Loop& loop, Hooks hooks);
   ~Server();
 
-  void listen(const Listen& settings);  // Throws, and then stays as it was.
+  void listen(const Listen& settings);  // On failure it throws, and keeps its previous settings.
 
-  struct Hub;
+  struct Impl;
 
  private:
-  std::shared_ptr<Hub> hub_;
+  std::shared_ptr<Impl> impl_;
 };
 
 }  // namespace barkonce::web

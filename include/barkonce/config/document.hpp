@@ -15,8 +15,8 @@ struct Invalid : std::runtime_error {
 
 enum class Secrets {
   required,
-  optional,  // It is no problem that this process lacks a variable, or may not read a file.
-  ignored,   // Nor that a file does not exist yet.
+  optional,  // An unset variable, or a file that this process may not read, is not an error.
+  ignored,   // Like `optional`, and a missing file is not an error either.
 };
 
 // The files that a configuration was read from, by path or glob, each with its `version_of` at that time.
@@ -34,7 +34,7 @@ class Document {
 
   Section root() const;
 
-  // Call when all is read. Returns every bad line, bad value and unknown key, as `FILE:LINE: ...`.
+  // Call it last. Returns every bad line, bad value and unknown key, as `FILE:LINE: ...`.
   [[nodiscard]] std::vector<std::string> finish() const;
   const Inputs& inputs() const;
 

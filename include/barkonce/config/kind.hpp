@@ -11,7 +11,7 @@ const Row* read_kind(const Section& section, const Row (&rows)[Count]) {
   for (const Row& row : rows) names.emplace_back(row.name);
   section.require("kind");
   if (const auto index = section.choice("kind", names)) return &rows[*index];
-  section.skip_rest();  // Without a kind, nobody knows its keys.
+  section.skip_rest();  // Without a kind, the valid keys are not known.
   return nullptr;
 }
 

@@ -16,12 +16,12 @@ namespace barkonce::config {
 struct Table;
 
 struct Mistake {
-  std::string key;       // The section's own key that it is in or under.
-  bool unknown = false;  // An unknown key. Then `key` is the known one that it resembles, or empty.
+  std::string key;       // The section's own key that has the mistake in its value or its table.
+  bool unknown = false;  // The key is unknown. Then `key` is the known key that it resembles, or empty.
 };
 
-// One table of a configuration. Whoever needs a setting reads it here, and that makes its key known:
-// a key that nobody asked about is reported as unknown, so ask about each one on every path.
+// One table of a configuration. Reading a key makes it known. A key that is never read is reported as
+// unknown, so read every key on every path through the code.
 // Nothing throws. A bad value is recorded with its file and line and reads as absent, so that one pass
 // finds every error. A Section must not outlive the loading of its file.
 class Section {
@@ -69,8 +69,8 @@ class Section {
   // the commands that need secrets. For the others it only makes `complete()` false.
   std::optional<std::string> expanded(std::string_view key) const;  // A string or an integer.
   std::vector<std::string> expanded_texts(std::string_view key) const;
-  std::optional<std::string> secret(std::string_view key) const;  // Or `KEY_file`. Masked from then on.
-  Pairs secret_pairs(std::string_view key) const;                 // Such as headers. Likewise masked.
+  std::optional<std::string> secret(std::string_view key) const;  // Also reads `KEY_file`. Masks the value.
+  Pairs secret_pairs(std::string_view key) const;                 // Masks the values that may be secrets.
   bool complete() const;
 
   Section table(std::string_view key) const;                // Empty if absent.

@@ -8,7 +8,7 @@
 
 #include "barkonce/model/time.hpp"
 
-// What is said to the outside world and what comes back, as plain values.
+// Requests to servers and programs, and their results, as plain values.
 namespace barkonce {
 
 using Pairs = std::vector<std::pair<std::string, std::string>>;
@@ -20,7 +20,7 @@ struct Request {
   Pairs headers;
   std::string body;
   Duration timeout = 30s;
-  std::size_t reply_limit = 1 << 20;  // More is cut off.
+  std::size_t reply_limit = 1 << 20;  // A longer reply is truncated.
   std::optional<std::string> proxy;   // Unset: as the environment says. Empty: none.
   std::string ca_file;
   bool connect_only = false;  // Ends once TCP, and for https TLS, is up.
@@ -36,19 +36,19 @@ struct Reply {
 
   int status = 0;                // HTTP or SMTP; 0 if none came.
   std::string error;             // Why the exchange itself failed; empty if it did not.
-  Fault fault = Fault::network;  // Where that error lies.
+  Fault fault = Fault::network;  // The origin of `error`.
   std::string body;
   Pairs headers;            // Names in lower case.
   bool maybe_sent = false;  // The request was written, so the service may have acted on it.
   std::optional<Duration> retry_after;
   Duration elapsed{};
-  std::optional<Time> certificate_expiry;  // With `connect_only`: the first in the chain to come.
+  std::optional<Time> certificate_expiry;  // With `connect_only`: the earliest in the chain.
 };
 
 struct Command {
   std::vector<std::string> arguments;
   std::string input;
-  Pairs environment;  // Added to our own.
+  Pairs environment;  // Added to the environment of barkonce.
   std::string directory;
   Duration timeout = 10s;
 };
@@ -58,9 +58,9 @@ struct Exit {
   bool timed_out = false;
   int status = 0;  // 128 + the signal, if one killed it.
   int signal = 0;
-  std::string output;  // Both are bounded.
+  std::string output;  // This and `errors` are bounded in size.
   std::string errors;
-  bool starved = false;  // The launch failed for want of processes, descriptors or memory.
+  bool starved = false;  // The launch failed for lack of processes, descriptors or memory.
 
   bool succeeded() const { return launch_error.empty() && !timed_out && status == 0; }
 };

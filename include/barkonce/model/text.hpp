@@ -24,14 +24,14 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 std::string counted(std::int64_t count, std::string_view noun);  // `1 restart`, `3 restarts`.
 std::string shell_word(std::string_view word);                   // Quoted if a shell would need that.
-std::string html_escaped(std::string_view text);                 // For between tags,
-std::string xml_escaped(std::string_view text);                  // and for an attribute too.
+std::string html_escaped(std::string_view text);                 // For text between tags.
+std::string xml_escaped(std::string_view text);                  // Also safe in an attribute.
 
 // `*` also matches `/`. A text always matches itself, whatever characters it holds.
 bool glob_match(const std::string& glob, const std::string& text);
 std::string glob_for(std::string_view text);  // The glob that matches this text alone.
 
-// Whether one could be a slip of the fingers for the other.
+// Whether `word` could be a typing error for `other`.
 bool resembles(std::string_view word, std::string_view other);
 
 // The candidate that `word` is most likely a misspelling of.

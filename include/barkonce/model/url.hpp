@@ -13,9 +13,9 @@ struct Url {
   std::string path;
   std::string query;
 
-  std::string origin() const;  // All that comes before the path.
+  std::string origin() const;  // Everything before the path.
   std::string text() const;
-  std::string shown() const;  // For people: without login or query, and masked.
+  std::string shown() const;  // For display: masked, and without the login and the query.
   bool is_loopback() const;
   void add_parameter(std::string_view name, std::string_view value);
 };
@@ -23,7 +23,7 @@ struct Url {
 std::optional<Url> parse_url(std::string_view text);
 std::string url_encoded(std::string_view text);
 
-// Has the password, and whatever in the path or query could be a token, masked from now on.
+// Registers as secrets the password, and every part of the path or query that could be a token.
 void remember_secrets_of(const Url& url);
 
 }  // namespace barkonce

@@ -16,7 +16,7 @@ class Zone {
   static std::optional<Zone> named(const std::string& name);
 
   LocalTime local(Time time) const;
-  // They differ for an hour that summer time repeats. One that it skips gives the moment of the change.
+  // These two differ in an hour that summer time repeats. In an hour that it skips, both return the change.
   Time earliest(LocalTime local) const;
   Time latest(LocalTime local) const;
 

@@ -1,14 +1,14 @@
-// Secrets in a command line that only the program's name gives away. It may be printed as a list.
+// Secrets in a command line that only the program's name reveals. The line may be printed as a list.
 #include "scan.hpp"
 
 namespace barkonce::secrets {
 
 struct Program {
-  std::string_view name;    // A longer one may be only how it begins.
+  std::string_view name;    // A name of more than three letters matches as a prefix.
   std::string_view flags;   // Letters whose value is a secret.
   std::string_view logins;  // Letters whose value is a user and a password.
-  bool glued = false;       // After a space comes something else, such as a database.
-  int operand = 0;          // Which of the arguments that are no flags is a secret.
+  bool attached = false;    // Only `-pX` is a secret. In `-p X`, X is a database or a file.
+  int operand = 0;          // The position, from 1, of a secret among the operands.
 };
 
 namespace {
@@ -48,13 +48,13 @@ constexpr std::array programs{Program{"mysql", "p", "", true},
                               Program{.name = "change_password", .operand = 2},
                               Program{.name = "wpa_passphrase", .operand = 2}};
 
-// Any program that is given a user most likely takes its password so.
-constexpr Program given_user{"", "pP"};
+// An unknown program that is given `-u` most likely takes its password in `-p`.
+constexpr Program unknown_program{"", "pP"};
 
 constexpr WordSet login_flags(
     "--auth --basic-auth --creds --dest-creds --login --proxy-user --src-creds --user ");
 
-// For each first letter, a bit for each second one. Nearly every word is turned away by this.
+// For each first letter, a bit for each second one. This filter rejects nearly every word.
 constexpr auto first_letters_of_programs = [] {
   std::array<std::uint32_t, 128> seconds{};
   for (const Program& program : programs) seconds[program.name[0]] |= 1U << (program.name[1] % 32U);
@@ -78,22 +78,22 @@ std::optional<Value> next_argument(const Scan& scan, std::size_t end) {
   return at == after ? std::nullopt : std::optional(scan.value_at(at));
 }
 
-void hide_login(Scan& scan, Value login) {
+void mask_login(Scan& scan, Value login) {
   const auto mark = scan.of(login).find_first_of(":%,");
   // `1000:1000` and `app:app` are a user and a group.
   const auto user = scan.of(login).substr(0, mark);
   if (mark == npos || (!user.empty() && std::ranges::all_of(user, is_digit))) return;
-  if (look_of(user) >= Look::uuid) scan.hide({login.begin, login.begin + mark});
+  if (shape_of(user) >= Shape::uuid) scan.mask({login.begin, login.begin + mark});
   login.begin += mark + 1;
-  if (scan.of(login) != user) scan.hide_if(login, Look::term);
+  if (scan.of(login) != user) scan.mask_if(login, Shape::term);
 }
 
-void hide_operand(Scan& scan, std::size_t end, int operand) {
+void mask_operand(Scan& scan, std::size_t end, int operand) {
   constexpr int most_arguments = 8;
   for (int read = 0; read < most_arguments; ++read) {
     const auto argument = next_argument(scan, end);
     if (!argument) return;
-    if (scan[argument->begin] != '-' && --operand == 0) return void(scan.hide_if(*argument, Look::numbered));
+    if (scan[argument->begin] != '-' && --operand == 0) return void(scan.mask_if(*argument, Shape::numbered));
     end = argument->end;
   }
 }
@@ -104,15 +104,13 @@ bool begins_command(const Scan& scan, const Word& word) {
 }
 
 // `echo X | sudo -S`.
-void hide_piped(Scan& scan, std::size_t end) {
+void mask_piped(Scan& scan, std::size_t end) {
   if (scan.from(end).starts_with(" -n ")) end += 3;
   const auto echoed = next_argument(scan, end);
-  const auto rest = echoed ? scan.from(echoed->end + echoed->quote.size()).substr(0, lookahead) : "";
-  const auto reads_secret = [&](const char* sign) { return rest.find(sign) != npos; };
+  const auto rest = echoed ? scan.from(echoed->past_quote()).substr(0, lookahead) : "";
   if (rest.starts_with(" |") &&
-      std::ranges::any_of(std::array{"sudo -S", "pass", "login", "token", "kinit", "cryptsetup"},
-                          reads_secret))
-    scan.hide_if(*echoed, Look::word);
+      contains_any(rest, {"sudo -S", "pass", "login", "token", "kinit", "cryptsetup"}))
+    scan.mask_if(*echoed, Shape::word);
 }
 
 }  // namespace
@@ -120,32 +118,32 @@ void hide_piped(Scan& scan, std::size_t end) {
 void CommandLine::read(Scan& scan, const Word& word) {
   constexpr std::size_t longest_command = 2000;
   if (word.text.starts_with('-')) return read_flag(scan, word);
-  if (word.text == "echo") return hide_piped(scan, word.end);
-  if (word.text == "login" && word.before == "vault") hide_operand(scan, word.end, 1);
-  if (word.text == "use" && word.before == "net") hide_operand(scan, word.end, 3);
+  if (word.text == "echo") return mask_piped(scan, word.end);
+  if (word.text == "login" && word.before == "vault") mask_operand(scan, word.end, 1);
+  if (word.text == "use" && word.before == "net") mask_operand(scan, word.end, 3);
   if (word.text == "p" && scan.from(word.begin - 2).starts_with(" /p:"))
-    scan.hide_if(scan.value_at(word.end + 1), Look::word);
+    scan.mask_if(scan.value_at(word.end + 1), Shape::word);
   if (program_ != nullptr && (word.begin > until_ || begins_command(scan, word))) program_ = nullptr;
   const Program* named = program_named(word.text);
   if (named == nullptr || !next_argument(scan, word.end)) return;
-  // In `mysql -h mongo -pX`, it is a host.
-  if (program_ != nullptr && program_ != &given_user && word.before.size() == 2 && word.before[0] == '-')
+  // In `mysql -h mongo -pX`, `mongo` is a host.
+  if (program_ != nullptr && program_ != &unknown_program && word.before.size() == 2 && word.before[0] == '-')
     return;
   program_ = named;
   until_ = word.end + longest_command;
-  if (named->operand > 0) hide_operand(scan, word.end, named->operand);
+  if (named->operand > 0) mask_operand(scan, word.end, named->operand);
 }
 
 void CommandLine::read_flag(Scan& scan, const Word& word) {
   if (word.text.size() < 2) return;
   if (word.text[1] == '-') {
     const auto login = login_flags.has(word.text) ? next_argument(scan, word.end) : std::nullopt;
-    if (login) hide_login(scan, *login);
+    if (login) mask_login(scan, *login);
     return;
   }
   const char letter = word.text[1];
   if (program_ == nullptr && (letter == 'u' || letter == 'U')) {
-    program_ = &given_user;
+    program_ = &unknown_program;
     until_ = word.end + lookahead;
   }
   if (program_ == nullptr) return;
@@ -156,11 +154,11 @@ void CommandLine::read_flag(Scan& scan, const Word& word) {
   if (!login && !is_one_of(letter, program_->flags)) return;
   const auto next = bundle || word.text.size() == 2 ? next_argument(scan, word.end) : std::nullopt;
   const Value value = next.value_or(scan.value_at(word.begin + 2));
-  if (login) return hide_login(scan, value);
+  if (login) return mask_login(scan, value);
   if (next ? scan[value.begin] == '-' : same_word(word.text, "-password")) return;
-  // Without the program's own word for it, `-p 8080:80` or `-p shop` is likelier.
-  const bool sure = program_ != &given_user && (!program_->glued || !next || scan[word.end] == '=');
-  scan.hide_if(value, !sure ? Look::mixed : next ? Look::word : Look::term);
+  // Unless the program is known to take a password this way, `-p 8080:80` or `-p shop` is likelier.
+  const bool sure = program_ != &unknown_program && (!program_->attached || !next || scan[word.end] == '=');
+  scan.mask_if(value, !sure ? Shape::mixed : next ? Shape::word : Shape::term);
 }
 
 }  // namespace barkonce::secrets

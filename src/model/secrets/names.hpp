@@ -5,8 +5,8 @@
 
 namespace barkonce::secrets {
 
-// What a name says of its value, from the least to the most secret.
-enum class Sense : std::uint8_t {
+// How strongly a name suggests that its value is a secret, from least to most.
+enum class Secrecy : std::uint8_t {
   none,      // `user`, `token_file`, `max_tokens`, `cache_key`
   possible,  // `key`, `signature`, `session`
   likely,    // `credentials`, `DB_PASSWORD_REPLICA`, `Passwort`
@@ -16,9 +16,9 @@ enum class Sense : std::uint8_t {
 };
 
 // `before` is the word before it in a sentence, if there is one.
-Sense sense_of(std::string_view name, std::string_view before = {});
+Secrecy secrecy_of(std::string_view name, std::string_view before = {});
 
-// A wider net, for the names in barkonce's own settings.
+// A looser test than `secrecy_of`, for the names in barkonce's own settings.
 bool may_name_secret(std::string_view name);
 
 // Whether what follows this name is an identifier or a checksum, however random it looks.

@@ -3,7 +3,7 @@
 namespace barkonce::secrets {
 namespace {
 
-constexpr std::array<std::string_view, 12> spelled_quotes{
+constexpr std::array<std::string_view, 12> encoded_quotes{
     "&quot;", "&#34;", "&#39;", "&#x27;", "%22", "%27", "\\u0022", "\\u0027", "\\x22", "“", "‘", "「"};
 
 std::string_view closing_quote(std::string_view opening) {
@@ -26,13 +26,12 @@ std::size_t length_without_punctuation(std::string_view value) {
 }  // namespace
 
 std::string_view Scan::quote_at(std::size_t at) const {
-  const auto mark = skip(
-      at, [](char c) { return c == '\\'; }, 15);
+  const auto mark = skip_any(at, "\\", 15);
   if (is_one_of((*this)[mark], "\"'`")) return of({at, mark + 1});
   if (!is_one_of((*this)[at], "&%\\") && !is_wide((*this)[at])) return {};
-  const auto* const spelled =
-      std::ranges::find_if(spelled_quotes, [&](auto quote) { return from(at).starts_with(quote); });
-  return spelled == spelled_quotes.end() ? std::string_view() : *spelled;
+  const auto* const encoded =
+      std::ranges::find_if(encoded_quotes, [&](auto quote) { return from(at).starts_with(quote); });
+  return encoded == encoded_quotes.end() ? std::string_view() : *encoded;
 }
 
 std::size_t Scan::escape_at(std::size_t at) const {
@@ -56,7 +55,7 @@ bool Scan::ends_value(std::size_t at, bool encoded) const {
   if (from(at).starts_with("&amp;")) return true;
   const auto name_end = skip(at + 1, is_name_byte, 40);
   if (name_end == at + 1) return is_blank((*this)[name_end]);
-  return is_one_of((*this)[name_end], "=:") && look_of(of({at + 1, name_end})) < Look::mixed;
+  return is_one_of((*this)[name_end], "=:") && shape_of(of({at + 1, name_end})) < Shape::mixed;
 }
 
 std::size_t Scan::end_of(const Value& value, std::size_t most) const {
@@ -87,16 +86,16 @@ Value Scan::value_at(std::size_t at) const {
   return value;
 }
 
-void Scan::hide(Span span) {
+void Scan::mask(Span span) {
   span.end = std::min(span.end, text.size());
   if (span.begin >= span.end || of(span) == "***") return;
   found.push_back(span);
-  hidden_until_ = std::max(hidden_until_, span.end);
+  masked_until_ = std::max(masked_until_, span.end);
 }
 
-bool Scan::hide_if(const Value& value, Look least) {
-  if (look_of(of(value)) < least) return false;
-  hide({value.begin, value.cut ? end_of(value, npos) : value.end});
+bool Scan::mask_if(const Value& value, Shape least) {
+  if (shape_of(of(value)) < least) return false;
+  mask({value.begin, value.cut ? end_of(value, npos) : value.end});
   return true;
 }
 
@@ -104,7 +103,7 @@ std::vector<Span> find_secrets(std::string_view text) {
   Scan scan(text);
   CommandLine command;
   Word word;
-  for (std::size_t at = 0; at < text.size(); at = std::max(at, scan.hidden_until())) {
+  for (std::size_t at = 0; at < text.size(); at = std::max(at, scan.masked_until())) {
     if (is_wide(text[at])) {
       find_after_wide_name(scan, at);
       at = scan.skip(

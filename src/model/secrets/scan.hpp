@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "looks.hpp"
 #include "names.hpp"
+#include "shapes.hpp"
 #include "words.hpp"
 
 namespace barkonce::secrets {
@@ -17,16 +17,17 @@ struct Span {
 // A run of letters, digits, `_`, `-` and `.`.
 struct Word : Span {
   std::string_view text;
-  std::string_view before;  // The word before it, if only a space parts them.
+  std::string_view before;  // The word before it, if only a space separates them.
 };
 
 struct Value : Span {
   std::string_view quote;  // Empty if it has none.
-  bool cut = false;        // It may go on past `end`.
+  bool cut = false;        // It may continue past `end`.
+
+  std::size_t past_quote() const { return end + quote.size(); }
 };
 
-// No rule looks further than this from where it starts, unless it hides what it reads. That keeps a scan
-// linear.
+// No rule reads further than this from its start, unless it masks what it reads. So a scan is linear.
 constexpr std::size_t lookahead = 200;
 
 // A text, and the secrets found in it so far.
@@ -34,7 +35,7 @@ class Scan {
  public:
   explicit Scan(std::string_view text) : text(text) {}
 
-  // Places outside the text, also before it, hold zero and nothing.
+  // A position outside the text, even one that has wrapped below zero, reads as NUL or as empty.
   char operator[](std::size_t at) const { return at < text.size() ? text[at] : '\0'; }
   std::string_view from(std::size_t at) const { return text.substr(std::min(at, text.size())); }
   std::string_view of(Span span) const { return from(span.begin).substr(0, span.end - span.begin); }
@@ -44,8 +45,9 @@ class Scan {
     for (; at < text.size() && most > 0 && test(text[at]); --most) ++at;
     return at;
   }
-  std::size_t skip_any(std::size_t at, std::string_view set) const {
-    return skip(at, [set](char c) { return is_one_of(c, set); });
+  std::size_t skip_any(std::size_t at, std::string_view set, std::size_t most = lookahead) const {
+    const auto in_set = [set](char c) { return is_one_of(c, set); };
+    return skip(at, in_set, most);
   }
   std::string_view letters_at(std::size_t at) const { return of({at, skip(at, is_letter)}); }
 
@@ -53,9 +55,9 @@ class Scan {
   std::size_t escape_at(std::size_t at) const;      // The length of `\n`, `\u0026`, `%26` or a colour code.
   Value value_at(std::size_t at) const;             // In quotes or up to the next field, cut at `lookahead`.
 
-  void hide(Span span);
-  bool hide_if(const Value& value, Look least);  // Hides all of it, if it has at least that look.
-  std::size_t hidden_until() const { return hidden_until_; }
+  void mask(Span span);
+  bool mask_if(const Value& value, Shape least);  // Masks all of it, if its shape is `least` or above.
+  std::size_t masked_until() const { return masked_until_; }
 
   const std::string_view text;
   std::vector<Span> found;
@@ -64,10 +66,10 @@ class Scan {
   bool ends_value(std::size_t at, bool encoded) const;
   std::size_t end_of(const Value& value, std::size_t most) const;
 
-  std::size_t hidden_until_ = 0;
+  std::size_t masked_until_ = 0;
 };
 
-// Each of these finds the secrets in one kind of place.
+// Each of these finds the secrets in one kind of context.
 void find_key_blocks(Scan& scan);
 void find_logins(Scan& scan);
 void find_in_paths(Scan& scan);
@@ -94,6 +96,6 @@ class CommandLine {
   std::size_t until_ = 0;
 };
 
-std::vector<Span> find_secrets(std::string_view text);  // In no order, and they may overlap.
+std::vector<Span> find_secrets(std::string_view text);  // The spans are unordered and may overlap.
 
 }  // namespace barkonce::secrets

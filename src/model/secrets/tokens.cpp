@@ -1,4 +1,4 @@
-// Secrets that give themselves away wherever they stand: by a prefix, by randomness, or as a block of PEM.
+// Secrets that can be recognised without context: by a prefix, by randomness, or as a block of PEM.
 #include "scan.hpp"
 
 namespace barkonce::secrets {
@@ -49,19 +49,14 @@ constexpr WordSet id_prefixes(
 
 constexpr ByteSet is_in_token([](char c) { return is_alnum(c) || is_one_of(c, "-_+/.$~"); });
 
-std::size_t past_padding(const Scan& scan, std::size_t at) {
-  return scan.skip(
-      at, [](char c) { return c == '='; }, 2);
-}
-
-// The prefix stays, since it tells which key is meant.
+// Returns the length of the prefix, or 0. The prefix is not masked, since it shows which key is meant.
 std::size_t known_prefix(std::string_view token) {
   if (token.size() <= shortest_token) return 0;
   for (const auto prefix : token_prefixes) {
     if (token[0] != prefix[0] || !token.starts_with(prefix) || token.size() < prefix.size() + shortest_token)
       continue;
     const auto tail = token.substr(prefix.size(), lookahead);
-    return look_of(tail) >= Look::mixed ? prefix.size() : 0;
+    return shape_of(tail) >= Shape::mixed ? prefix.size() : 0;
   }
   return 0;
 }
@@ -92,24 +87,24 @@ bool is_path(std::string_view token) {
 
 void read_token(Scan& scan, Span span) {
   const auto token = scan.of(span);
-  const auto end = past_padding(scan, span.end);
+  const auto end = scan.skip_any(span.end, "=", 2);  // Past the padding of Base64.
   const auto name = token.substr(0, token.find('/'));
-  if (const auto prefix = known_prefix(token)) return scan.hide({span.begin + prefix, end});
-  if (name.size() >= 30 && follows_bot_id(scan, span.begin) && look_of(name) >= Look::mixed &&
-      look_of(name) != Look::uuid && look_of(name) != Look::hash)
-    return scan.hide({span.begin, span.begin + name.size()});
+  if (const auto prefix = known_prefix(token)) return scan.mask({span.begin + prefix, end});
+  if (name.size() >= 30 && follows_bot_id(scan, span.begin) && shape_of(name) >= Shape::mixed &&
+      shape_of(name) != Shape::uuid && shape_of(name) != Shape::hash)
+    return scan.mask({span.begin, span.begin + name.size()});
   if (is_path(token)) {
     for (auto slash = token.find('/'); slash != npos; slash = token.find('/', slash + 1)) {
       const auto segment = token.substr(slash + 1, token.find('/', slash + 1) - slash - 1);
       const auto prefix = known_prefix(segment);
-      if (prefix > 0) scan.hide({span.begin + slash + 1 + prefix, span.begin + slash + 1 + segment.size()});
+      if (prefix > 0) scan.mask({span.begin + slash + 1 + prefix, span.begin + slash + 1 + segment.size()});
     }
   } else if (is_unnamed_secret(token) && !is_introduced_as_id(scan, span.begin)) {
-    scan.hide({span.begin, end});
+    scan.mask({span.begin, end});
   }
 }
 
-// Where the Base64 lines that begin here end. A cut may have taken the block's last line.
+// Returns the end of the Base64 lines that begin at `at`. Truncation may have removed the END line.
 std::size_t end_of_key_lines(const Scan& scan, std::size_t at) {
   for (auto end = at;; end = at) {
     at = scan.skip(at, is_blank);
@@ -117,7 +112,7 @@ std::size_t end_of_key_lines(const Scan& scan, std::size_t at) {
     const auto in_line = [](char c) { return !is_blank(c) && !is_one_of(c, "\\\"',-"); };
     Span line{at, scan.skip(at, in_line, npos)};
     if (scan[line.end] == '-' && scan[line.end + 1] != '-') line.end = scan.value_at(at).end;
-    if (line.begin >= line.end || (line.end - line.begin < 40 && look_of(scan.of(line)) < Look::compound))
+    if (line.begin >= line.end || (line.end - line.begin < 40 && shape_of(scan.of(line)) < Shape::compound))
       return end;
     at = line.end;
   }
@@ -153,14 +148,14 @@ void find_key_blocks(Scan& scan) {
     const auto opening = lead.rfind("BEGIN ");
     const auto closing = lead.rfind("END ");
     if (closing != npos && (opening == npos || closing > opening)) {
-      // All up to the last line goes, whatever a logger has put before each line.
+      // Everything up to the END line is masked, whatever prefix a logger has put on each line.
       const auto dashes = scan.text.find_last_not_of('-', at - lead.size() + closing - 1) + 1;
-      if (body && dashes > *body + 40) scan.hide({*body, dashes});
+      if (body && dashes > *body + 40) scan.mask({*body, dashes});
       body.reset();
     } else if (opening != npos) {
       const auto end = at + label.size();
       body = scan.skip_any(scan.from(end).starts_with(" BLOCK") ? end + 6 : end, "-");
-      scan.hide({*body, end_of_key_lines(scan, *body)});
+      scan.mask({*body, end_of_key_lines(scan, *body)});
     }
   }
 }

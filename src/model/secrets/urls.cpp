@@ -12,73 +12,67 @@ constexpr WordSet address_labels(
 // Whoever knows the rest of a path after one of these segments may use the service.
 constexpr WordSet secret_folders(
     "api.day.app apikey catch hc-ping.com heartbeat hook hooks hooks.slack.com incoming incomingwebhook "
-    "integration invite key "
-    "nosnch.in ntfy.sh ping push reset reset-password sctapi.ftqq.com secret token trigger verify webhook "
-    "webhookb2 webhooks ");
+    "integration invite key nosnch.in ntfy.sh ping push reset reset-password sctapi.ftqq.com secret token "
+    "trigger verify webhook webhookb2 webhooks ");
 constexpr WordSet keyed_domains(
     "alchemy.com alchemyapi.io ankr.com exchangerate-api.com infura.io quiknode.pro ");
 
-// Below these, a path is one of the file system.
+// A path that begins with one of these is a file, and not a URL.
 constexpr WordSet system_folders("dev etc home mnt nix opt proc root run srv sys tmp users usr var ");
 
 bool is_in_login(char c) { return !is_blank(c) && c != '"' && !is_wide(c); }
-bool is_in_host(char c) { return is_alnum(c) || is_one_of(c, "-._"); }
 
 // The last `@` before the path, since a password may hold one too.
 std::size_t end_of_login(const Scan& scan, std::size_t first) {
   const auto end = scan.skip(first, [](char c) { return is_in_login(c) && !is_one_of(c, "',(?="); });
   const auto rest = scan.of({first, end});
   const auto host = rest.substr(0, rest.find('/'));
-  // What has no dot or port, and is followed by another `@`, is more of the password and no host.
-  const bool goes_on = host.find_first_of(".:") == npos && rest.find("/@") == npos;
-  return first + (goes_on ? rest : host).rfind('@');
+  // Text without a dot or a port that is followed by another `@` is part of the password, not a host.
+  const bool continues = host.find_first_of(".:") == npos && rest.find("/@") == npos;
+  return first + (continues ? rest : host).rfind('@');
 }
 
-void hide_password(Scan& scan, Span password) {
+void mask_password(Scan& scan, Span password) {
   const auto text = scan.of(password);
-  if (!text.starts_with("${") && !(text.starts_with('<') && text.ends_with('>'))) scan.hide(password);
+  if (!text.starts_with("${") && !(text.starts_with('<') && text.ends_with('>'))) scan.mask(password);
 }
 
 // `scheme://user:X@host` and `scheme://X@host`.
-void hide_url_login(Scan& scan, Span login, std::string_view scheme) {
+void mask_url_login(Scan& scan, Span login, std::string_view scheme) {
   const auto text = scan.of(login);
   const auto user = text.substr(0, text.find(':'));
   if (user.find_first_of("/?[") != npos) return;
   if (user.size() < text.size()) {
     const auto port_end = scan.skip(login.begin + user.size() + 1, is_digit);
     if (is_digit(scan[port_end - 1]) && is_one_of(scan[port_end], "/?,;")) return;
-    hide_password(scan, {login.begin + user.size() + 1, login.end});
+    mask_password(scan, {login.begin + user.size() + 1, login.end});
   }
   const bool names_user = user.size() < text.size() - 1 || ends_in(scheme, "ssh") || ends_in(scheme, "ftp");
-  scan.hide_if({{login.begin, login.begin + user.size()}}, names_user ? Look::uuid : Look::mixed);
+  scan.mask_if({{login.begin, login.begin + user.size()}}, names_user ? Shape::uuid : Shape::mixed);
 }
 
 // `user:X@tcp(host)`, `user:X@host:5432`, and Oracle's `user/X@host`.
-void hide_bare_login(Scan& scan, Span login) {
+void mask_bare_login(Scan& scan, Span login) {
   const auto lead = scan.text.substr(0, login.begin);
   const auto command = lead.substr(lead.size() - std::min<std::size_t>(lead.size(), 12));
   const auto thin = scan.of(login).find(":thin:");
-  const bool oracle =
-      thin != npos || std::ranges::any_of(std::array{"sqlplus", "expdp ", "impdp ", "sqlldr "},
-                                          [&](const char* name) { return command.find(name) != npos; });
+  const bool oracle = thin != npos || contains_any(command, {"sqlplus", "expdp ", "impdp ", "sqlldr "});
   auto text = scan.of(login).substr(thin == npos ? 0 : thin + 6);
   const auto mark = text.find(oracle ? '/' : ':');
   if (mark == npos) return;
   const Value password{{login.end - (text.size() - mark - 1), login.end}};
   const auto user = text.substr(0, mark);
-  const auto host_end = scan.skip(login.end + 1, is_in_host);
+  const auto host_end = scan.skip(login.end + 1, alnum_or("-._"));
   if (oracle || scan[host_end] == '(' || scan[login.end + 1] == '/') {
-    if (!is_one_of(scan[password.begin], "/@")) hide_password(scan, password);
+    if (!is_one_of(scan[password.begin], "/@")) mask_password(scan, password);
     return;
   }
   const bool server = scan[host_end] == ':' ? is_digit(scan[host_end + 1]) : scan[host_end] == '/';
   const bool version = !server && is_digit(scan[login.end + 1]) &&
                        std::ranges::count(scan.of({login.end, host_end}), '.') != 3;
   if (host_end == login.end + 1 || version || address_labels.has(user) || user.empty()) return;
-  scan.hide_if(password, server ? Look::word : Look::mixed);
+  scan.mask_if(password, server ? Shape::word : Shape::mixed);
 }
-
-bool is_in_segment(char c) { return is_alnum(c) || is_one_of(c, "-_.@:~"); }
 
 bool opens_secret_path(std::string_view segment) {
   const auto domain = segment.substr(segment.rfind('.', segment.rfind('.') - 1) + 1);
@@ -91,14 +85,13 @@ bool is_slack_id(std::string_view segment, char first) {
          std::ranges::all_of(segment, [](char c) { return is_upper(c) || is_digit(c); });
 }
 
-// A slash in the Base64 of a checksum or an id begins no path. Returns where that ends, or else the slash.
+// A slash in the Base64 of a checksum or an id begins no path. Returns the end of that id, or `slash`.
 std::size_t past_identifier(const Scan& scan, std::size_t slash) {
-  const auto in_piece = [](char c) { return is_alnum(c) || c == '+'; };
   auto begin = slash;
-  while (slash - begin < lookahead && in_piece(scan[begin - 1])) --begin;
+  while (slash - begin < lookahead && alnum_or("+")(scan[begin - 1])) --begin;
   if (std::ranges::none_of(scan.of({begin, slash}), is_upper) || !is_introduced_as_id(scan, begin))
     return slash;
-  return scan.skip(slash, [&](char c) { return in_piece(c) || c == '/'; });
+  return scan.skip(slash, alnum_or("+/"));
 }
 
 // Returns where the path ends.
@@ -108,19 +101,20 @@ std::size_t read_path(Scan& scan, std::size_t at) {
   const bool file = scan[at + 1] != '/' && system_folders.has(scan.letters_at(at + 1));
   for (bool team = false; scan[at] == '/' || scan.from(at).starts_with("\\/");) {
     const auto begin = at + (scan[at] == '/' ? 1 : 2);
-    at = scan.skip(begin, is_in_segment, npos);
+    at = scan.skip(begin, alnum_or("-_.@:~"), npos);
     const auto segment = scan.of({begin, at}).substr(0, scan.of({begin, at}).find_last_not_of(".:") + 1);
     const Span span{begin, begin + segment.size()};
     const bool slack = team && is_slack_id(before, 'B');
     if (slack || same_word(before, "ntfy.sh")) {
-      scan.hide(span);
+      scan.mask(span);
     } else if (!file && segment.size() >= 8 && (secret || segment.size() >= 20) &&
                !std::ranges::all_of(segment, is_digit)) {
       // A segment after a plural is the id of one such thing.
       const bool id =
           before.ends_with('s') || names_identifier(before) || segment.find_first_of(".:") != npos;
       const bool slack_id = is_slack_id(segment, 'T') || is_slack_id(segment, 'B');
-      if (secret ? !slack_id && look_of(segment) >= Look::mixed : !id && is_random(segment)) scan.hide(span);
+      if (secret ? !slack_id && shape_of(segment) >= Shape::mixed : !id && is_random(segment))
+        scan.mask(span);
     }
     team = is_slack_id(before, 'T');
     secret = secret || opens_secret_path(segment);
@@ -141,10 +135,10 @@ void find_logins(Scan& scan) {
     done = end + 1;
     if (scan.from(done).starts_with("sha256:")) continue;  // An image with its digest.
     if (scheme_end != npos) {
-      hide_url_login(scan, {begin + scheme_end + 3, end}, scan.of({begin, begin + scheme_end}));
+      mask_url_login(scan, {begin + scheme_end + 3, end}, scan.of({begin, begin + scheme_end}));
     } else {
       const auto text = scan.of({begin, at});
-      hide_bare_login(scan, {begin + (text.substr(0, text.find(':')).find_last_of("='(<[,") + 1), end});
+      mask_bare_login(scan, {begin + (text.substr(0, text.find(':')).find_last_of("='(<[,") + 1), end});
     }
   }
 }

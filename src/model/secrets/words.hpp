@@ -1,5 +1,4 @@
-// Letters, words and sets of words. Nothing here is built at run time, so a short command pays no start-up
-// cost.
+// Characters, words and sets of words. All tables are built at compile time, to keep start-up fast.
 #pragma once
 
 #include <algorithm>
@@ -18,14 +17,22 @@ constexpr bool is_letter(char c) { return is_lower(c) || is_upper(c); }
 constexpr bool is_alnum(char c) { return is_letter(c) || is_digit(c); }
 constexpr bool is_blank(char c) { return static_cast<unsigned char>(c) <= ' '; }
 constexpr bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
-constexpr char folded(char c) { return is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c; }
-constexpr bool is_hex(char c) { return is_digit(c) || (folded(c) >= 'a' && folded(c) <= 'f'); }
+constexpr char to_lower(char c) { return is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c; }
+constexpr bool is_hex(char c) { return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'f'); }
 
 // The first byte of a character of three bytes or more: Chinese, say, or a typographic mark.
 constexpr bool is_wide(char c) { return static_cast<unsigned char>(c) >= 0xE0; }
 
 constexpr bool is_one_of(char c, std::string_view set) {
   return std::ranges::any_of(set, [c](char member) { return member == c; });
+}
+
+// These return tests of one byte, for `Scan::skip`.
+constexpr auto alnum_or(std::string_view set) {
+  return [set](char c) { return is_alnum(c) || is_one_of(c, set); };
+}
+constexpr auto anything_but(std::string_view set) {
+  return [set](char c) { return !is_one_of(c, set); };
 }
 
 // A test of one byte, as a table. The loops that read every byte of a text use these.
@@ -40,15 +47,23 @@ class ByteSet {
   std::array<bool, 256> members_{};
 };
 
-// In these, `small` is in small letters, and `text` in either case.
-constexpr bool same_word(std::string_view text, std::string_view small) {
-  return std::ranges::equal(text, small, {}, folded);
+// In these, `lowercase` must be in lower case, and `text` may be in either.
+constexpr bool same_word(std::string_view text, std::string_view lowercase) {
+  return std::ranges::equal(text, lowercase, {}, to_lower);
 }
-constexpr bool ends_in(std::string_view text, std::string_view small) {
-  return text.size() >= small.size() && same_word(text.substr(text.size() - small.size()), small);
+constexpr bool ends_in(std::string_view text, std::string_view lowercase) {
+  return text.size() >= lowercase.size() && same_word(text.substr(text.size() - lowercase.size()), lowercase);
 }
 
-// A hash table of small-letter words, which are given with a space after each. Look-ups ignore case.
+using Words = std::initializer_list<std::string_view>;
+inline bool ends_in_any(std::string_view text, Words endings) {
+  return std::ranges::any_of(endings, [text](auto ending) { return ends_in(text, ending); });
+}
+inline bool contains_any(std::string_view text, Words parts) {
+  return std::ranges::any_of(parts, [text](auto part) { return text.find(part) != npos; });
+}
+
+// A hash table of lower-case words, which are given with a space after each. Look-ups ignore case.
 template <std::size_t size>
 class WordSet {
  public:
@@ -89,7 +104,7 @@ class WordSet {
 
 // Removes and returns the first run of letters or digits: `APIKey_v2` is `API`, `Key`, `v` and `2`.
 inline std::string_view take_piece(std::string_view& text) {
-  const auto small = [&](std::size_t at) {
+  const auto lowercase = [&](std::size_t at) {
     return at < text.size() && (is_lower(text[at]) || !is_ascii(text[at]));
   };
   while (!text.empty() && !is_alnum(text.front()) && is_ascii(text.front())) text.remove_prefix(1);
@@ -97,10 +112,10 @@ inline std::string_view take_piece(std::string_view& text) {
   while (end < text.size() && is_digit(text[end])) ++end;
   if (end == 0) {
     while (end < text.size() && is_upper(text[end])) ++end;
-    if (end > 1 && small(end)) {
+    if (end > 1 && lowercase(end)) {
       --end;
     } else {
-      while (small(end)) ++end;
+      while (lowercase(end)) ++end;
     }
   }
   const auto piece = text.substr(0, end);

@@ -41,7 +41,7 @@ Payload render(const Channel& channel, const std::deque<Event>& events, int dead
   return channel.render(notification).at(0);
 }
 
-std::string said(const std::deque<Event>& events, int dead_letters = 0) {
+std::string console_text(const std::deque<Event>& events, int dead_letters = 0) {
   return std::get<Print>(render(*make_console(), events, dead_letters)).text;
 }
 
@@ -53,27 +53,28 @@ TEST_CASE("a message says what, where, why, how to look and what comes next") {
   event.finding.detail = "3 restarts in 16 s, exit 1.";
   event.finding.command = "journalctl -u gateway -n 50";
   event.next_reminder = 60min;
-  CHECK(said({event}) ==
+  CHECK(console_text({event}) ==
         "🔴 gateway is crash-looping on vps-1\n3 restarts in 16 s, exit 1.\nError: 402 Insufficient credits\n"
         "journalctl -u gateway -n 50\nNext reminder in 60 min.\n");
-  CHECK_THAT(said({event}, 2), Contains("2 new dead letters"));
+  CHECK_THAT(console_text({event}, 2), Contains("2 new dead letters"));
 }
 
-TEST_CASE("the first line tells the kinds of news apart") {
+TEST_CASE("the first line distinguishes the types of event") {
   Event event = failure("api");
   event.flapping = true;
-  CHECK_THAT(said({event}), StartsWith("🔴 api is failing on vps-1 (flapping)\n"));
+  CHECK_THAT(console_text({event}), StartsWith("🔴 api is failing on vps-1 (flapping)\n"));
   event.type = EventType::reminder;
   event.severity = Severity::warning;
   event.since = now - 90min;
-  CHECK_THAT(said({event}), StartsWith("🟡 Reminder: api") && Contains("Failing for " + spoken(90min)));
+  CHECK_THAT(console_text({event}),
+             StartsWith("🟡 Reminder: api") && Contains("Failing for " + spoken(90min)));
   event.type = EventType::escalated;
   event.note = "Nobody has acknowledged it.";
-  CHECK_THAT(said({event}), StartsWith("🟡 Escalated: api") && Contains(event.note));
+  CHECK_THAT(console_text({event}), StartsWith("🟡 Escalated: api") && Contains(event.note));
   event.ended = event.since + 5min;
-  CHECK_THAT(said({event}), StartsWith("⚪ Over now: api") && Contains("It lasted 5 min"));
+  CHECK_THAT(console_text({event}), StartsWith("⚪ Over now: api") && Contains("It lasted 5 min"));
   event.type = EventType::recovered;
-  CHECK_THAT(said({event}), StartsWith("✅ api has recovered on vps-1\n"));
+  CHECK_THAT(console_text({event}), StartsWith("✅ api has recovered on vps-1\n"));
 }
 
 TEST_CASE("a digest has the worst first, and counts by check and cause") {
@@ -82,7 +83,7 @@ TEST_CASE("a digest has the worst first, and counts by check and cause") {
   events[1].severity = Severity::warning;
   events.push_back(failure("loops", "odd", "Error: 401"));
   for (int i = 0; i < 12; ++i) events.push_back(failure("loops", fmt::format("w{}", i)));
-  CHECK(said(events) ==
+  CHECK(console_text(events) ==
         "🔴 14 alerts, 1 over, 1 recovered on vps-1: loops, disk, blip, …\n"
         "🔴 loops × 12: w0, w1, w2, w3, w4, w5, w6, w7, w8, w9 and 2 more\nError: 402\n"
         "🔴 loops/odd: down\nError: 401\n"
@@ -94,7 +95,7 @@ TEST_CASE("a digest has the worst first, and counts by check and cause") {
 TEST_CASE("a digest shows an alert that came back as failing") {
   std::deque<Event> events{failure("api"), failure("api")};
   events[0].type = EventType::recovered;
-  CHECK_THAT(said(events), StartsWith("🔴 1 alert on vps-1") && !Contains("Recovered"));
+  CHECK_THAT(console_text(events), StartsWith("🔴 1 alert on vps-1") && !Contains("Recovered"));
 }
 
 TEST_CASE("any number of any events fits, and keeps its count and its last line") {

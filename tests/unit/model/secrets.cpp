@@ -28,18 +28,18 @@ TEST_CASE("words that only stand where a secret might are kept") {
 
 namespace {
 
-std::vector<std::string> shapes_in(const std::string& file) {
+std::vector<std::string> samples_in(const std::string& file) {
   std::ifstream table(TEST_DATA "/secrets/" + file);
-  std::vector<std::string> shapes;
+  std::vector<std::string> samples;
   for (std::string line; std::getline(table, line);) {
-    if (!line.empty() && !line.starts_with("# ")) shapes.push_back(replace_all(line, "⏎", "\n"));
+    if (!line.empty() && !line.starts_with("# ")) samples.push_back(replace_all(line, "⏎", "\n"));
   }
-  REQUIRE(shapes.size() > 100);
-  return shapes;
+  REQUIRE(samples.size() > 100);
+  return samples;
 }
 
-// Writes out `R36` and `H32`.
-std::string spelled_out(const std::string& form, std::mt19937& random) {
+// Replaces `R36` with 36 random letters and digits, and `H32` with 32 hex digits.
+std::string expand_random(const std::string& form, std::mt19937& random) {
   constexpr std::string_view symbols = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
   static const RE2 run("(?s)(.*?)([RH])([0-9]{1,2})");
   std::string secret;
@@ -58,13 +58,13 @@ struct Filled {
   std::vector<std::string> secrets;
 };
 
-Filled filled(const std::string& shape, const std::string& password, std::mt19937& random) {
+Filled filled(const std::string& sample, const std::string& password, std::mt19937& random) {
   Filled result;
-  const auto marked = replace_all(replace_all(shape, "«", "\1"), "»", "\1");
+  const auto marked = replace_all(replace_all(sample, "«", "\1"), "»", "\1");
   bool secret = true;
   for (const auto part : split(marked, '\1')) {
     secret = !secret;
-    if (secret) result.secrets.push_back(spelled_out(part.empty() ? password : std::string(part), random));
+    if (secret) result.secrets.push_back(expand_random(part.empty() ? password : std::string(part), random));
     result.text += secret ? result.secrets.back() : std::string(part);
   }
   return result;
@@ -80,11 +80,11 @@ bool shows_part_of(const std::string& text, const std::string& secret) {
 
 }  // namespace
 
-TEST_CASE("no part of a secret survives, in any shape of the table") {
+TEST_CASE("no part of a secret survives, in any sample of the table") {
   std::mt19937 random(1);
-  for (const auto& shape : shapes_in("masked.txt")) {
+  for (const auto& sample : samples_in("masked.txt")) {
     for (const char* password : {"hunter2pass", "S3cr3t-Valu3!", "R20", "H32"}) {
-      const auto [text, secrets] = filled(shape, password, random);
+      const auto [text, secrets] = filled(sample, password, random);
       for (const auto& masked : {mask_secrets(text), quotable(text)}) {
         CAPTURE(text, masked);
         CHECK(
@@ -96,7 +96,7 @@ TEST_CASE("no part of a secret survives, in any shape of the table") {
 }
 
 TEST_CASE("no ordinary line of the table is changed") {
-  for (const auto& line : shapes_in("ordinary.txt")) {
+  for (const auto& line : samples_in("ordinary.txt")) {
     CHECK(mask_secrets(line) == line);
     CHECK(quotable(line) == trim(printable(line)));
   }
@@ -122,7 +122,7 @@ TEST_CASE("a colour code is no part of a value") {
   CHECK(quotable_last_line("\x1b[36mpassword\x1b[0m=\x1b[1mhunter2\x1b[0m") == "password=***");
 }
 
-TEST_CASE("a cut does not part a secret from what gives it away") {
+TEST_CASE("truncation does not separate a secret from its context") {
   CHECK(quotable_last_line("db:\n  password:\n    hunter2\n") == "***");
   CHECK(masked_tail("password=hunter2 failed", 11) == "*** failed");
   CHECK(quotable("https://me:hunter2@example.org", 17) == "https://me:***…");

@@ -2,6 +2,7 @@
 
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/text.hpp"
+#include "barkonce/model/url.hpp"
 #include "barkonce/model/zone.hpp"
 
 using namespace barkonce;
@@ -73,7 +74,7 @@ TEST_CASE("globs cross slashes, and a key matches itself") {
   CHECK_FALSE(glob_match(glob_for("a*"), "ab"));
 }
 
-TEST_CASE("the nearest name is the likeliest slip") {
+TEST_CASE("the nearest name is the likeliest typing error") {
   CHECK(nearest("evrey", {"retry", "every", "severity"}) == "every");
   CHECK(nearest("gateway", {"backup", "loops/openclaw-gateway.service"}) == "loops/openclaw-gateway.service");
   CHECK_FALSE(nearest("x", {}));
@@ -82,4 +83,19 @@ TEST_CASE("the nearest name is the likeliest slip") {
 TEST_CASE("JSON that nests without end is refused") {
   CHECK(parse_json(std::string(100'000, '[') + std::string(100'000, ']')).is_null());
   CHECK(parse_json("[[1]]") == Json::parse("[[1]]"));
+}
+
+TEST_CASE("URLs are read as people write them, even where RFC 3986 forbids it") {
+  const Url url = parse_url(" HTTPS://me:p@ss@[::1]:8443/路径/{id}?q=a|b&p=100%#top\n").value();
+  CHECK(url.scheme == "https");
+  CHECK(url.login == "me:p@ss");
+  CHECK(url.host == "[::1]:8443");
+  CHECK(url.path == "/路径/{id}");
+  CHECK(url.query == "q=a|b&p=100%");
+  CHECK(url.is_loopback());
+  for (const char* bad :
+       {"a.example", "http://", "http://:80", "http://a:65536", "http://a:b", "http://a/ b"}) {
+    CAPTURE(bad);
+    CHECK_FALSE(parse_url(bad));
+  }
 }

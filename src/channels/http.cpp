@@ -1,4 +1,4 @@
-#include "service.hpp"
+#include "http.hpp"
 
 #include <re2/re2.h>
 
@@ -8,7 +8,7 @@
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 
 Json event_document(const Notification& notification) {
   Json document = public_json(*notification.events.front());
@@ -16,11 +16,11 @@ Json event_document(const Notification& notification) {
   return document;
 }
 
-Request json_request(Request route, const Url& url, const Json& body) {
-  route.url = url.text();
-  route.body = dump(body);
-  set_header(route, "Content-Type", "application/json");
-  return route;
+Request json_request(Request base, const Url& url, const Json& body) {
+  base.url = url.text();
+  base.body = dump(body);
+  set_header(base, "Content-Type", "application/json");
+  return base;
 }
 
 void set_header(Request& request, const std::string& name, std::string value) {
@@ -33,37 +33,37 @@ std::string header_of(const Reply& reply, std::string_view name) {
   return found == reply.headers.end() ? "" : found->second;
 }
 
-bool says_throttled(std::string_view words) {
+bool is_throttling(std::string_view message) {
   static const RE2 throttled(
       R"((?i)too[ _]?(many[ _]?(request|message)|fast|frequent)|rate[ _-]?limit|frequency[ _]?limit|throttl|)"
       R"(\bqps|flood_wait|peer_flood|slowmode_wait|system (is )?busy|限流|流控|频控|频繁|频率|太快|过快|繁忙)");
-  return RE2::PartialMatch(words, throttled);
+  return RE2::PartialMatch(message, throttled);
 }
 
-Outcome refusal(const Reply& reply, Result result, std::string_view words) {
+Outcome rejection(const Reply& reply, Result result, std::string_view message) {
   Outcome outcome = classify_reply(reply);
-  outcome.result = result == Result::request && says_throttled(words) ? Result::transient : result;
+  outcome.result = result == Result::request && is_throttling(message) ? Result::transient : result;
   outcome.retry_after = reply.retry_after;
-  if (!words.empty()) outcome.error = quotable(words);
+  if (!message.empty()) outcome.error = quotable(message);
   return outcome;
 }
 
 Outcome unconfirmed(const Reply& reply) {
   Outcome outcome = classify_reply(reply);
   if (outcome.result != Result::delivered) return outcome;
-  // Such as a captive portal's page, which may be gone soon.
-  outcome =
-      refusal(reply, Result::transient, "the reply is not the service's own: " + reply.body.substr(0, 4096));
+  // The reply may come from a captive portal, which can be gone at the next attempt.
+  outcome = rejection(reply, Result::transient,
+                      "the reply is not the service's own: " + reply.body.substr(0, 4096));
   outcome.maybe_sent = true;
   return outcome;
 }
 
-DryRun trial_by(const Channel& channel, Request request) {
+DryRun dry_run_with(const Channel& channel, Request request) {
   return {.request = std::move(request),
           .next = [&channel](const Reply& reply) { return DryRun{channel.classify({}, reply).outcome}; }};
 }
 
-std::optional<Duration> wait_of(std::optional<double> seconds) {
+std::optional<Duration> retry_delay(std::optional<double> seconds) {
   if (!seconds || !(*seconds > 0)) return std::nullopt;
   return Duration{std::llround(std::ceil(std::min(*seconds, 3600.0) * 1000))};
 }
@@ -86,4 +86,4 @@ std::string credential_of(const Request& request) {
   return all;
 }
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

@@ -1,11 +1,11 @@
-// No one method tells whether a bot can write in a chat: getChat succeeds even in a group that it has left.
+// No single method shows whether a bot can write in a chat: getChat succeeds even after it has left.
 #include "telegram_bot.hpp"
 
-namespace barkonce {
+namespace barkonce::channels {
 namespace {
 
-// Why the bot may not write, by what getChat and getChatMember gave; empty if it may.
-std::string missing_right(const Json& chat, const Json& membership) {
+// Returns why the bot may not write, from the results of getChat and getChatMember. Empty if it may.
+std::string missing_permission(const Json& chat, const Json& membership) {
   const std::string status = text_of(member(membership, "status"));
   if (status == "left" || status == "kicked" || member(membership, "is_member") == false)
     return "the bot is not a member of the chat";
@@ -19,35 +19,35 @@ std::string missing_right(const Json& chat, const Json& membership) {
   return muted ? "the bot has no right to send messages in the group" : "";
 }
 
-struct ChatTrial {
+struct ChatAccessCheck {
   const TelegramBot& bot;
   std::string id;
   bool moved = false;
-  Json chat;  // What getChat gave.
+  Json chat;  // The result of getChat.
 
-  using Step = DryRun (ChatTrial::*)(const Json& result) const;
+  using Step = DryRun (ChatAccessCheck::*)(const Json& result) const;
 
-  DryRun start() const { return ask("getChat", Json::object(), &ChatTrial::found); }
+  DryRun start() const { return call("getChat", Json::object(), &ChatAccessCheck::check_typing); }
 
-  // To show "typing" takes write access, and is the only way to learn that a person has blocked the bot.
-  DryRun found(const Json& result) const {
-    const ChatTrial known{bot, id, moved, result};
-    if (member(result, "type") == "channel") return known.admitted({});
-    return known.ask("sendChatAction", {{"action", "typing"}}, &ChatTrial::admitted);
+  // Showing "typing" needs write access, and is the only way to learn that a person has blocked the bot.
+  DryRun check_typing(const Json& result) const {
+    const ChatAccessCheck known{bot, id, moved, result};
+    if (member(result, "type") == "channel") return known.check_membership({});
+    return known.call("sendChatAction", {{"action", "typing"}}, &ChatAccessCheck::check_membership);
   }
 
-  DryRun admitted(const Json&) const {
+  DryRun check_membership(const Json&) const {
     if (member(chat, "type") == "private") return {};
     const Json own_id = telegram_id(bot.token().substr(0, bot.token().find(':')));
-    return ask("getChatMember", {{"user_id", own_id}}, &ChatTrial::judge);
+    return call("getChatMember", {{"user_id", own_id}}, &ChatAccessCheck::check_rights);
   }
 
-  DryRun judge(const Json& membership) const {
-    const std::string missing = membership.is_null() ? "" : missing_right(chat, membership);
+  DryRun check_rights(const Json& membership) const {
+    const std::string missing = membership.is_null() ? "" : missing_permission(chat, membership);
     return missing.empty() ? DryRun{} : DryRun{{.result = Result::request, .error = missing}};
   }
 
-  DryRun ask(std::string_view method, Json parameters, Step step) const {
+  DryRun call(std::string_view method, Json parameters, Step step) const {
     parameters["chat_id"] = telegram_id(id);
     return {.request = bot.call(method, parameters),
             .next = [*this, step](const Reply& reply) { return read(reply, step); }};
@@ -60,12 +60,12 @@ struct ChatTrial {
     if (outcome.result == Result::delivered || (outcome.status == 404 && !chat.is_null()))
       return (this->*step)(member(body, "result"));
     const auto new_id = text_of(member(member(body, "parameters"), "migrate_to_chat_id"));
-    return new_id.empty() || moved ? DryRun{outcome} : ChatTrial{bot, new_id, true}.start();
+    return new_id.empty() || moved ? DryRun{outcome} : ChatAccessCheck{bot, new_id, true}.start();
   }
 };
 
 }  // namespace
 
-DryRun telegram_trial(const TelegramBot& bot) { return ChatTrial{bot, bot.chat("")}.start(); }
+DryRun telegram_dry_run(const TelegramBot& bot) { return ChatAccessCheck{bot, bot.chat("")}.start(); }
 
-}  // namespace barkonce
+}  // namespace barkonce::channels

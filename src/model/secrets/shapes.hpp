@@ -5,9 +5,8 @@
 
 namespace barkonce::secrets {
 
-// What a value looks like, from the least to the most like a secret. Each kind of place masks from some look
-// on.
-enum class Look : std::uint8_t {
+// The form of a value, from the least to the most like a secret. Each context has a least shape to mask.
+enum class Shape : std::uint8_t {
   ordinary,  // `expired`, `ECONNREFUSED`, `${TOKEN}`, `/run/key`, `401`: never masked
   term,      // `invalid_grant`, `ORA-01017`, `vault.example.org`, `4096`, a word in another script
   word,      // `swordfish`
@@ -19,8 +18,8 @@ enum class Look : std::uint8_t {
   random,
 };
 
-Look look_of(std::string_view value);
-bool tells_of_failure(std::string_view words);
-bool is_random(std::string_view value);  // Surely enough to be masked with no other sign.
+Shape shape_of(std::string_view value);
+bool mentions_failure(std::string_view words);
+bool is_random(std::string_view value);  // Random enough to be masked without any context.
 
 }  // namespace barkonce::secrets
