@@ -13,11 +13,9 @@ namespace {
 
 constexpr std::size_t output_examined = 64 << 10;
 
-std::optional<Result> result_of(Retry retry) { return named<Result>(name_of(retry)); }
-
-class Chain {
+class FallbackChain {
  public:
-  Chain(const Job& job, const BreakerUpdate& update_breaker)
+  FallbackChain(const Job& job, const BreakerUpdate& update_breaker)
       : job_(job),
         update_breaker_(update_breaker),
         runner_(job.retry.attempts > 1 || job.values.size() > 1) {}
@@ -26,27 +24,32 @@ class Chain {
     for (const auto& value : job_.values.empty() ? std::vector<std::string>(1) : job_.values) {
       const Retry last = try_value(value);
       if ((last != Retry::transient && last != Retry::request) || result_.cut_off ||
-          runner_.stopped_by() != 0)
+          runner_.stop_signal() != 0)
         break;
     }
-    if (result_.status != 0 && runner_.stopped_by() == SIGINT) result_.observation.reset();
+    if (result_.status != 0 && runner_.stop_signal() == SIGINT) result_.observation.reset();
     return std::move(result_);
   }
 
  private:
+  // Returns the class of the last failure, or `none` after a success.
   Retry try_value(const std::string& value) {
-    for (int tries = 1; admitted(value); ++tries) {
+    for (int tries = 1; breaker_allows(value); ++tries) {
       const Retry retry = attempt(value);
       update_breaker_(value, [&](Breaker& breaker) {
-        if (retry != Retry::transient && retry != Retry::account) breaker = {};
-        if (retry == Retry::transient || retry == Retry::account) count_failure(breaker);
+        if (retry == Retry::transient || retry == Retry::account) {
+          if (probing_) breaker.open_until.reset();
+          breaker.fail(job_.breaker, wall_time());
+        } else {
+          breaker = {};
+        }
       });
       const bool may_repeat = !result_.cut_off && (job_.retry_timeout || !timed_out_);
       if (retry != Retry::transient || tries >= job_.retry.attempts || !may_repeat) return retry;
       const Duration wait = backoff(job_.retry, tries, random_jitter());
       say(fmt::format("{} failed, but that can heal; trying again in {}", job_.name, spoken(wait)));
-      runner_.pause(wait);
-      if (const int signal = runner_.stopped_by(); signal != 0) {
+      runner_.sleep(wait);
+      if (const int signal = runner_.stop_signal(); signal != 0) {
         result_.signal = signal;
         break;
       }
@@ -54,17 +57,12 @@ class Chain {
     return Retry::transient;
   }
 
-  void count_failure(Breaker& breaker) {
-    if (probing_) breaker.open_until.reset();
-    breaker.fail(job_.breaker, wall_time());
-  }
-
-  // When a cooldown is over, one process probes, and the breaker stays open for the rest meanwhile.
-  bool admitted(const std::string& value) {
+  // When a cooldown is over, one process tries the job while the breaker stays open for the others.
+  bool breaker_allows(const std::string& value) {
     std::optional<Duration> wait;
     const Time now = wall_time();
     update_breaker_(value, [&](Breaker& breaker) {
-      // Further ahead than any cooldown means that the clock went back.
+      // A time further ahead than any cooldown means that the clock went back.
       probing_ = breaker.open_until &&
                  (*breaker.open_until <= now || *breaker.open_until > now + job_.breaker.max_cooldown);
       wait = breaker.open_until && !probing_ ? std::optional(*breaker.open_until - now) : std::nullopt;
@@ -72,11 +70,11 @@ class Chain {
     });
     if (!wait) return true;
 
-    const std::string words = fmt::format("not run{}: it keeps failing, so its breaker is open for {} more",
-                                          with(value), spoken(*wait));
-    say(job_.name + " " + words);
-    result_.attempts.push_back({quotable(value), now, Result::transient, 0, quotable(words)});
-    if (!result_.observation) fail(1, words, {.cause = {CauseClass::transient}});
+    const std::string message = fmt::format("not run{}: it keeps failing, so its breaker is open for {} more",
+                                            with_value(value), spoken(*wait));
+    say(job_.name + " " + message);
+    result_.attempts.push_back({quotable(value), now, Result::transient, 0, quotable(message)});
+    if (!result_.observation) fail(1, message, {.cause = {CauseClass::transient}});
     return false;
   }
 
@@ -93,33 +91,35 @@ class Chain {
       return Retry::none;
     }
 
-    // It must not reach a pipeline, but a person will want to read it.
+    // The output of a failed attempt must not reach a pipeline, but a person will want to read it.
     write_all(STDERR_FILENO, printed);
     if (!printed.empty() && !printed.ends_with('\n')) write_all(STDERR_FILENO, "\n");
     const std::string tail = masked_tail(printed, output_examined);
     Diagnosis diagnosis = job_.causes.diagnose(tail + '\n' + exit.errors,
                                                exit.timed_out ? std::nullopt : std::optional(exit.status));
-    std::string words = describe(exit);
+    std::string message = describe(exit);
     if (exit.succeeded()) {
-      words = fmt::format("exit 0, but its output lacks /{}/", *job_.expect);
-      say(job_.name + ": " + words);
+      message = fmt::format("exit 0, but its output lacks /{}/", *job_.expect);
+      say(job_.name + ": " + message);
       diagnosis.retry = Retry::none;
     } else if (exit.timed_out) {
-      words += " after " + spoken(*job_.timeout);
-      // A job that says why it cannot work, and then hangs, has still said why.
-      if (diagnosis.cause.kind == CauseClass::unknown) diagnosis = {.cause = {CauseClass::transient, words}};
+      message += " after " + spoken(*job_.timeout);
+      // A job that prints a known cause and then hangs keeps that cause.
+      if (diagnosis.cause.kind == CauseClass::unknown)
+        diagnosis = {.cause = {CauseClass::transient, message}};
       if (diagnosis.retry != Retry::account) diagnosis.retry = Retry::transient;
     }
     timed_out_ = exit.timed_out;
-    // A job's last words are the best guess at its cause, even if they hold no word for an error.
+    // The last line of standard error is the best guess at the cause, even if it matches no rule.
     if (diagnosis.cause.line.empty()) diagnosis.cause.line = quotable_last_line(exit.errors);
-    if (runner_.stopped_by() != 0 || exit.signal != 0) diagnosis.retry = Retry::none;
+    if (runner_.stop_signal() != 0 || exit.signal != 0) diagnosis.retry = Retry::none;
 
     result_.signal = exit.signal;
-    result_.cut_off = !job_.key.empty() && (exit.timed_out || exit.signal != 0 || runner_.stopped_by() != 0);
-    result_.attempts.push_back({quotable(value), began, result_of(diagnosis.retry), exit.status,
-                                quotable(diagnosis.cause.line.empty() ? words : diagnosis.cause.line)});
-    fail(exit.succeeded() ? 1 : exit.status, fmt::format("failed{}: {}", with(value), words), diagnosis);
+    result_.cut_off = !job_.key.empty() && (exit.timed_out || exit.signal != 0 || runner_.stop_signal() != 0);
+    result_.attempts.push_back({quotable(value), began, named<Result>(name_of(diagnosis.retry)), exit.status,
+                                quotable(diagnosis.cause.line.empty() ? message : diagnosis.cause.line)});
+    fail(exit.succeeded() ? 1 : exit.status, fmt::format("failed{}: {}", with_value(value), message),
+         diagnosis);
     return diagnosis.retry;
   }
 
@@ -128,9 +128,9 @@ class Chain {
            RE2::PartialMatch({output.data(), output.size()}, RE2("(?m)" + *job_.expect, RE2::Quiet));
   }
 
-  void fail(int status, const std::string& words, const Diagnosis& diagnosis) {
+  void fail(int status, const std::string& message, const Diagnosis& diagnosis) {
     const auto tries = std::ssize(result_.attempts);
-    Finding finding{.summary = fmt::format("{} {}{}", job_.name, words,
+    Finding finding{.summary = fmt::format("{} {}{}", job_.name, message,
                                            tries > 1 ? fmt::format(" ({} attempts)", tries) : ""),
                     .headline = job_.name + " failed",
                     .cause = diagnosis.cause};
@@ -139,14 +139,14 @@ class Chain {
     result_.observation = {.verdict = Verdict::failing, .finding = std::move(finding)};
   }
 
-  static std::string with(const std::string& value) { return value.empty() ? "" : " with " + value; }
+  static std::string with_value(const std::string& value) { return value.empty() ? "" : " with " + value; }
 
   const Job& job_;
   const BreakerUpdate& update_breaker_;
-  Runner runner_;
+  JobRunner runner_;
   ChainResult result_;
   bool probing_ = false;
-  bool timed_out_ = false;  // The latest attempt did.
+  bool timed_out_ = false;  // Whether the latest attempt timed out.
 };
 
 }  // namespace
@@ -154,7 +154,7 @@ class Chain {
 void say(std::string_view text) { write_all(STDERR_FILENO, fmt::format("barkonce: {}\n", quotable(text))); }
 
 ChainResult run_chain(const Job& job, const BreakerUpdate& update_breaker) {
-  return Chain(job, update_breaker).run();
+  return FallbackChain(job, update_breaker).run();
 }
 
 }  // namespace barkonce

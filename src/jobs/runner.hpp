@@ -3,34 +3,36 @@
 #include <csignal>
 
 #include "barkonce/model/exchange.hpp"
-#include "input.hpp"
+#include "stdin_replay.hpp"
 
 namespace barkonce {
 
-// Runs a command as if barkonce were not in between: same process group, terminal, environment and
-// descriptors, with signals passed on. Only its standard output is kept back.
-class Runner {
+// Runs the attempts of a job as if barkonce were not in between: with the same process group, terminal,
+// environment and descriptors, and with signals forwarded. Only standard output is held back.
+// It takes over this process's signals and children for as long as it exists.
+class JobRunner {
  public:
-  struct Ran {
-    Exit exit;  // With the end of its standard error, which was also passed on.
+  struct RunResult {
+    Exit exit;  // `errors` holds the end of standard error, which was also forwarded.
     Spool output;
   };
 
-  explicit Runner(bool may_repeat);
-  ~Runner();
+  explicit JobRunner(bool may_repeat);
+  ~JobRunner();
 
-  Ran run(std::vector<std::string> arguments, std::optional<Duration> timeout);
-  void pause(Duration duration);                  // Ends early if we are told to stop.
-  int stopped_by() const { return stopped_by_; }  // The signal that told us to stop, or 0.
+  RunResult run(std::vector<std::string> arguments, std::optional<Duration> timeout);
+  void sleep(Duration duration);                    // It returns early on a stop signal.
+  int stop_signal() const { return stop_signal_; }  // The signal that asked us to stop, or 0.
 
  private:
-  pid_t spawn(std::vector<std::string>& arguments, int output, int errors);
-  void take_signals(pid_t child);
+  class JobProcess;
 
-  Input input_;
+  void forward_signals(pid_t child);
+
+  StdinReplay input_;
   sigset_t mask_before_{};
   Descriptor signals_;
-  int stopped_by_ = 0;
+  int stop_signal_ = 0;
 };
 
 }  // namespace barkonce

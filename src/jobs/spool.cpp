@@ -12,9 +12,9 @@
 namespace barkonce {
 namespace {
 
-constexpr std::size_t most_in_memory = 8 << 20;
+constexpr std::size_t memory_limit = 8 << 20;
 
-Descriptor nameless_file() {
+Descriptor temporary_file() {
   std::error_code no_folder;
   std::string name = std::filesystem::temp_directory_path(no_folder) / "barkonce-XXXXXX";
   Descriptor file(no_folder ? -1 : mkostemp(name.data(), O_CLOEXEC));
@@ -26,29 +26,29 @@ Descriptor nameless_file() {
 
 void Spool::append(std::string_view bytes) {
   memory_.append(bytes);
-  if (size() <= most_in_memory || no_room_) return;
-  if (!file_) file_ = nameless_file();
+  if (size() <= memory_limit || disk_failed_) return;
+  if (!file_) file_ = temporary_file();
   if (file_ && write_all(file_.get(), memory_)) {
-    filed_ += std::exchange(memory_, {}).size();
+    file_size_ += std::exchange(memory_, {}).size();
     return;
   }
-  // A job must not die of a full /tmp.
-  if (filed_ > 0) memory_.insert(0, view());
-  no_room_ = true;
-  filed_ = 0;
+  // A full /tmp must not fail the job, so everything moves back into memory.
+  if (file_size_ > 0) memory_.insert(0, view());
+  disk_failed_ = true;
+  file_size_ = 0;
   mapping_.reset();
   file_ = {};
 }
 
 std::string_view Spool::view() {
-  if (filed_ == 0) return memory_;
-  if (std::exchange(mapped_, filed_) != filed_) {
-    void* address = mmap(nullptr, filed_, PROT_READ, MAP_PRIVATE, file_.get(), 0);
+  if (file_size_ == 0) return memory_;
+  if (std::exchange(mapped_size_, file_size_) != file_size_) {
+    void* address = mmap(nullptr, file_size_, PROT_READ, MAP_PRIVATE, file_.get(), 0);
     if (address == MAP_FAILED)  // NOLINT(performance-no-int-to-ptr): the system's own constant.
       throw std::system_error(errno, std::generic_category(), "cannot read the job's data back");
-    mapping_.reset(static_cast<char*>(address), [size = filed_](char* start) { munmap(start, size); });
+    mapping_.reset(static_cast<char*>(address), [size = file_size_](char* start) { munmap(start, size); });
   }
-  return {mapping_.get(), filed_};
+  return {mapping_.get(), file_size_};
 }
 
 }  // namespace barkonce

@@ -1,4 +1,4 @@
-#include "clock_steps.hpp"
+#include "barkonce/logs/clock_steps.hpp"
 
 #include <utility>
 
@@ -10,7 +10,7 @@ constexpr std::size_t steps_kept = 16;
 
 }  // namespace
 
-std::optional<ClockSteps::Step> ClockSteps::look(Time wall, Duration steady) {
+std::optional<ClockSteps::Step> ClockSteps::detect(Time wall, Duration steady) {
   const Duration passed = steady - std::exchange(steady_, steady);
   const auto before = std::exchange(wall_, wall);
   if (!before || std::chrono::abs(wall - *before - passed) <= largest_drift) return std::nullopt;

@@ -1,4 +1,4 @@
-#include "lines.hpp"
+#include "barkonce/logs/lines.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -9,20 +9,20 @@
 
 namespace barkonce::logs {
 
-Buffer::Buffer(std::size_t size)
-    : memory_(static_cast<char*>(std::aligned_alloc(4096, longest_line + size + 4096)), std::free),
+ReadBuffer::ReadBuffer(std::size_t size)
+    : storage_(static_cast<char*>(std::aligned_alloc(4096, longest_line + size + 4096)), std::free),
       size_(size) {
-  if (!memory_) throw std::bad_alloc();
+  if (!storage_) throw std::bad_alloc();
 }
 
-char* Buffer::data() const { return memory_.get() + longest_line; }
+char* ReadBuffer::data() const { return storage_.get() + longest_line; }
 
 std::string_view without_byte_order_mark(std::string_view text) {
   constexpr std::string_view mark = "\xEF\xBB\xBF";
   return text.substr(text.starts_with(mark) ? mark.size() : 0);
 }
 
-std::string_view Lines::take(const Buffer& buffer, std::size_t size) {
+std::string_view LineSplitter::take(const ReadBuffer& buffer, std::size_t size) {
   std::string_view bytes(buffer.data(), size);
   if (unfinished.empty()) {
     // A writer that does not append leaves a hole of zeros where its file was truncated.
@@ -47,7 +47,7 @@ std::string_view Lines::take(const Buffer& buffer, std::size_t size) {
   return {first, last + 1};
 }
 
-std::string_view Lines::flush(const Buffer& buffer) {
+std::string_view LineSplitter::flush(const ReadBuffer& buffer) {
   if (unfinished.empty()) return {};
   char* const first = buffer.data() - unfinished.size();
   std::ranges::copy(unfinished, first);

@@ -6,12 +6,12 @@
 #include "barkonce/detect/packing.hpp"
 #include "barkonce/logs/source.hpp"
 #include "barkonce/model/text.hpp"
-#include "file.hpp"
+#include "files/file.hpp"
 
 namespace barkonce::logs {
 namespace {
 
-// PM2 puts a hyphen for each UTF-16 unit but letters, digits, dots and backslashes.
+// In file names, PM2 replaces each UTF-16 unit with a hyphen, except letters, digits, dots and backslashes.
 std::string pm2_file_glob(std::string_view name) {
   std::string glob;
   for (const unsigned char c : name) {
@@ -60,7 +60,7 @@ OwnOutput Outputs::operator()(const OutputQuery& query) {
     const auto file = File::open(path);
     return {file ? file->bytes(start, end - start) : "", newest.written()};
   } catch (const std::system_error&) {
-    return {};  // The loop is still worth telling without its cause.
+    return {};  // The crash loop is still reported, without its cause.
   }
 }
 

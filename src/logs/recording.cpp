@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "input.hpp"
-#include "lines.hpp"
+#include "barkonce/logs/lines.hpp"
+#include "recording_input.hpp"
 
 namespace barkonce::logs {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-constexpr int lines_searched = 200;  // For a stamp, from either end of a block.
+constexpr int lines_searched = 200;  // How far a timestamp is searched for, from either end of a block.
 
 std::optional<Time> last_stamp(const Block& block) {
   Calendar calendar = block.calendar;
@@ -22,24 +22,24 @@ std::optional<Time> last_stamp(const Block& block) {
 }
 
 // An input, with the part of its current block that is still to be passed on.
-class Track {
+class MergeSource {
  public:
-  explicit Track(std::unique_ptr<Input> input) : input_(std::move(input)) { load(); }
+  explicit MergeSource(std::unique_ptr<RecordingInput> input) : input_(std::move(input)) { load(); }
 
-  const Input& input() const { return *input_; }
-  bool over() const { return !block_; }
+  const RecordingInput& input() const { return *input_; }
+  bool finished() const { return !block_; }
   Time at() const { return at_.value_or(Time::max()); }  // A log with no stamps goes last.
 
   // Passes on lines up to the first that is later than `limit`, and at least one.
   void advance(Time limit, const Sink& sink, RecordingSummary& recording) {
     if (at_) recording.first = std::min(recording.first.value_or(*at_), *at_);
-    const auto start = done_;
-    done_ = !last_ || *last_ <= limit ? block_->text.size()
-                                      : seek(block_->text.find('\n', done_) + 1, limit, npos);
-    const auto text = block_->text.substr(start, done_ - start);
+    const auto start = offset_;
+    offset_ = !last_ || *last_ <= limit ? block_->text.size()
+                                        : seek(block_->text.find('\n', offset_) + 1, limit, npos);
+    const auto text = block_->text.substr(start, offset_ - start);
     recording.lines += count_lines(text);
-    sink({text, entries_between(start, done_), block_->source, block_->calendar});
-    if (done_ < block_->text.size()) return;
+    sink({text, entries_between(start, offset_), block_->source, block_->calendar});
+    if (offset_ < block_->text.size()) return;
     if (last_) recording.last = std::max(recording.last.value_or(*last_), *last_);
     recording.since_boot |= calendar_.since_boot();
     load();
@@ -52,7 +52,7 @@ class Track {
       if (!next) return;
       if (!next->text.empty()) block_.emplace(*next);
     }
-    done_ = 0;
+    offset_ = 0;
     calendar_ = block_->calendar;
     seek(0, Time::min(), lines_searched);
     // The detectors read the stamps of few lines, too few to notice a new year or boot by themselves.
@@ -60,7 +60,7 @@ class Track {
     last_ = last_stamp(*block_);
   }
 
-  // The first line from `start` on whose stamp is later than `limit`.
+  // Returns the offset of the first line from `start` on whose timestamp is later than `limit`.
   std::size_t seek(std::size_t start, Time limit, std::size_t most_lines) {
     const Block block{block_->text, block_->entries, block_->source, calendar_};
     for (; start < block.text.size() && most_lines > 0; --most_lines) {
@@ -74,7 +74,7 @@ class Track {
     return start;
   }
 
-  // Their offsets count from `start`.
+  // The offsets of the returned entries count from `start`.
   std::span<const Entry> entries_between(std::size_t start, std::size_t end) {
     const auto all = block_->entries;
     if (all.empty() || (start == 0 && end == block_->text.size())) return all;
@@ -84,12 +84,12 @@ class Track {
     return entries_;
   }
 
-  std::unique_ptr<Input> input_;
+  std::unique_ptr<RecordingInput> input_;
   std::optional<Block> block_;
-  std::size_t done_ = 0;
+  std::size_t offset_ = 0;
   Calendar calendar_;
-  std::optional<Time> at_;    // Of the next line.
-  std::optional<Time> last_;  // Of the block's last line.
+  std::optional<Time> at_;    // The time of the next line.
+  std::optional<Time> last_;  // The time of the block's last line.
   std::vector<Entry> entries_;
 };
 
@@ -98,38 +98,39 @@ class Track {
 RecordingSummary read_recording(const std::vector<std::string>& paths, Time now, const Sink& sink,
                                 const Progress& progress) {
   constexpr std::size_t memory = 8 << 20;
-  const auto share =
-      std::clamp<std::size_t>(memory / std::max<std::size_t>(1, paths.size()), 16 << 10, Buffer::usual_size);
-  std::vector<std::unique_ptr<Track>> tracks;
+  const auto buffer_size = std::clamp<std::size_t>(memory / std::max<std::size_t>(1, paths.size()), 16 << 10,
+                                                   ReadBuffer::default_size);
+  std::vector<std::unique_ptr<MergeSource>> sources;
   std::uint64_t total = 0;
   bool sized = true;
-  for (auto& input : open_inputs(paths, now, share & ~std::size_t{4095})) {
+  for (auto& input : open_inputs(paths, now, buffer_size & ~std::size_t{4095})) {
     total += input->size;
     sized = sized && input->size > 0;
-    tracks.push_back(std::make_unique<Track>(std::move(input)));
+    sources.push_back(std::make_unique<MergeSource>(std::move(input)));
   }
   RecordingSummary recording;
-  std::vector<Track*> waiting;  // The latest first.
-  const auto enqueue = [&](Track* track) {
-    if (!track->over())
-      waiting.insert(std::ranges::lower_bound(waiting, track->at(), std::greater{}, &Track::at), track);
+  std::vector<MergeSource*> waiting;  // The track with the earliest next line is at the back.
+  const auto enqueue = [&](MergeSource* source) {
+    if (!source->finished())
+      waiting.insert(std::ranges::lower_bound(waiting, source->at(), std::greater{}, &MergeSource::at),
+                     source);
   };
-  for (const auto& track : tracks) enqueue(track.get());
+  for (const auto& source : sources) enqueue(source.get());
   for (std::uint64_t unreported = 0; !waiting.empty();) {
-    Track* const track = waiting.back();
+    MergeSource* const source = waiting.back();
     waiting.pop_back();
     const auto before = recording.lines;
-    track->advance(waiting.empty() ? Time::max() : waiting.back()->at(), sink, recording);
-    enqueue(track);
+    source->advance(waiting.empty() ? Time::max() : waiting.back()->at(), sink, recording);
+    enqueue(source);
     unreported += recording.lines - before;
     if (unreported < 50'000) continue;
     unreported = 0;
-    std::uint64_t done = 0;
-    for (const auto& one : tracks) done += one->input().done();
-    progress(done, sized ? total : 0);
+    std::uint64_t bytes_read = 0;
+    for (const auto& one : sources) bytes_read += one->input().bytes_read();
+    progress(bytes_read, sized ? total : 0);
   }
-  for (const auto& track : tracks) {
-    if (track->input().warning) recording.warnings.push_back(*track->input().warning);
+  for (const auto& source : sources) {
+    if (source->input().warning) recording.warnings.push_back(*source->input().warning);
   }
   return recording;
 }

@@ -1,34 +1,34 @@
 #pragma once
 
-#include <cstdint>
-#include <unordered_map>
+#include <atomic>
+#include <mutex>
+#include <thread>
 
 #include "barkonce/model/exchange.hpp"
-#include "barkonce/system/loop.hpp"
+#include "barkonce/system/curl.hpp"
 
 namespace barkonce {
 
-// Runs every transfer at once on one thread of its own. Used from the loop.
+// Runs any number of HTTP requests at once, on one thread of its own. libcurl must already be loaded.
 class HttpClient {
  public:
-  explicit HttpClient(Loop& loop);
-  ~HttpClient();
+  using Done = std::function<void(Reply)>;
 
-  void fetch(Request request, std::function<void(Reply)> done);
+  HttpClient();   // Throws std::system_error if it cannot get its thread or its descriptors.
+  ~HttpClient();  // Cancels the requests in progress, without calling back.
+
+  void submit(Request request, Done done);  // `done` is called on the client's thread.
 
  private:
-  class Worker;
-  using Deliver = std::function<void(std::uint64_t, Reply)>;
-  using Waiting = std::unordered_map<std::uint64_t, std::function<void(Reply)>>;
+  void run();
+  void start_submitted();
 
-  void start_worker();
-
-  Loop& loop_;
-  // Callbacks stay on the loop's side, so that what they own is never released on another thread.
-  std::shared_ptr<Waiting> waiting_ = std::make_shared<Waiting>();
-  std::uint64_t last_ticket_ = 0;
-  Deliver deliver_;
-  std::unique_ptr<Worker> worker_;
+  CurlDriver driver_;  // Only the client's thread uses it.
+  Descriptor wakeup_;
+  std::atomic<bool> stopping_ = false;
+  std::mutex mutex_;
+  std::vector<std::pair<Request, Done>> submitted_;
+  std::thread thread_;
 };
 
 }  // namespace barkonce

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-// GnuTLS comes with libcurl, for protocols that we never speak. This is its GNUTLS_SKIP_GLOBAL_INIT.
+// libcurl loads GnuTLS for protocols that we never use. This is what GNUTLS_SKIP_GLOBAL_INIT expands to.
 extern "C" int _gnutls_global_init_skip() { return 1; }
 
 namespace barkonce {

@@ -23,7 +23,7 @@ struct Context : asio::io_context {
   using asio::io_context::shutdown;
 };
 
-// Something to wait on, and what to do then. Handlers hold it weakly, so that dropping it cancels.
+// An event source and its task. Handlers hold it weakly, so that dropping it cancels the wait.
 template <class Source>
 struct Waiter {
   std::shared_ptr<Context> context;  // A handle may outlive the loop.
@@ -31,9 +31,9 @@ struct Waiter {
   Task task;
 };
 
-struct Borrowed : asio::posix::stream_descriptor {
+struct BorrowedDescriptor : asio::posix::stream_descriptor {
   using asio::posix::stream_descriptor::stream_descriptor;
-  ~Borrowed() { release(); }
+  ~BorrowedDescriptor() { release(); }
   template <class Handler>
   void async_wait(Handler handler) {
     asio::posix::stream_descriptor::async_wait(wait_read, std::move(handler));
@@ -41,29 +41,29 @@ struct Borrowed : asio::posix::stream_descriptor {
 };
 
 template <class Source>
-void wait(const std::shared_ptr<Waiter<Source>>& waiter, bool again) {
+void wait(const std::shared_ptr<Waiter<Source>>& waiter, bool repeat) {
   waiter->source.async_wait(
-      [weak = std::weak_ptr(waiter), again](const boost::system::error_code& error, auto...) {
+      [weak = std::weak_ptr(waiter), repeat](const boost::system::error_code& error, auto...) {
         auto alive = weak.lock();
         if (error || !alive) return;
         // The task runs on a copy, so that it may drop its handle and close its descriptor at once.
         const Task task = alive->task;
         alive.reset();
         task();
-        if (const auto still = weak.lock(); still && again) wait(still, true);
+        if (const auto still = weak.lock(); still && repeat) wait(still, true);
       });
 }
 
 template <class Source, class Argument>
-Loop::Handle start(const std::shared_ptr<Context>& context, Argument argument, Task task, bool again) {
+Loop::Handle start(const std::shared_ptr<Context>& context, Argument argument, Task task, bool repeat) {
   const std::shared_ptr<Waiter<Source>> waiter(
       new Waiter<Source>{context, Source(*context, argument), std::move(task)});
-  wait(waiter, again);
+  wait(waiter, repeat);
   return waiter;
 }
 
-// The way in for other threads, shut when the loop ends.
-struct Gate {
+// Other threads post through this. The context is null once the loop is destroyed.
+struct PostTarget {
   std::mutex mutex;
   asio::io_context* context = nullptr;
 };
@@ -76,22 +76,21 @@ Duration steady_time() {
   return std::chrono::floor<Duration>(std::chrono::steady_clock::now().time_since_epoch());
 }
 
-struct Loop::Parts {
+struct Loop::Impl {
   std::shared_ptr<Context> context = std::make_shared<Context>(1);
-  std::shared_ptr<Gate> gate = std::make_shared<Gate>();
+  std::shared_ptr<PostTarget> target = std::make_shared<PostTarget>();
   Workers workers;
-  // Kept here, so that what they hold is always released on the loop's thread.
-  std::list<Task> completions;
+  std::list<Task> completions;  // The tasks given to `thread_safe` that have not run yet.
 };
 
-Loop::Loop() : parts_(std::make_unique<Parts>()) { parts_->gate->context = parts_->context.get(); }
+Loop::Loop() : impl_(std::make_unique<Impl>()) { impl_->target->context = impl_->context.get(); }
 
 Loop::~Loop() {
   {
-    const std::scoped_lock lock(parts_->gate->mutex);
-    parts_->gate->context = nullptr;
+    const std::scoped_lock lock(impl_->target->mutex);
+    impl_->target->context = nullptr;
   }
-  parts_->context->shutdown();  // Drops the tasks that wait, and with them any handles that they hold.
+  impl_->context->shutdown();  // Drops the tasks that wait, and with them any handles that they hold.
 }
 
 void Loop::run() {
@@ -104,39 +103,39 @@ void Loop::stop() { context().stop(); }
 
 void Loop::post(Task task) { asio::post(context(), std::move(task)); }
 
-std::function<void(Task)> Loop::poster() {
-  return [gate = parts_->gate](Task task) {
-    const std::scoped_lock lock(gate->mutex);
-    if (gate->context != nullptr) asio::post(*gate->context, std::move(task));
-  };
-}
-
-Loop::Handle Loop::after(Duration delay, Task task) {
-  return start<asio::steady_timer>(parts_->context, std::min<Duration>(delay, std::chrono::years{100}),
-                                   std::move(task), false);
-}
-
-Loop::Handle Loop::when_readable(int descriptor, Task task) {
-  return start<Borrowed>(parts_->context, descriptor, std::move(task), true);
-}
-
-Loop::Handle Loop::on_signal(int signal, Task task) {
-  return start<asio::signal_set>(parts_->context, signal, std::move(task), true);
-}
-
-void Loop::offload(Task work, Task done) {
-  auto& completions = parts_->completions;
-  Task complete = [&completions, entry = completions.insert(completions.end(), std::move(done))] {
+Task Loop::thread_safe(Task done) {
+  auto& completions = impl_->completions;
+  const auto complete = [&completions, entry = completions.insert(completions.end(), std::move(done))] {
     const Task task = std::move(*entry);
     completions.erase(entry);
     task();
   };
-  parts_->workers.run([work = std::move(work), complete = std::move(complete), post = poster()]() mutable {
+  return [target = impl_->target, complete] {
+    const std::scoped_lock lock(target->mutex);
+    if (target->context != nullptr) asio::post(*target->context, complete);
+  };
+}
+
+Loop::Handle Loop::after(Duration delay, Task task) {
+  return start<asio::steady_timer>(impl_->context, std::min<Duration>(delay, std::chrono::years{100}),
+                                   std::move(task), false);
+}
+
+Loop::Handle Loop::when_readable(int descriptor, Task task) {
+  return start<BorrowedDescriptor>(impl_->context, descriptor, std::move(task), true);
+}
+
+Loop::Handle Loop::on_signal(int signal, Task task) {
+  return start<asio::signal_set>(impl_->context, signal, std::move(task), true);
+}
+
+void Loop::offload(Task work, Task done) {
+  impl_->workers.run([work = std::move(work), complete = thread_safe(std::move(done))]() mutable {
     std::exchange(work, nullptr)();
-    post(std::move(complete));
+    complete();
   });
 }
 
-asio::io_context& Loop::context() { return *parts_->context; }
+asio::io_context& Loop::context() { return *impl_->context; }
 
 }  // namespace barkonce

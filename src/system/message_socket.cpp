@@ -14,15 +14,16 @@
 namespace barkonce {
 namespace {
 
-constexpr Duration time_to_ask = 5s;
-constexpr Duration pause_in_accepting = 20ms;
+constexpr Duration request_timeout = 5s;
+constexpr Duration accept_pause = 20ms;
 constexpr int accepted_at_once = 64;  // A flood of connections must not hold up the loop.
 
 bool is_abstract(const std::string& address) { return address.starts_with('@'); }
 
-// An address holds 107 bytes, and a path may be longer. So it is named through its folder's descriptor.
-bool reach(int (*call)(int, const sockaddr*, socklen_t), const Descriptor& socket,
-           const std::string& address) {
+// Calls `bind` or `connect`. A socket address holds only 107 bytes, so a path is named through the descriptor
+// of its folder.
+bool call_with_address(int (*call)(int, const sockaddr*, socklen_t), const Descriptor& socket,
+                       const std::string& address) {
   const std::filesystem::path path = address;
   const Descriptor folder(
       is_abstract(address) ? -1 : ::open(path.parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
@@ -51,7 +52,7 @@ bool send_message(const Descriptor& socket, const std::string& text) {
   return ::send(socket.get(), text.data(), text.size(), MSG_NOSIGNAL) >= 0;
 }
 
-// Empty if the peer has gone; unset if nothing has come.
+// The result is empty if the peer has closed the connection, and unset if nothing has arrived.
 std::optional<std::string> receive_message(const Descriptor& socket) {
   std::string text(MessageClient::largest_message, '\0');
   const auto count = TEMP_FAILURE_RETRY(::recv(socket.get(), text.data(), text.size(), 0));
@@ -64,13 +65,13 @@ std::optional<std::string> receive_message(const Descriptor& socket) {
 
 struct MessageServer::Client {
   Descriptor socket;
-  std::shared_ptr<void> counted;
+  std::shared_ptr<void> user_token;
   Loop::Handle readable;
-  Loop::Handle too_slow;
+  Loop::Handle timeout;
 };
 
-MessageServer::MessageServer(Loop& loop, std::size_t most_per_user, Handler handler)
-    : loop_(loop), most_per_user_(most_per_user), handler_(std::move(handler)) {}
+MessageServer::MessageServer(Loop& loop, std::size_t max_per_user, Handler handler)
+    : loop_(loop), max_per_user_(max_per_user), handler_(std::move(handler)) {}
 
 MessageServer::~MessageServer() { close(); }
 
@@ -78,9 +79,9 @@ bool MessageServer::listen(const std::string& address) {
   Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!is_abstract(address)) ::unlink(address.c_str());
   fchmod(socket.get(), S_IRUSR | S_IWUSR);
-  if (!reach(::bind, socket, address) || ::listen(socket.get(), SOMAXCONN) != 0) return false;
+  if (!call_with_address(::bind, socket, address) || ::listen(socket.get(), SOMAXCONN) != 0) return false;
   if (address != address_) close();
-  waiting_.reset();
+  accepting_.reset();
   socket_ = std::move(socket);
   address_ = address;
   inode_ = inode_of(address);
@@ -94,14 +95,14 @@ bool MessageServer::listens_on(const std::string& address) const {
 
 void MessageServer::close() {
   if (inode_ != 0 && listens_on(address_)) ::unlink(address_.c_str());
-  waiting_.reset();
+  accepting_.reset();
   socket_ = {};
   address_.clear();
   inode_ = 0;
 }
 
 void MessageServer::await_clients() {
-  waiting_ = loop_.when_readable(socket_.get(), [this] { accept_some(); });
+  accepting_ = loop_.when_readable(socket_.get(), [this] { accept_some(); });
 }
 
 void MessageServer::accept_some() {
@@ -112,21 +113,22 @@ void MessageServer::accept_some() {
       if (is_shortage(errno)) note_shortage(std::string("cannot take a command: ") + std::strerror(errno));
       break;
     }
-    auto& counted = users_.try_emplace(peer_of(socket), std::make_shared<bool>()).first->second;
-    if (static_cast<std::size_t>(counted.use_count()) > most_per_user_) continue;
-    const auto client = *unread_.insert(std::make_shared<Client>(Client{std::move(socket), counted})).first;
+    auto& user_token = users_.try_emplace(peer_of(socket), std::make_shared<bool>()).first->second;
+    if (static_cast<std::size_t>(user_token.use_count()) > max_per_user_) continue;
+    const auto client =
+        *unread_.insert(std::make_shared<Client>(Client{std::move(socket), user_token})).first;
     const std::weak_ptr weak = client;
     client->readable = loop_.when_readable(client->socket.get(), [this, weak] { serve(weak.lock()); });
-    client->too_slow = loop_.after(time_to_ask, [this, weak] { unread_.erase(weak.lock()); });
+    client->timeout = loop_.after(request_timeout, [this, weak] { unread_.erase(weak.lock()); });
   }
-  waiting_ = loop_.after(pause_in_accepting, [this] { await_clients(); });
+  accepting_ = loop_.after(accept_pause, [this] { await_clients(); });
 }
 
 void MessageServer::serve(const std::shared_ptr<Client>& client) {
   const auto request = receive_message(client->socket);
   if (!request) return;
   client->readable.reset();
-  client->too_slow.reset();
+  client->timeout.reset();
   unread_.erase(client);
   handler_(peer_of(client->socket), *request,
            [client](const std::string& reply) { send_message(client->socket, reply); });
@@ -137,7 +139,7 @@ MessageClient::MessageClient(const std::string& address, Duration timeout)
   const timeval limit{.tv_sec = timeout / 1s, .tv_usec = timeout % 1s / 1us};
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
     setsockopt(socket_.get(), SOL_SOCKET, option, &limit, sizeof limit);
-  if (!reach(::connect, socket_, address)) socket_ = {};
+  if (!call_with_address(::connect, socket_, address)) socket_ = {};
 }
 
 uid_t MessageClient::peer() const { return peer_of(socket_); }

@@ -1,13 +1,14 @@
 #include "barkonce/system/processes.hpp"
-#include "barkonce/system/read_file.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
-#include <filesystem>
+#include <thread>
 
 #include "barkonce/model/text.hpp"
+#include "barkonce/system/read_file.hpp"
 
 namespace barkonce {
 
@@ -39,13 +40,28 @@ std::vector<Process> all_processes() {
   return processes;
 }
 
-void add_descendants(std::set<pid_t>& family, const std::vector<Process>& among) {
-  for (std::size_t before = 0; before != family.size();) {
-    before = family.size();
+void add_descendants(std::set<pid_t>& tree, const std::vector<Process>& among) {
+  for (std::size_t before = 0; before != tree.size();) {
+    before = tree.size();
     for (const Process& process : among) {
-      if (!process.zombie && family.contains(process.parent)) family.insert(process.pid);
+      if (!process.zombie && tree.contains(process.parent)) tree.insert(process.pid);
     }
   }
+}
+
+void kill_processes(const std::function<std::set<pid_t>()>& list) {
+  for (int round = 0; round < 5; ++round) {
+    const auto pids = list();
+    if (pids.empty()) return;
+    for (const pid_t pid : pids) kill(pid, SIGKILL);
+    std::this_thread::sleep_for(std::chrono::milliseconds(round));
+  }
+}
+
+bool is_ignored(int signal) {
+  struct sigaction action {};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler == SIG_IGN;
 }
 
 }  // namespace barkonce

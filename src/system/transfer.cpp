@@ -75,11 +75,12 @@ void Transfer::set_route() {
 
 void Transfer::set_http() {
   set(CURLOPT_PROTOCOLS_STR, "http,https");
-  set(CURLOPT_HTTP_VERSION,
-      long{CURL_HTTP_VERSION_1_1});  // No request shares the fate of another's connection.
+  // With HTTP/2, one broken connection would fail many requests.
+  set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
   set(CURLOPT_USERAGENT, "barkonce/" BARKONCE_VERSION);
   set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-  // Reuse serves a burst. An older connection may be closing, and a request lost that way is in doubt.
+  // Connections are reused only within a burst. The server may be closing an older one, and we could not tell
+  // whether a request on it had arrived.
   set(CURLOPT_MAXAGE_CONN, 1L);
   set(CURLOPT_PREREQFUNCTION, before_request);
   set(CURLOPT_PREREQDATA, this);
@@ -125,22 +126,23 @@ long Transfer::info(CURLINFO what) const {
   return value;
 }
 
-bool Transfer::written() const {
+bool Transfer::request_written() const {
   if (is_mail()) return uploaded_ == request_.body.size();
   return bytes_before_ && info(CURLINFO_REQUEST_SIZE) > *bytes_before_;
 }
 
 curl_socket_t Transfer::open_socket(void* self, curlsocktype, curl_sockaddr* address) {
-  const int made = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
-  if (made < 0 && (errno == EMFILE || errno == ENFILE)) static_cast<Transfer*>(self)->starved_ = true;
-  return made;
+  const int descriptor = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+  if (descriptor < 0 && (errno == EMFILE || errno == ENFILE))
+    static_cast<Transfer*>(self)->out_of_descriptors_ = true;
+  return descriptor;
 }
 
 // libcurl sends a request again, unasked, when a reused connection closes without a reply.
 int Transfer::before_request(void* self, char*, char*, int, int) {
   auto& transfer = *static_cast<Transfer*>(self);
-  const bool harmless = transfer.request_.method == "GET" || transfer.request_.method == "HEAD";
-  if (transfer.written() && !harmless) return CURL_PREREQFUNC_ABORT;
+  const bool idempotent = transfer.request_.method == "GET" || transfer.request_.method == "HEAD";
+  if (transfer.request_written() && !idempotent) return CURL_PREREQFUNC_ABORT;
   transfer.bytes_before_ = transfer.info(CURLINFO_REQUEST_SIZE);
   return CURL_PREREQFUNC_OK;
 }
@@ -151,11 +153,11 @@ std::size_t Transfer::on_header(char* data, std::size_t, std::size_t size, void*
   if (transfer.header_bytes_ > header_limit) return 0;
   const std::string_view line(data, size);
   if (transfer.is_mail()) {
-    // The latest refusal, which may take several lines, is the server's own explanation.
-    auto& words = transfer.reply_.body;
+    // The body keeps the server's latest error reply, which may have several lines.
+    auto& message = transfer.reply_.body;
     if (line.starts_with('4') || line.starts_with('5')) {
-      if (!words.starts_with(std::string(line.substr(0, 3)) + "-")) words.clear();
-      words += line;
+      if (!message.starts_with(std::string(line.substr(0, 3)) + "-")) message.clear();
+      message += line;
     }
   } else if (line.starts_with("HTTP/")) {
     transfer.reply_.headers.clear();
@@ -169,8 +171,8 @@ std::size_t Transfer::on_body(char* data, std::size_t, std::size_t size, void* s
   auto& transfer = *static_cast<Transfer*>(self);
   const auto room = transfer.request_.reply_limit - transfer.reply_.body.size();
   transfer.reply_.body.append(data, std::min(size, room));
-  transfer.cut_ = size > room;
-  return transfer.cut_ ? 0 : size;
+  transfer.truncated_ = size > room;
+  return transfer.truncated_ ? 0 : size;
 }
 
 std::size_t Transfer::on_upload(char* data, std::size_t, std::size_t size, void* self) {
@@ -180,15 +182,15 @@ std::size_t Transfer::on_upload(char* data, std::size_t, std::size_t size, void*
   return copied;
 }
 
-std::string Transfer::explain(CURLcode code) const {
-  if (starved_) return "barkonce has run out of file descriptors";
+std::string Transfer::error_message(CURLcode code) const {
+  if (out_of_descriptors_) return "barkonce has run out of file descriptors";
   if (code == CURLE_ABORTED_BY_CALLBACK) return "the connection closed before any reply";
   if (header_bytes_ > header_limit) return "the reply's headers exceed 256 KiB";
-  std::string words = error_[0] != '\0' ? error_ : curl_easy_strerror(code);
+  std::string message = error_[0] != '\0' ? error_ : curl_easy_strerror(code);
   const auto system_error = static_cast<int>(info(CURLINFO_OS_ERRNO));
-  if (code != CURLE_COULDNT_CONNECT || system_error == 0) return words;
-  // libcurl's own words hide whether it was refused or unreachable.
-  return fmt::format("{}: {}", words.substr(0, words.find(" after ")), std::strerror(system_error));
+  if (code != CURLE_COULDNT_CONNECT || system_error == 0) return message;
+  // libcurl's message does not say whether the host refused or was unreachable.
+  return fmt::format("{}: {}", message.substr(0, message.find(" after ")), std::strerror(system_error));
 }
 
 std::optional<Time> Transfer::certificate_expiry() const {
@@ -210,13 +212,14 @@ std::optional<Time> Transfer::certificate_expiry() const {
 Reply Transfer::finish(CURLcode code) {
   if (request_.connect_only) reply_.certificate_expiry = certificate_expiry();
   reply_.status = static_cast<int>(info(CURLINFO_RESPONSE_CODE));
-  reply_.maybe_sent = written();
-  if (code != CURLE_OK && !cut_) reply_.error = quotable(explain(code));
+  reply_.maybe_sent = request_written();
+  if (code != CURLE_OK && !truncated_) reply_.error = quotable(error_message(code));
   if (code == CURLE_PEER_FAILED_VERIFICATION) reply_.fault = Reply::Fault::certificate;
   // libcurl resolves a name on a thread, and reports the lack of one as an unknown host.
-  const bool starved = starved_ || std::string_view(error_).ends_with("thread failed to start");
-  if (starved && code != CURLE_OK) note_shortage(reply_.error);
-  if (starved || code == CURLE_SSL_CACERT_BADFILE || code == CURLE_URL_MALFORMAT ||
+  const bool out_of_resources =
+      out_of_descriptors_ || std::string_view(error_).ends_with("thread failed to start");
+  if (out_of_resources && code != CURLE_OK) note_shortage(reply_.error);
+  if (out_of_resources || code == CURLE_SSL_CACERT_BADFILE || code == CURLE_URL_MALFORMAT ||
       code == CURLE_OUT_OF_MEMORY) {
     reply_.fault = Reply::Fault::ours;
   }

@@ -7,7 +7,8 @@
 
 namespace barkonce {
 
-// One request as a libcurl handle, and the reply as it comes in.
+// One HTTP or SMTP request as a libcurl handle. The caller runs the handle, and `finish` then builds the
+// reply.
 class Transfer {
  public:
   explicit Transfer(Request request);
@@ -25,13 +26,13 @@ class Transfer {
   }
   long info(CURLINFO what) const;
   bool is_mail() const { return !request_.mail_to.empty(); }
-  bool written() const;
+  bool request_written() const;
   void append(const std::string& line);
 
   void set_route();
   void set_http();
   void set_mail();
-  std::string explain(CURLcode code) const;
+  std::string error_message(CURLcode code) const;
   std::optional<Time> certificate_expiry() const;
 
   static curl_socket_t open_socket(void* self, curlsocktype, curl_sockaddr* address);
@@ -42,12 +43,12 @@ class Transfer {
 
   Request request_;
   Reply reply_;
-  List list_{nullptr, curl_slist_free_all};  // Headers, or recipients.
-  std::optional<long> bytes_before_;         // Written before the request itself: a proxy's CONNECT.
+  List list_{nullptr, curl_slist_free_all};  // It holds the headers or the recipients.
+  std::optional<long> bytes_before_;         // The bytes written before the request, for a proxy's CONNECT.
   std::size_t header_bytes_ = 0;
   std::size_t uploaded_ = 0;
-  bool cut_ = false;
-  bool starved_ = false;  // Of descriptors.
+  bool truncated_ = false;
+  bool out_of_descriptors_ = false;
   char error_[CURL_ERROR_SIZE] = {};
   std::unique_ptr<CURL, void (*)(CURL*)> handle_{curl_easy_init(), curl_easy_cleanup};
 };

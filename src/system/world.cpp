@@ -6,18 +6,20 @@
 #include <algorithm>
 
 #include "barkonce/system/shortage.hpp"
-#include "children.hpp"
+#include "command_process.hpp"
 #include "http_client.hpp"
+#include "transfer.hpp"
+#include "workers.hpp"
 
 namespace barkonce {
 namespace {
 
 constexpr std::size_t descriptors_per_command = 6;
-constexpr int most_tries = 6;
-constexpr Duration between_tries = 200ms;
+constexpr int max_attempts = 6;
+constexpr Duration retry_delay = 200ms;
 
 // The usual soft limit of 1024 is too few for thousands of checks at once. Returns the new share.
-std::size_t allow_many_descriptors() {
+std::size_t raise_descriptor_limit() {
   constexpr rlim_t wanted = 65536;
   if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < wanted) {
     limit.rlim_cur = std::min(wanted, limit.rlim_max);
@@ -26,7 +28,8 @@ std::size_t allow_many_descriptors() {
   return descriptor_share();
 }
 
-// A command shares our limit on processes, so its shell may be the one that is refused.
+// Returns the message if a command ran out of resources. It shares our process limit, so the fork that fails
+// may be its shell's.
 std::optional<std::string> shortage_in(const Exit& exit) {
   if (exit.starved) return exit.launch_error;
   if (exit.succeeded()) return std::nullopt;
@@ -39,21 +42,37 @@ std::optional<std::string> shortage_in(const Exit& exit) {
 }  // namespace
 
 World::World()
-    : requests_(allow_many_descriptors()), commands_(descriptor_share() / descriptors_per_command) {}
-World::~World() = default;
+    : requests_(raise_descriptor_limit()), commands_(descriptor_share() / descriptors_per_command) {}
 
-void World::start_http() {
-  if (!http_) http_ = std::make_unique<HttpClient>(loop_);
+World::~World() {
+  for (const auto& child : children_) child->cancel();
+}
+
+void World::start_http() try {
+  if (http_) return;
+  load_curl();
+  http_ = std::make_unique<HttpClient>();
+} catch (const std::system_error& error) {
+  note_shortage("cannot start the thread for HTTP: " + error.code().message());
 }
 
 void World::fetch(Request request, std::function<void(Reply)> done) {
+  auto deliver = loop_.thread_safe(std::move(done));
   try {
     start_http();
   } catch (const std::runtime_error& error) {
-    return loop_.post([done = std::move(done),
-                       reply = Reply{.error = error.what(), .fault = Reply::Fault::ours}] { done(reply); });
+    return deliver({.error = error.what(), .fault = Reply::Fault::ours});
   }
-  http_->fetch(std::move(request), std::move(done));
+  if (http_ && request.mail_to.empty()) return http_->submit(std::move(request), std::move(deliver));
+  // libcurl blocks while it waits for a mail server's final reply, which would stall every other transfer.
+  loop_.offload(
+      [deliver, request = std::move(request)] {
+        const sigset_t before = block_all_signals();  // If no thread could be started, this is the loop's.
+        Transfer transfer(request);
+        deliver(transfer.finish(curl_easy_perform(transfer.handle())));
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
+      },
+      [] {});
 }
 
 void World::probe(Request request, std::function<void(Reply)> done) {
@@ -66,8 +85,8 @@ void World::probe(Request request, std::function<void(Reply)> done) {
       steady_time());
 }
 
-void World::probe(Command command, std::function<void(Exit)> done, int tries) {
-  const auto ended = [this, command, done = std::move(done), tries](Duration began, Exit exit) {
+void World::probe(Command command, std::function<void(Exit)> done, int attempt) {
+  const auto ended = [this, command, done = std::move(done), attempt](Duration began, Exit exit) {
     const auto shortage = shortage_in(exit);
     if (shortage) {
       note_shortage(*shortage);
@@ -75,11 +94,11 @@ void World::probe(Command command, std::function<void(Exit)> done, int tries) {
       exit.launch_error = *shortage;
     }
     commands_.release(steady_time());
-    if (!shortage || tries == most_tries) return done(std::move(exit));
-    const auto pause = pauses_.emplace(pauses_.end());
-    *pause = loop_.after(between_tries * tries, [this, pause, command, done, tries] {
-      pauses_.erase(pause);
-      probe(command, done, tries + 1);
+    if (!shortage || attempt == max_attempts) return done(std::move(exit));
+    const auto timer = retry_timers_.emplace(retry_timers_.end());
+    *timer = loop_.after(retry_delay * attempt, [this, timer, command, done, attempt] {
+      retry_timers_.erase(timer);
+      probe(command, done, attempt + 1);
     });
   };
   commands_.run([this, command = std::move(command),
@@ -91,9 +110,19 @@ Duration World::last_wait() const {
   return std::max(requests_.last_wait(steady_time()), commands_.last_wait(steady_time()));
 }
 
+// Each command gets a thread, because even starting one can hang on a dead mount.
 void World::execute(Command command, std::function<void(Exit)> done) {
-  if (!children_) children_ = std::make_unique<Children>(loop_);
-  children_->execute(std::move(command), std::move(done));
+  const auto child = *children_.insert(std::make_shared<CommandProcess>(std::move(command))).first;
+  const auto deliver = loop_.thread_safe<Exit>([this, child, done = std::move(done)](Exit exit) {
+    children_.erase(child);
+    done(std::move(exit));
+  });
+  loop_.offload(
+      [child, deliver] {
+        deliver(child->run());
+        child->reap();
+      },
+      [] {});
 }
 
 }  // namespace barkonce

@@ -8,15 +8,15 @@
 
 namespace barkonce {
 
-// Someone else's command, to be run under the rules of delivery.
+// A user's command, to be run with retries, a circuit breaker and fallbacks.
 struct Job {
   std::string name;
   std::vector<std::string> arguments;
-  std::vector<std::string> values;  // Its fallback chain: each in turn replaces `{}`.
+  std::vector<std::string> values;  // The fallback chain: each value in turn replaces `{}`.
   std::string key;
-  std::optional<std::string> expect;  // RE2.
-  std::optional<Duration> timeout;    // Of each attempt.
-  bool retry_timeout = false;         // A run that timed out may have done its work, so this takes a wish.
+  std::optional<std::string> expect;  // An RE2 pattern that the output must match.
+  std::optional<Duration> timeout;    // It applies to each attempt.
+  bool retry_timeout = false;         // It is off by default: a run that timed out may have done its work.
   RetryPolicy retry;
   BreakerPolicy breaker;
   Causes causes;
@@ -24,14 +24,14 @@ struct Job {
 
 struct JobResult {
   int status = 0;
-  int signal = 0;  // That ended its last attempt.
-  Spool output;    // Of the attempt that succeeded.
-  // What to tell the job's alert. Unset if there is nothing new: a key that was done, or Ctrl-C.
+  int signal = 0;  // The signal that ended the last attempt.
+  Spool output;    // The standard output of the attempt that succeeded.
+  // The observation for the job's alert. It is unset if the key had already succeeded, or after Ctrl-C.
   std::optional<Observation> observation;
 };
 
-// Blocks until it is done. Without a key it also runs if the database cannot be used, or `database` is
-// empty; with one it then throws StoreError.
+// Blocks until the job has finished. If `database` is empty or unusable, a job without a key still runs, and
+// a job with a key throws StoreError.
 JobResult run_job(const Job& job, const std::string& database);
 
 }  // namespace barkonce

@@ -7,20 +7,20 @@
 
 namespace barkonce {
 
-// Bytes of any amount, kept for later: in memory, and past a few megabytes in a file, if there is room.
+// A byte buffer of any size. Past 8 MiB it moves to a temporary file, or stays in memory if that fails.
 class Spool {
  public:
   void append(std::string_view bytes);
-  std::string_view view();  // Valid until the next call.
-  std::size_t size() const { return filed_ + memory_.size(); }
+  std::string_view view();  // The view is valid until the next call.
+  std::size_t size() const { return file_size_ + memory_.size(); }
 
  private:
   std::string memory_;
   Descriptor file_;
-  std::size_t filed_ = 0;
-  bool no_room_ = false;
+  std::size_t file_size_ = 0;
+  bool disk_failed_ = false;
   std::shared_ptr<char> mapping_;
-  std::size_t mapped_ = 0;
+  std::size_t mapped_size_ = 0;
 };
 
 }  // namespace barkonce

@@ -7,10 +7,10 @@
 
 namespace barkonce::logs {
 
-// Reads the end of the file to which a service writes its own output.
+// Reads the last output of a service from its own log file, to find the cause of a crash.
 class Outputs {
  public:
-  // The pairs are globs, of services and of paths.
+  // Each pair is a glob for services and a glob for their log files.
   explicit Outputs(Pairs configured) : configured_(std::move(configured)) {}
 
   OwnOutput operator()(const OutputQuery& query);
@@ -19,7 +19,7 @@ class Outputs {
   std::optional<std::string> glob_for(const OutputQuery& query) const;
 
   Pairs configured_;
-  std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> read_;  // The last range, by path.
+  std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> read_;  // The last range read, by path.
 };
 
 }  // namespace barkonce::logs

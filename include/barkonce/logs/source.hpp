@@ -10,13 +10,14 @@ namespace barkonce::logs {
 using Sink = std::function<void(const Block&)>;
 
 struct Polled {
-  bool more = false;       // It stopped after one slice.
-  bool moved = false;      // Its cursor did, so saving would spare some reading.
+  bool more = false;       // The poll used up its budget, so poll again at once.
+  bool moved = false;      // The cursor moved, so saving it would avoid some reading after a restart.
   bool must_save = false;  // Reading again from the saved cursor would not give the same lines.
-  bool urgent = false;     // That cannot wait, or a crash would be followed by a false gap.
+  bool urgent = false;     // That save cannot wait, because a crash before it would cause a false gap.
   std::optional<std::string> blind;
-  std::optional<std::string> gap;  // What it had to skip: lines that are gone, or that are past a limit.
-  std::optional<Duration> again;   // Its descriptor may not tell of all news: poll by then.
+  // Describes lines that were skipped, because they are gone or over a limit.
+  std::optional<std::string> gap;
+  std::optional<Duration> again;  // Poll again within this time, even if the descriptor is not readable.
 };
 
 // A log that is followed as it grows. Any thread may use it, one at a time, and every method may block.
@@ -25,30 +26,30 @@ class Source {
   virtual ~Source() = default;
 
   virtual Polled poll(Time now, const Sink& sink) = 0;
-  virtual int descriptor() const = 0;  // Readable when there is news since the last poll; -1 if none.
+  virtual int descriptor() const = 0;  // It is readable when there is something new to poll, or is -1.
   virtual std::string save() const = 0;
 };
 
 struct Following {
-  std::string saved;   // Empty on first sight.
-  bool daemon = true;  // Otherwise it is polled until it has no more, and then dropped.
-  Duration horizon{};  // On first sight, what is older than this need not be read.
+  std::string saved;   // The result of `Source::save`, or empty if the log has never been read.
+  bool daemon = true;  // If false, the source is polled until `more` is false, and then destroyed.
+  Duration horizon{};  // Without a saved state, lines older than this need not be read.
 };
 
-std::unique_ptr<Source> follow_files(std::vector<std::string> globs, const Following& following);
+std::unique_ptr<Source> follow_files(std::vector<std::string> globs, const Following& options);
 
-// The machine's own journals, system and user, if `folder` is empty. It is a gap when journald drops lines of
-// a unit that `units` has a glob for.
+// Follows the journal files in `folder`, or this machine's system and user journals if it is empty. It
+// reports a gap when journald drops lines of a unit that matches a glob in `units`.
 std::unique_ptr<Source> follow_journal(std::string folder, std::vector<std::string> units,
-                                       const Following& following);
+                                       const Following& options);
 
 struct DockerSettings {
   std::string socket;
-  std::vector<std::string> containers;  // Globs; empty for all.
-  bool events = false;                  // Starts and exits, each exit with the last output before it.
-  bool output = false;                  // Every line.
+  std::vector<std::string> containers;  // These are globs. If there are none, all containers match.
+  bool events = false;                  // Report starts and exits, each exit with the last output before it.
+  bool output = false;                  // Report every line of output.
 };
-std::unique_ptr<Source> follow_docker(DockerSettings settings, const Following& following);
+std::unique_ptr<Source> follow_docker(DockerSettings settings, const Following& options);
 
 // The paths that a glob matches. A path that exists matches itself, whatever characters it holds.
 std::vector<std::string> expand(const std::string& glob);

@@ -2,11 +2,12 @@
 
 #include <atomic>
 
-// libcurl and libsystemd bring 33 more libraries, which take longer to load than most commands take to run.
-// So they are not linked: objects of this type stand in for their functions, and load them at the first call.
+// libcurl, libsystemd and libarchive depend on dozens of libraries, which take longer to load than most
+// commands take to run. So they are not linked. A `Lazy` replaces each function, and loads it at the first
+// call.
 namespace barkonce {
 
-void* find_symbol(const char* library, const char* name);  // Throws if it cannot.
+void* find_symbol(const char* library, const char* name);  // Throws if the library cannot be loaded.
 
 template <class Function>
 struct Lazy {

@@ -19,11 +19,11 @@ class MessageServer {
   using Reply = std::function<void(const std::string&)>;  // Dropping it uncalled closes the connection.
   using Handler = std::function<void(uid_t peer, const std::string& request, Reply reply)>;
 
-  // A user's connections past `most_per_user` are closed unread.
-  MessageServer(Loop& loop, std::size_t most_per_user, Handler handler);
+  // A user's connections beyond `max_per_user` are closed unread. The handler runs on the loop.
+  MessageServer(Loop& loop, std::size_t max_per_user, Handler handler);
   ~MessageServer();
 
-  bool listen(const std::string& address);            // If not, see errno. A socket at a path is private.
+  bool listen(const std::string& address);            // Sets errno on failure. A socket file gets mode 0600.
   bool listens_on(const std::string& address) const;  // False once its file has been deleted or replaced.
   void close();
 
@@ -35,12 +35,12 @@ class MessageServer {
   void serve(const std::shared_ptr<Client>& client);
 
   Loop& loop_;
-  std::size_t most_per_user_;
+  std::size_t max_per_user_;
   Handler handler_;
   std::string address_;
   ino_t inode_ = 0;
   Descriptor socket_;
-  Loop::Handle waiting_;
+  Loop::Handle accepting_;
   std::set<std::shared_ptr<Client>> unread_;
   std::map<uid_t, std::shared_ptr<void>> users_;  // Each connection holds a copy, so `use_count` counts them.
 };
@@ -54,7 +54,8 @@ class MessageClient {
   bool connected() const { return static_cast<bool>(socket_); }
   uid_t peer() const;
 
-  // Empty if the server closed the connection without a reply; unset if the time ran out.
+  // Blocks for the reply. It is empty if the server closed the connection without one, and unset on a
+  // timeout.
   std::optional<std::string> ask(const std::string& request) const;
 
  private:

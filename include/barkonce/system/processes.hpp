@@ -3,12 +3,13 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-// The kernel's files under /proc. Reading them may block.
+// The processes of this machine, as /proc shows them. Reading /proc may block.
 namespace barkonce {
 
 struct Process {
@@ -23,6 +24,12 @@ struct Process {
 
 std::optional<Process> find_process(pid_t pid);
 std::vector<Process> all_processes();
-void add_descendants(std::set<pid_t>& family, const std::vector<Process>& among);  // The living ones.
+void add_descendants(std::set<pid_t>& tree, const std::vector<Process>& among);  // Zombies are left out.
+
+// Sends SIGKILL to the processes that `list` returns. It repeats this a few times, because a process may fork
+// between being listed and being killed.
+void kill_processes(const std::function<std::set<pid_t>()>& list);
+
+bool is_ignored(int signal);  // Whether this process ignores the signal.
 
 }  // namespace barkonce

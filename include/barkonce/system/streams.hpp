@@ -6,7 +6,7 @@
 
 #include "barkonce/system/descriptor.hpp"
 
-// What running another program takes.
+// Helpers for pipes and for exec.
 namespace barkonce {
 
 // Neither end is inherited. Both are unset if no pipe could be made.
@@ -16,8 +16,9 @@ struct Pipe {
   Descriptor writer;
 };
 
-bool write_all(int descriptor, std::string_view bytes);  // Blocks. If false, see errno.
+bool write_all(int descriptor, std::string_view bytes);  // Blocks, and sets errno on failure.
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts);  // Ending in null, as exec wants.
+// Returns a null-terminated array, as for exec.
+std::vector<char*> pointers_to(std::vector<std::string>& texts);
 
 }  // namespace barkonce

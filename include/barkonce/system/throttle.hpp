@@ -6,7 +6,7 @@
 
 namespace barkonce {
 
-// Lets a limited number of tasks be under way at once, and starts the rest in order. For one thread.
+// Limits how many tasks run at once, and starts the rest in order. It is not thread-safe.
 class Throttle {
  public:
   explicit Throttle(std::size_t limit)
@@ -15,8 +15,8 @@ class Throttle {
   void run(Task start, Duration now);  // Each task that has been started must `release` once.
   void release(Duration now);
 
-  // The task that began at `began` failed for want of resources, so half as many may run for a while. Tasks
-  // that began together count as one such failure.
+  // Reports that the task that began at `began` ran out of resources. This halves the limit for ten minutes.
+  // Tasks that began before the previous halving do not halve it again.
   void halve(Duration began, Duration now);
 
   // The latest moment at which a task was waiting.

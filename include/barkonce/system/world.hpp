@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <set>
 
 #include "barkonce/model/exchange.hpp"
 #include "barkonce/system/throttle.hpp"
@@ -8,10 +9,10 @@
 namespace barkonce {
 
 class HttpClient;
-class Children;
+class CommandProcess;
 
-// The loop, and the two ways in which barkonce reaches out. Callbacks run on the loop, never before the
-// call returns, and not at all once the World is gone. Its end kills the children that still run.
+// Owns the event loop, and runs network requests and commands for it. Callbacks run on the loop, never before
+// the call returns, and never after the World is destroyed. Destroying it kills the commands that still run.
 class World {
  public:
   World();
@@ -21,21 +22,21 @@ class World {
   void fetch(Request request, std::function<void(Reply)> done);
   void execute(Command command, std::function<void(Exit)> done);
 
-  // The same for checks, which take turns so as to leave descriptors and processes for everything else. A
-  // command that fails for want of those is run again, and in the end has a `launch_error`.
+  // The same for checks, which are throttled to leave descriptors and processes for everything else. A
+  // command that runs out of those is retried, and after the last attempt has a `launch_error`.
   void probe(Request request, std::function<void(Reply)> done);
-  void probe(Command command, std::function<void(Exit)> done, int tries = 1);
-  Duration last_wait() const;  // On the steady clock: when a probe last had to wait for its turn.
+  void probe(Command command, std::function<void(Exit)> done, int attempt = 1);
+  Duration last_wait() const;  // The steady time at which a probe last had to wait for its turn.
 
-  void start_http();  // Takes its library and its thread now, while they can be had.
+  void start_http();  // Loads libcurl and starts the HTTP thread early. Throws if the library is missing.
 
  private:
   Loop loop_;
-  std::unique_ptr<HttpClient> http_;  // Made on first use, since most commands need none.
-  std::unique_ptr<Children> children_;
+  std::unique_ptr<HttpClient> http_;  // It is created on first use, since most commands need none.
+  std::set<std::shared_ptr<CommandProcess>> children_;
   Throttle requests_;
   Throttle commands_;
-  std::list<Loop::Handle> pauses_;
+  std::list<Loop::Handle> retry_timers_;
 };
 
 }  // namespace barkonce

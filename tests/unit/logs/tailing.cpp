@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "barkonce/logs/logrotate.hpp"
+#include "../../../src/logs/files/archive_search.hpp"
 #include "barkonce/logs/source.hpp"
 #include "barkonce/system/loop.hpp"
 
@@ -47,7 +47,7 @@ void read_all(logs::Source& source, Time now, const logs::Sink& sink) {
 
 }  // namespace
 
-TEST_CASE("a place that version 0.1.0 stored is gone on from") {
+TEST_CASE("reading resumes from a checkpoint that version 0.1.0 saved") {
   const Logs logs;
   logs.append("old\nnew\n");
   struct stat status {};
