@@ -30,8 +30,8 @@ Json labels_of(const Event& event) {
               {"instance", event.instance()},
               {"severity", event.severity}};
   if (event.instance().empty()) labels.erase("instance");
-  for (const auto& [written, value] : event.finding.labels) {
-    auto name = label_name(written);
+  for (const auto& [written, value] : event.finding->labels) {
+    auto name = label_name(std::string(written));
     while (labels.contains(name) && labels[name] != value) name.insert(0, "exported_");
     if (!value.empty()) labels[name] = value;
   }
@@ -39,15 +39,15 @@ Json labels_of(const Event& event) {
 }
 
 Json annotations_of(const Event& event) {
-  const auto cause = event.finding.cause.value_or(Cause{});
+  const auto cause = event.finding->cause.value_or(Cause{});
   Json annotations = Json::object();
   for (const auto& [name, text] :
-       Pairs{{"summary", event.finding.summary},
-             {"headline", event.finding.headline},
-             {"description", event.finding.detail},
+       Pairs{{"summary", event.finding->summary},
+             {"headline", event.finding->headline},
+             {"description", event.finding->detail},
              {"cause", cause.line},
-             {"cause_class", event.finding.cause ? std::string(name_of(cause.kind)) : ""},
-             {"command", event.finding.command},
+             {"cause_class", event.finding->cause ? std::string(name_of(cause.kind)) : ""},
+             {"command", event.finding->command},
              {"note", event.note}}) {
     if (!text.empty()) annotations[name] = text;
   }

@@ -59,11 +59,11 @@ std::vector<Item> latest_per_alert(const std::vector<const Event*>& events) {
 }
 
 CauseClass cause_class_of(const Event& event) {
-  return event.finding.cause ? event.finding.cause->kind : CauseClass::unknown;
+  return event.finding->cause ? event.finding->cause->kind : CauseClass::unknown;
 }
 
 std::string_view cause_line_of(const Event& event) {
-  return event.finding.cause ? std::string_view(event.finding.cause->line) : std::string_view();
+  return event.finding->cause ? std::string_view(event.finding->cause->line) : std::string_view();
 }
 
 std::vector<Group> grouped(const std::vector<Item>& items) {
@@ -112,7 +112,7 @@ std::string group_line(const Group& group) {
                        truncated_list(names, names_per_group));
   }
   if (group.state == DigestState::recovered) return fmt::format("{} {}", prefix_of(group), event.alert);
-  std::string_view summary = event.finding.summary;
+  std::string_view summary = event.finding->summary;
   if (const auto own = event.alert + ": "; summary.starts_with(own)) summary.remove_prefix(own.size());
   return fmt::format("{} {}{}: {}{}{}", prefix_of(group), event.alert, event.flapping ? " (flapping)" : "",
                      summary, event.note.empty() ? "" : ". ", event.note);
@@ -124,10 +124,10 @@ void describe_group(const Group& group, Lines& lines) {
   const Event& event = group.first();
   const bool several = group.events.size() > 1;
   const auto line = cause_line_of(event);
-  if (!line.empty() && (several || event.finding.summary.find(line) == std::string::npos)) {
+  if (!line.empty() && (several || event.finding->summary.find(line) == std::string::npos)) {
     lines.push_back({Line::Style::code, std::string(line)});
   } else if (several) {
-    lines.push_back({Line::Style::plain, fmt::format("{}: {}", event.instance(), event.finding.summary)});
+    lines.push_back({Line::Style::plain, fmt::format("{}: {}", event.instance(), event.finding->summary)});
   }
 }
 

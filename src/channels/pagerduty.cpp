@@ -20,8 +20,8 @@ Json payload(const Notification& notification) {
   const Event& event = *notification.events.front();
   const bool test = event.type == EventType::test;
   auto summary = test ? "Test message from barkonce on " + event.host
-                      : fmt::format("{} on {}: {}", headline(event), event.host, event.finding.summary);
-  const auto& cause = event.finding.cause;
+                      : fmt::format("{} on {}: {}", headline(event), event.host, event.finding->summary);
+  const auto& cause = event.finding->cause;
   if (cause && summary.find(cause->line) == std::string::npos) summary += ". " + cause->line;
   Json payload{{"summary", cut_bytes(printable(summary), 1024)},
                {"source", event.host},

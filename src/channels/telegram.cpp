@@ -22,7 +22,7 @@ std::string as_html(const Line& line) {
 
 Json keyboard(const Event& event) {
   const auto button = [&](const char* label, std::string_view action) {
-    return Json{{"text", label}, {"callback_data", fmt::format("{}{}", action, event.incident)}};
+    return Json{{"text", label}, {"callback_data", fmt::format("{}{}", action, event.firing_id)}};
   };
   return {{"inline_keyboard",
            Json::array({Json::array({button("Ack", ack_button), button("Silence", silence_button)})})}};

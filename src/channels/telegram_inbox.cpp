@@ -17,7 +17,7 @@ std::string name_of_user(const Json& user) {
   return quotable(trim(fmt::format("{} (Telegram user {})", name, text_of(member(user, "id")))), 200);
 }
 
-std::optional<std::int64_t> incident_after(std::string_view button, std::string_view data) {
+std::optional<std::int64_t> firing_id_after(std::string_view button, std::string_view data) {
   const Json number = data.starts_with(button) ? parse_json(data.substr(button.size())) : Json();
   return number.is_number_integer() ? std::optional(number.get<std::int64_t>()) : std::nullopt;
 }
@@ -102,9 +102,9 @@ class TelegramInbox final : public Inbox {
     const auto data = text_of(member(press, "data"));
     for (const auto& [button, kind] : {std::pair(ack_button, ChatCommand::Kind::ack),
                                        std::pair(silence_button, ChatCommand::Kind::silence)}) {
-      if (const auto incident = incident_after(button, data)) {
+      if (const auto firing_id = firing_id_after(button, data)) {
         command.kind = kind;
-        command.incident = *incident;
+        command.firing_id = *firing_id;
       }
     }
     return command;

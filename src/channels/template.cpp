@@ -24,7 +24,7 @@ void check_placeholder(const config::Section& section, const std::string& placeh
 }  // namespace
 
 Pairs fields_of(const Event& event, Time now) {
-  const auto cause = event.finding.cause.value_or(Cause{});
+  const auto cause = event.finding->cause.value_or(Cause{});
   const auto lines = describe_event(event, now);
   return {{"id", event.id},
           {"type", std::string(name_of(event.type))},
@@ -34,10 +34,10 @@ Pairs fields_of(const Event& event, Time now) {
           {"host", event.host},
           {"severity", std::string(name_of(event.severity))},
           {"flapping", event.flapping ? "true" : "false"},
-          {"summary", event.finding.summary},
+          {"summary", event.finding->summary},
           {"cause", cause.line},
           {"cause_class", std::string(name_of(cause.kind))},
-          {"command", event.finding.command},
+          {"command", event.finding->command},
           {"note", event.note},
           {"since", rfc3339(event.since)},
           {"at", rfc3339(event.at)},
@@ -63,8 +63,8 @@ std::optional<Template> Template::read(const config::Section& section) {
 
 std::string Template::fill(const Event& event, Time now, Escape escape) const {
   auto fields = fields_of(event, now);
-  for (const auto& [name, value] : event.finding.labels)
-    fields.emplace_back(std::string(label_prefix) + name, value);
+  for (const auto& [name, value] : event.finding->labels)
+    fields.emplace_back(std::string(label_prefix).append(name), value);
   std::string text;
   for (const auto& [literal, placeholder] : pieces_) {
     text += literal;

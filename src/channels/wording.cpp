@@ -50,7 +50,7 @@ std::string timing(const Event& event, Time now) {
 }  // namespace
 
 std::string headline(const Event& event) {
-  return event.finding.headline.empty() ? event.alert + " is failing" : event.finding.headline;
+  return event.finding->headline.empty() ? event.alert + " is failing" : event.finding->headline;
 }
 
 std::string_view severity_icon(Severity severity) {
@@ -59,7 +59,7 @@ std::string_view severity_icon(Severity severity) {
 
 Lines describe_event(const Event& event, Time now) {
   using enum Line::Style;
-  const Finding& finding = event.finding;
+  const Finding& finding = *event.finding;
   const auto& detail = finding.detail.empty() ? finding.summary : finding.detail;
   const auto cause = finding.cause ? finding.cause->line : "";
   const bool recovered = event.type == EventType::recovered;

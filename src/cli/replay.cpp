@@ -9,7 +9,7 @@ namespace barkonce::cli {
 namespace {
 
 constexpr std::size_t most_moments = 12;
-constexpr std::size_t most_stretches = 256;
+constexpr std::size_t most_intervals = 256;
 
 // An alert is heard of only when a line changes it, so no other can wait for it.
 RuleSet without_dependencies(RuleSet rules) {
@@ -18,15 +18,15 @@ RuleSet without_dependencies(RuleSet rules) {
 }
 
 // Takes the daemon's place between the detectors and the engine, with the log's time for a clock.
-class Rehearsal {
+class ReplayDriver {
  public:
-  explicit Rehearsal(const RuleSet& rules) : alerts_(without_dependencies(rules), {}, Time{}, false) {}
+  explicit ReplayDriver(const RuleSet& rules) : engine_(without_dependencies(rules), {}, Time{}, false) {}
 
   void observe(const std::string& check, const Observation& observation) {
     const auto key = alert_key(check, observation.instance);
     auto& last = last_.try_emplace(key, observation).first->second;
     const Time at = std::max(*observation.at, *last.at);
-    // The daemon would have looked again whenever something fell due.
+    // The daemon would have run the check again whenever something fell due.
     for (auto due = next_due(key, *last.at); due && *due < at; due = next_due(key, *due))
       step(check, key, last, *due);
     step(check, key, last = observation, at);
@@ -36,33 +36,33 @@ class Rehearsal {
 
  private:
   std::optional<Time> next_due(const std::string& key, Time after) const {
-    const Alert* const alert = alerts_.find(key);
+    const Alert* const alert = engine_.alerts().find(key);
     if (alert == nullptr) return std::nullopt;
     const AlertState& state = alert->state;
-    const Policy& policy = alerts_.rules().policy(key);
-    const auto suppressed_by = alerts_.suppression(*alert, after);
+    const Policy& policy = engine_.rules().policy(key);
+    const auto suppression = engine_.suppression(*alert, after);
     std::optional<Time> soonest;
     for (const auto& due :
          {fires_at(state, policy), recovers_at(state, policy), reminds_at(state, policy),
-          escalates_at(state, policy), suppressed_by && state.on ? suppressed_by->until : std::nullopt}) {
-      if (due > after) soonest = std::min(soonest.value_or(*due), *due);
+          escalates_at(state, policy), suppression && state.on ? suppression->until : std::nullopt}) {
+      if (due > after) soonest = earliest(soonest, due);
     }
     return soonest;
   }
 
   void step(const std::string& check, const std::string& key, Observation& observation, Time at) {
     observation.at = at;
-    alerts_.observe(check, {.observations = {observation}, .whole = false, .began = at}, at);
-    alerts_.take_changes(std::numeric_limits<std::size_t>::max());
-    for (const auto& announcement : alerts_.take_effects().announcements) note(results_[key], announcement);
+    engine_.observe(check, {.observations = {observation}, .complete = false, .began = at}, at);
+    engine_.take_changes(std::numeric_limits<std::size_t>::max());
+    for (const auto& routed : engine_.take_effects().events) note(results_[key], routed);
     const auto result = results_.find(key);
     if (result != results_.end()) mark(result->second, observation);
   }
 
-  static void note(ReplayedAlert& alert, const Announcement& announcement) {
-    const Event& event = announcement.event;
+  static void note(ReplayedAlert& alert, const RoutedEvent& routed) {
+    const Event& event = routed.event;
     const bool sent =
-        !event.suppressed_by && (event.type != EventType::recovered || announcement.notify_recovery);
+        !event.suppressed_by && (event.type != EventType::recovered || routed.route.notify_recovery);
     alert.messages += sent ? 1 : 0;
     ++alert.events;
     if (alert.moments.size() == most_moments) alert.moments.pop_back();
@@ -73,19 +73,19 @@ class Rehearsal {
     const bool was_over = std::exchange(alert.over, observation.verdict == Verdict::ok);
     if (alert.over) return;
     alert.finding = observation.finding;
-    auto& stretches = alert.failing;
-    if (was_over || stretches.empty()) stretches.emplace_back(*observation.at, *observation.at);
-    stretches.back().second = *observation.at;
-    if (stretches.size() <= most_stretches) return;
-    const Duration short_gap = (stretches.back().second - stretches.front().first) / (most_stretches / 2);
-    for (const auto& stretch : std::exchange(stretches, {})) {
-      if (stretches.empty() || stretch.first - stretches.back().second > short_gap)
-        stretches.push_back(stretch);
-      stretches.back().second = stretch.second;
+    auto& intervals = alert.failing;
+    if (was_over || intervals.empty()) intervals.emplace_back(*observation.at, *observation.at);
+    intervals.back().second = *observation.at;
+    if (intervals.size() <= most_intervals) return;
+    const Duration short_gap = (intervals.back().second - intervals.front().first) / (most_intervals / 2);
+    for (const auto& stretch : std::exchange(intervals, {})) {
+      if (intervals.empty() || stretch.first - intervals.back().second > short_gap)
+        intervals.push_back(stretch);
+      intervals.back().second = stretch.second;
     }
   }
 
-  Engine alerts_;
+  Engine engine_;
   std::map<std::string, Observation> last_;
   std::map<std::string, ReplayedAlert> results_;
 };
@@ -132,9 +132,9 @@ void sum_up(Replayed& replayed, const Replayer& replayer) {
 
 Replayed rehearse(const Settings& settings, const std::vector<std::string>& paths) {
   const auto replayers = replayers_of(settings);
-  Rehearsal rehearsal(settings.rules);
+  ReplayDriver driver(settings.rules);
   const auto pass_on = [&](const Replayer& replayer) {
-    for (const auto& observation : replayer.detector->take()) rehearsal.observe(replayer.check, observation);
+    for (const auto& observation : replayer.detector->take()) driver.observe(replayer.check, observation);
   };
   const auto sink = [&](const Block& block) {
     for (const auto& replayer : replayers) {
@@ -149,7 +149,7 @@ Replayed rehearse(const Settings& settings, const std::vector<std::string>& path
     replayer.detector->conclude(replayed.recording.last.value_or(Time{}), std::nullopt);
     pass_on(replayer);
   }
-  replayed.alerts = rehearsal.take();
+  replayed.alerts = driver.take();
   replayed.doubts = replayed.recording.warnings;
   for (const auto& replayer : replayers) sum_up(replayed, replayer);
   if (!replayed.recording.first)

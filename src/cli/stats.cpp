@@ -26,7 +26,7 @@ int stats(const Call& call) {
   const auto limit =
       static_cast<std::size_t>(call.number("--limit", 1).value_or(std::numeric_limits<int>::max()));
   Database database = open_current(call.settings());
-  Stats all = gather_stats(database, load_engine(database).alerts, since, wall_time(), slices);
+  Stats all = gather_stats(database, load_engine(database).alerts.alerts, since, wall_time(), slices);
 
   Table table({"ALERT", "FIRED", "ON", "RECOVERY", "FAILS", "SENT", "TIMELINE"});
   std::int64_t sent = 0;

@@ -13,9 +13,9 @@ namespace {
 
 constexpr std::size_t output_examined = 64 << 10;
 
-class FallbackChain {
+class ChainRunner {
  public:
-  FallbackChain(const Job& job, const BreakerUpdate& update_breaker)
+  ChainRunner(const Job& job, const BreakerUpdate& update_breaker)
       : job_(job),
         update_breaker_(update_breaker),
         runner_(job.retry.attempts > 1 || job.values.size() > 1) {}
@@ -154,7 +154,7 @@ class FallbackChain {
 void say(std::string_view text) { write_all(STDERR_FILENO, fmt::format("barkonce: {}\n", quotable(text))); }
 
 ChainResult run_chain(const Job& job, const BreakerUpdate& update_breaker) {
-  return FallbackChain(job, update_breaker).run();
+  return ChainRunner(job, update_breaker).run();
 }
 
 }  // namespace barkonce

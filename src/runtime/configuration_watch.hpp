@@ -1,6 +1,6 @@
 #pragma once
 
-#include "barkonce/runtime/runtime.hpp"
+#include "runtime.hpp"
 
 namespace barkonce {
 

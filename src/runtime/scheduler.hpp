@@ -1,7 +1,7 @@
 #pragma once
 
 #include "barkonce/runtime/api.hpp"
-#include "barkonce/runtime/core.hpp"
+#include "core.hpp"
 
 namespace barkonce {
 

@@ -57,7 +57,7 @@ struct ChannelTraits {
 struct ChatCommand {
   enum class Kind { ack, silence, status, refused };  // `refused` only gets a reply.
   Kind kind = Kind::status;
-  std::int64_t incident = 0;
+  std::int64_t firing_id = 0;
   std::string who;
   std::string reply_to;  // For `Inbox::answer`.
 };

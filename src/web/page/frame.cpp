@@ -69,7 +69,7 @@ void draw_off_loop(const Call& call, std::function<View(const Visit&)> draw) {
     throw Refusal{text_response(429, fmt::format("{} pages are being drawn already; try again\n", drawing))};
   const auto response = std::make_shared<HttpResponse>();
   ++drawing;
-  call.runtime.world().loop().offload(
+  call.runtime.loop().offload(
       [visit = Visit(call), draw = std::move(draw), response] {
         try {
           *response = page_of(visit, draw(visit));

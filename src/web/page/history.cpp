@@ -28,8 +28,7 @@ Html paged_events(const Visit& visit, HistoryFilter filter, const Fields& query,
 
 Html labels(const Alert& alert) {
   Html rows;
-  for (const Finding finding = alert.finding(); const auto& [name, value] : finding.labels)
-    rows += html("<dt>{}</dt><dd>{}</dd>", name, value);
+  for (const auto& [name, value] : alert.finding->labels) rows += html("<dt>{}</dt><dd>{}</dd>", name, value);
   return rows.empty() ? rows : html(R"(<dl class="panel">{}</dl>)", rows);
 }
 

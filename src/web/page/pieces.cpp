@@ -34,7 +34,7 @@ Html buttons(const Visit& visit, const Card& card) {
   Html row;
   if (alert.state.on && !alert.state.acked)
     row += visit.button("Ack", {{"order", "ack"}, {"key", alert.key}});
-  if (card.suppressed_by && card.suppressed_by->hold == SuppressionKind::silence) return row;
+  if (card.suppression && card.suppression->kind == SuppressionKind::silence) return row;
   for (const std::string length : {"1h", "24h"})
     row += visit.button("Silence " + length, {{"order", "silence"}, {"key", alert.key}, {"for", length}});
   return row;
@@ -57,13 +57,13 @@ Html event_row(const EventWithDeliveries& entry) {
   return html(
       R"(<li class="event"><time datetime="{}">{}</time>{}<div>{}<p>{}</p>{}<p class="fates">{}</p></div></li>)",
       rfc3339(event.at), local_time(event.at), badge(name_of(event.type)),
-      alert_link(event.alert, event.alert), text, news ? cause_of(event.finding) : Html(), outcomes);
+      alert_link(event.alert, event.alert), text, news ? cause_of(*event.finding) : Html(), outcomes);
 }
 
 }  // namespace
 
 Card::Card(const Engine& engine, const Alert& seen, Time now)
-    : alert(seen), why(explain(engine, seen, now)), suppressed_by(engine.suppression(seen, now)) {}
+    : alert(seen), why(explain(engine, seen, now)), suppression(engine.suppression(seen, now)) {}
 
 Html badge(std::string_view word) { return html(R"(<span class="badge {}">{}</span>)", word, word); }
 
@@ -93,13 +93,13 @@ Html timeline(const Visit& visit, const Alert& alert, Duration period) {
 
 Html card(const Visit& visit, const Card& card) {
   const Alert& alert = card.alert;
-  const Finding finding = alert.finding();
+  const Finding& finding = *alert.finding;
   const bool failing = alert.state.verdict == Verdict::failing;
   Html badges = badge(alert.status());
   if (alert.state.open()) badges += badge(name_of(alert.state.severity));
   if (alert.state.flapping) badges += badge("flapping");
-  if (card.suppressed_by)
-    badges += html(R"(<span class="badge">held: {}</span>)", name_of(card.suppressed_by->hold));
+  if (card.suppression)
+    badges += html(R"(<span class="badge">held: {}</span>)", name_of(card.suppression->kind));
 
   Html words = html("<p>{}</p>", failing && !finding.detail.empty() ? finding.detail : summary_of(alert));
   if (alert.state.open()) {
@@ -109,7 +109,7 @@ Html card(const Visit& visit, const Card& card) {
   const bool headed = failing && !finding.headline.empty();
   return html(R"(<article class="{}"><div class="badges">{}{}</div><h3>{}</h3>{}{}<p class="why">{} {}</p>{})"
               R"(<div class="buttons">{}</div></article>)",
-              !alert.state.on || card.suppressed_by ? "calm" : name_of(alert.state.severity), badges,
+              !alert.state.on || card.suppression ? "calm" : name_of(alert.state.severity), badges,
               visit.ago(alert.since), alert_link(alert.key, headed ? finding.headline : alert.key),
               headed ? html(R"(<p class="key">{}</p>)", alert.key) : Html(), words, card.why.reason,
               card.why.next, timeline(visit, alert, 24h), buttons(visit, card));

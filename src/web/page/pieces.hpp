@@ -13,7 +13,7 @@ struct Card {
 
   Alert alert;
   Explanation why;
-  std::optional<Suppression> suppressed_by;
+  std::optional<Suppression> suppression;
 };
 
 Html badge(std::string_view word);

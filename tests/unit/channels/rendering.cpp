@@ -30,7 +30,7 @@ Event failure(const std::string& check, const std::string& instance = "", std::s
   return {.id = "evt_1",
           .alert = alert_key(check, instance),
           .host = "vps-1",
-          .finding = {.summary = "down", .cause = Cause{CauseClass::permanent, std::move(line)}},
+          .finding = Finding{.summary = "down", .cause = Cause{CauseClass::permanent, std::move(line)}},
           .since = now,
           .at = now};
 }
@@ -49,9 +49,11 @@ std::string console_text(const std::deque<Event>& events, int dead_letters = 0) 
 
 TEST_CASE("a message says what, where, why, how to look and what comes next") {
   Event event = failure("loops", "gateway.service", "Error: 402 Insufficient credits");
-  event.finding.headline = "gateway is crash-looping";
-  event.finding.detail = "3 restarts in 16 s, exit 1.";
-  event.finding.command = "journalctl -u gateway -n 50";
+  event.finding = Finding{.summary = "down",
+                          .headline = "gateway is crash-looping",
+                          .detail = "3 restarts in 16 s, exit 1.",
+                          .command = "journalctl -u gateway -n 50",
+                          .cause = event.finding->cause};
   event.next_reminder = 60min;
   CHECK(console_text({event}) ==
         "🔴 gateway is crash-looping on vps-1\n3 restarts in 16 s, exit 1.\nError: 402 Insufficient credits\n"
@@ -143,7 +145,7 @@ TEST_CASE("alerts that are too many for one refresh take turns") {
   Notification notification{.now = now, .refresh = true};
   for (int i = 0; i < 9; ++i) {
     Event& event = events.emplace_back(failure("big", std::to_string(i)));
-    event.finding.summary = std::string(1 << 20, 'x');
+    event.finding = Finding{.summary = std::string(1 << 20, 'x'), .cause = event.finding->cause};
     notification.events.push_back(&event);
   }
   std::set<std::string> posted;

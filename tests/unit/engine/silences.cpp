@@ -121,26 +121,26 @@ TEST_CASE("a silence that has ended still answers for its own time, until it is 
 }
 
 TEST_CASE("beside many alerts a silence holds at once, and a burst of them shares one pass") {
-  Engine alerts({.pushed = {.notify = {"phone"}}}, {}, noon);
+  Engine engine({.pushed = {.notify = {"phone"}}}, {}, noon);
   const auto fail = [&](const std::string& key) {
-    alerts.push({.key = key, .observation = {.verdict = Verdict::failing}}, noon);
+    engine.push({.key = key, .observation = {.verdict = Verdict::failing}}, noon);
   };
   const auto notes_at = [&](Time now) {
-    alerts.tick(now);
+    engine.tick(now);
     std::vector<std::string> notes;
-    for (const auto& each : alerts.take_effects().announcements) notes.push_back(each.event.note);
+    for (const auto& each : engine.take_effects().events) notes.push_back(each.event.note);
     return notes;
   };
-  alerts.set_silence(hour_long("early", "held"), noon);
+  engine.set_silence(hour_long("early", "held"), noon);
   fail("held");
   for (int i = 0; i < 500; ++i) fail(fmt::format("job/{}", i));
   notes_at(noon);
 
-  alerts.end_silence(*alerts.silence_index().find("early"), noon);
-  for (const std::string key : {"job/1", "job/2"}) alerts.set_silence(hour_long(key, key), noon);
-  CHECK(alerts.suppression(*alerts.find("job/2"), noon)->by == "job/2");
+  engine.end_silence(*engine.silences().find("early"), noon);
+  for (const std::string key : {"job/1", "job/2"}) engine.set_silence(hour_long(key, key), noon);
+  CHECK(engine.suppression(*engine.alerts().find("job/2"), noon)->by == "job/2");
   CHECK(notes_at(noon).empty());
-  REQUIRE(alerts.next_tick() == noon + 10ms);
+  REQUIRE(engine.next_tick() == noon + 10ms);
   const auto notes = notes_at(noon + 10ms);
   REQUIRE(notes.size() == 4);
   CHECK(notes[0] == "The silence early was lifted.");

@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 
 #include "core.hpp"
-#include "stand_in.hpp"
+#include "fake_channel.hpp"
 
 using namespace barkonce;
 
@@ -11,19 +11,22 @@ namespace {
 struct Forwarder {
   void fail(const std::string& key, Labels labels = {}) {
     const Observation failure{.verdict = Verdict::failing, .finding = {.labels = std::move(labels)}};
-    core.alerts().push({.key = key, .observation = failure}, now);
+    core.engine().push({.key = key, .observation = failure}, now);
   }
 
-  // The next shipment, which is delivered after `takes`.
-  OutgoingMessage ship(Duration takes = {}) {
+  // The next message, which is delivered after `takes`.
+  OutgoingMessage send(Duration takes = {}) {
     OutgoingMessage message = core.advance(now).messages.at(0);
-    core.outbox().settle("a", {}, now += takes);
+    core.outbox().dispatcher().sent("a", {}, now += takes);
     return message;
   }
 
   Time now{1h};
-  Core core{
-      {.pushed = {.notify = {"a"}}}, {stand_in("a", {}, {.batches = true, .refresh = 1min})}, {}, {}, now};
+  Core core{{.pushed = {.notify = {"a"}}},
+            {fake_channel("a", {}, {.batches = true, .refresh = 1min})},
+            {},
+            {},
+            now};
 };
 
 }  // namespace
@@ -31,14 +34,14 @@ struct Forwarder {
 TEST_CASE("a refresh that takes longer than its period does not starve news") {
   Forwarder forwarder;
   forwarder.fail("x");
-  CHECK(forwarder.ship(61s).notification.refresh);
-  CHECK(forwarder.ship().events.size() == 1);
+  CHECK(forwarder.send(61s).notification.refresh);
+  CHECK(forwarder.send().events.size() == 1);
 }
 
 TEST_CASE("a batch ends at 4 MiB of text, and the rest go in the next") {
   Forwarder forwarder;
-  forwarder.ship();
+  forwarder.send();
   for (int i = 0; i < 100; ++i) forwarder.fail(std::to_string(i), {{"long", std::string(64 << 10, 'x')}});
-  CHECK(forwarder.ship().events.size() == 64);
-  CHECK(forwarder.ship().events.size() == 36);
+  CHECK(forwarder.send().events.size() == 64);
+  CHECK(forwarder.send().events.size() == 36);
 }

@@ -8,7 +8,7 @@
 
 #include "barkonce/store/history.hpp"
 #include "core.hpp"
-#include "stand_in.hpp"
+#include "fake_channel.hpp"
 
 using namespace barkonce;
 
@@ -32,9 +32,9 @@ RuleSet rules_for_test() {
 }
 
 std::vector<Destination> destinations() {
-  return {stand_in("chat", {.fallback = "spare"}, {.folds = true, .edits = true, .pace = 1s}),
-          stand_in("hook", {.fallback = "spare"}), stand_in("spare", {.give_up_after = 6h}),
-          stand_in("pager", {}, {.tracks_state = true}), stand_in("strict", {.at_most_once = true})};
+  return {fake_channel("chat", {.fallback = "spare"}, {.folds = true, .edits = true, .pace = 1s}),
+          fake_channel("hook", {.fallback = "spare"}), fake_channel("spare", {.give_up_after = 6h}),
+          fake_channel("pager", {}, {.tracks_state = true}), fake_channel("strict", {.at_most_once = true})};
 }
 
 class Simulation {
@@ -55,7 +55,7 @@ class Simulation {
   }
 
   // Every channel returns and every check fails, so that everything owed must arrive.
-  void settle_down() {
+  void wind_down() {
     calm_ = true;
     status_.clear();
     for (const auto& check : checks) failing_[check] = check != "uplink";
@@ -77,20 +77,20 @@ class Simulation {
       if (news) REQUIRE(entry.deliveries.empty() == event.suppressed_by.has_value());
       if (event.type == EventType::escalated && !event.suppressed_by) REQUIRE(++steps[event.firing_id] <= 2);
       for (const Delivery& delivery : entry.deliveries) {
-        CAPTURE(delivery.route, delivery.remark);
+        CAPTURE(delivery.route, name_of(delivery.reason));
         REQUIRE(delivery.state > DeliveryState::sending);
-        REQUIRE(delivery.remark.empty() == (delivery.state == DeliveryState::delivered));
+        REQUIRE((delivery.reason == Reason::none) == (delivery.state == DeliveryState::delivered));
         if (delivery.state == DeliveryState::delivered)
           REQUIRE(arrivals_[{delivery.channel(), event.sequence}] > 0);
         if (delivery.state == DeliveryState::superseded && event.type == EventType::firing)
-          REQUIRE(heard_.contains(event.firing_id));
+          REQUIRE(notified_firings_.contains(event.firing_id));
         delivered += delivery.state == DeliveryState::delivered ? 1 : 0;
       }
     });
-    for (const Alert* alert : core_->alerts().all()) {
+    for (const Alert* alert : core_->engine().alerts().all()) {
       CAPTURE(alert->key);
       if (alert->state.first_notified_at && alert->key != "strict" && !alert->state.acked)
-        REQUIRE(heard_.contains(alert->firing_id));
+        REQUIRE(notified_firings_.contains(alert->firing_id));
     }
     REQUIRE(delivered > 100);
     REQUIRE(crashes_ > 10);
@@ -115,8 +115,7 @@ class Simulation {
     for (const auto& arrival : std::exchange(unrecorded_, {})) ++excused_[arrival];
     core_.emplace(rules_for_test(), destinations(), load_state(*database_),
                   Core::Options{.jitter = [this] { return up_to(1s) / 1.0s; },
-                                .on_event = [this](const Event& event) { made(event); },
-                                .unshelved = 2},
+                                .on_event = [this](const Event& event) { made(event); }},
                   now());
   }
 
@@ -127,9 +126,9 @@ class Simulation {
     const std::string channel = any_of(destinations_).name;
     if (one_in(status_[channel] == 0 ? 60 : 25))
       status_[channel] = status_[channel] != 0 ? 0 : any_of<int>({503, 503, 429, 401, 400});
-    if (one_in(500)) core_->alerts().acknowledge(any_of(checks), "someone", now());
+    if (one_in(500)) core_->engine().acknowledge(any_of(checks), "someone", now());
     if (one_in(500))
-      core_->alerts().set_silence(
+      core_->engine().set_silence(
           {.id = new_silence_id(), .glob = any_of(checks), .starts = now(), .ends = now() + up_to(3h)},
           now());
     if (one_in(400)) {
@@ -172,18 +171,18 @@ class Simulation {
       const Verdict verdict = !calm_ && one_in(50) ? Verdict::unknown
                               : failing_[check]    ? Verdict::failing
                                                    : Verdict::ok;
-      core_->alerts().observe(check, {.observations = {{.verdict = verdict}}, .began = now()}, now());
-      const Alert& alert = *core_->alerts().find(check);
-      if (verdict == Verdict::failing && check != "api" && !core_->alerts().suppression(alert, now())) {
+      core_->engine().observe(check, {.observations = {{.verdict = verdict}}, .began = now()}, now());
+      const Alert& alert = *core_->engine().alerts().find(check);
+      if (verdict == Verdict::failing && check != "api" && !core_->engine().suppression(alert, now())) {
         REQUIRE(alert.state.last_notified_at > now() - 60min);
       }
       decide();
     }
     wanted_.clear();
     if (storm_.empty()) return;
-    const Alert* alert = core_->alerts().find(storm_.back());
+    const Alert* alert = core_->engine().alerts().find(storm_.back());
     const bool failing = alert != nullptr && alert->state.verdict == Verdict::failing;
-    core_->alerts().push(
+    core_->engine().push(
         {storm_.back(), Source::reported, {.verdict = failing ? Verdict::ok : Verdict::failing}}, now());
     storm_.pop_back();
   }
@@ -198,7 +197,7 @@ class Simulation {
     if (event.suppressed_by || event.type > EventType::escalated) return;
     made_.emplace_back(event, elapsed_);
     if (event.alert == "api" && event.type == EventType::firing) {
-      const Alert* parent = core_->alerts().find("uplink");
+      const Alert* parent = core_->engine().alerts().find("uplink");
       REQUIRE((parent != nullptr && !parent->state.on));
     }
   }
@@ -241,7 +240,8 @@ class Simulation {
       const Reply reply{.status = reply_lost ? 0 : status,
                         .maybe_sent = true,
                         .retry_after = up_to(status == 429 ? 20s : 0s)};
-      core_->outbox().settle(channel, {.outcome = classify_reply(reply), .message_id = "7"}, now());
+      core_->outbox().dispatcher().sent(channel, {.outcome = classify_reply(reply), .message_id = "7"},
+                                        now());
     }
   }
 
@@ -252,9 +252,9 @@ class Simulation {
     if (reply_lost) ++excused_[arrival];
     unrecorded_.insert(arrival);
     REQUIRE(std::exchange(latest_[{channel, event.alert}], event.sequence) <= event.sequence);
-    if (event.type == EventType::recovered) REQUIRE(told_.contains({channel, event.firing_id}));
-    told_.emplace(channel, event.firing_id);
-    heard_.insert(event.firing_id);
+    if (event.type == EventType::recovered) REQUIRE(notified_channels_.contains({channel, event.firing_id}));
+    notified_channels_.emplace(channel, event.firing_id);
+    notified_firings_.insert(event.firing_id);
   }
 
   using Arrival = std::pair<std::string, std::int64_t>;
@@ -283,8 +283,8 @@ class Simulation {
   std::map<Arrival, int> excused_;  // Resends that a crash or a lost reply allows.
   std::set<Arrival> unrecorded_;
   std::map<std::pair<std::string, std::string>, std::int64_t> latest_;
-  std::set<Arrival> told_;
-  std::set<std::int64_t> heard_;
+  std::set<Arrival> notified_channels_;
+  std::set<std::int64_t> notified_firings_;
 };
 
 int setting(const char* name, int otherwise) {
@@ -300,7 +300,7 @@ TEST_CASE("nothing is lost or repeated in months of bad days", "[simulation]") {
     CAPTURE(seed);
     Simulation simulation(seed);
     simulation.live(setting("SIMULATE_DAYS", 45) * 24h);
-    simulation.settle_down();
+    simulation.wind_down();
     simulation.audit();
   }
 }

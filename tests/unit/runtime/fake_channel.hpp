@@ -4,10 +4,10 @@
 
 namespace barkonce {
 
-// A channel of which only the traits matter: the test answers its shipments by hand.
-class StandIn final : public Channel {
+// A channel of which only the traits matter: the test answers its messages by hand.
+class FakeChannel final : public Channel {
  public:
-  explicit StandIn(ChannelTraits traits) : traits_(traits) {}
+  explicit FakeChannel(ChannelTraits traits) : traits_(traits) {}
   ChannelTraits traits() const override { return traits_; }
   std::string credential() const override { return {}; }
   std::vector<Payload> render(const Notification& /*notification*/) const override { return {}; }
@@ -19,9 +19,9 @@ class StandIn final : public Channel {
   ChannelTraits traits_;
 };
 
-inline Destination stand_in(const std::string& name, ChannelPolicy policy = {}, ChannelTraits traits = {},
-                            const std::string& credential = "") {
-  return {name, std::make_shared<StandIn>(traits), std::move(policy), name + credential,
+inline Destination fake_channel(const std::string& name, ChannelPolicy policy = {}, ChannelTraits traits = {},
+                                const std::string& credential = "") {
+  return {name, std::make_shared<FakeChannel>(traits), std::move(policy), name + credential,
           credential.empty() ? name : credential};
 }
 
