@@ -1,11 +1,21 @@
-"""Reading logs: a gigabyte beside ripgrep, and the time from a line to its webhook beside sec."""
+"""Reading logs: a gigabyte beside ripgrep, and the time from a line to its webhook beside sec.
 
+The gigabyte is made twice: of generated messages, and of the real ones in Loghub's samples. Those are read
+from the folder that BARKONCE_LOGHUB names, or else from ../shared/loghub, as files NAME.tsv.gz with a line
+`TEMPLATE<tab>message` for each message.
+"""
+
+import collections
+import gzip
 import json
+import os
 import random
+import re
 import resource
 import shutil
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -19,6 +29,7 @@ from loglines import systemd_turn
 
 MEGABYTES = 1000
 RUNS = 3
+LOGHUB = Path(os.environ.get("BARKONCE_LOGHUB", ROOT.parent / "shared" / "loghub"))
 WORDS = (
     "request session upstream worker client cache queue connection payment user token batch index shard "
     "timeout retry accepted closed started finished handled failed error stored flushed opened"
@@ -30,6 +41,7 @@ USUAL = (
     r"Too many open files|certificate has expired|kernel BUG at|EXT4-fs error.*inode|authentication failure|"
     r"(?i)out of memory|core dumped|Permission denied|watchdog: .*lockup"
 ).split("|")
+PLAIN = ["ERROR", "Traceback", "No space left on device"]
 
 
 def ripgrep() -> str:
@@ -40,7 +52,26 @@ def ripgrep() -> str:
     return f"{own}/bin/rg"
 
 
-def patterns(count: int) -> list[tuple[str, str]]:
+def generated_messages() -> list[str]:
+    chance = random.Random(1)
+    return [
+        " ".join(chance.choices(WORDS, k=chance.randrange(3, 12))) + f" id={chance.getrandbits(64):x}"
+        for _ in range(65_000)
+    ]
+
+
+def real_messages() -> list[str]:
+    """Empty if the samples are absent."""
+    samples = [gzip.decompress(file.read_bytes()).decode() for file in sorted(LOGHUB.glob("*.tsv.gz"))]
+    return [line.partition("\t")[2] for sample in samples for line in sample.splitlines()]
+
+
+def commonest_words(messages: Sequence[str]) -> list[str]:
+    counts = collections.Counter(re.findall(r"\b[a-z]{4,}\b", "\n".join(messages)))
+    return [word for word, _ in counts.most_common(len(WORDS))]
+
+
+def patterns(count: int, words: Sequence[str]) -> list[tuple[str, str]]:
     """Literal, case-insensitive and wildcard patterns in turn, each with words that match it.
 
     They are made of the log's own common words, so that no search gets away with a rare first letter.
@@ -48,7 +79,7 @@ def patterns(count: int) -> list[tuple[str, str]]:
     chance = random.Random(count)
     made = []
     for number in range(count):
-        one, two = chance.sample(WORDS, 2)
+        one, two = chance.sample(words, 2)
         rare = "".join(chance.choices("abcdefghijklmnopqrstuvwxyz", k=6))
         made.append(
             [
@@ -60,22 +91,26 @@ def patterns(count: int) -> list[tuple[str, str]]:
     return made
 
 
-def megabytes(hits: Sequence[str]) -> Iterator[bytes]:
-    """Syslog lines, with two hits in each megabyte. Each megabyte is one minute."""
+def megabytes(messages: Sequence[str], hits: Sequence[str]) -> Iterator[bytes]:
+    """Syslog lines of these messages, with two hits added to each megabyte. Each megabyte is one minute."""
     chance = random.Random(1)
 
     def line(text: str) -> str:
         speaker = f"{chance.choice(WORDS)}d[{chance.randrange(32768)}]"
-        return f"@:{chance.randrange(60):02}.123456+00:00 web-1 {speaker}: {text}\n"
+        return f"\0:{chance.randrange(60):02}.123456+00:00 web-1 {speaker}: {text}\n"
 
-    def chatter() -> str:
-        return " ".join(chance.choices(WORDS, k=chance.randrange(3, 12))) + f" id={chance.getrandbits(64):x}"
+    def megabyte() -> str:
+        lines, size = [], 0
+        while size < 1_000_000:
+            lines.append(line(chance.choice(messages)))
+            size += len(lines[-1]) + len("2026-01-01T00:00") - 1
+        return "".join(sorted(lines))
 
-    stock = ["".join(sorted(line(chatter()) for _ in range(8200))) for _ in range(8)]
+    stock = [megabyte() for _ in range(8)]
     for minute in range(MEGABYTES):
         at = 1_780_000_000 + 60 * minute
-        text = stock[minute % 8] + line(chance.choice(hits)) + line(chance.choice(hits))
-        text = text.replace("@", time.strftime("%Y-%m-%dT%H:%M", time.gmtime(at)))
+        text = stock[minute % 8] + line(chance.choice(hits)) + line(" ".join(PLAIN))
+        text = text.replace("\0", time.strftime("%Y-%m-%dT%H:%M", time.gmtime(at)))
         yield (text + systemd_turn("bot", at + 30, minute) * (minute % 100 < 5)).encode()
 
 
@@ -84,7 +119,7 @@ def cpu_of(*commands: Sequence[str]) -> list[tuple[float, str]]:
     results: list[list[tuple[float, str]]] = [[] for _ in commands]
     for _ in range(RUNS):
         for command, result in zip(commands, results):
-            if result and result[0][0] > 10:
+            if result and result[0][0] > 3:
                 continue  # Once is enough.
             before = resource.getrusage(resource.RUSAGE_CHILDREN)
             printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -122,24 +157,38 @@ def catching_up(box: Box, log: Path, last_line: str) -> float:
     return float(seconds)
 
 
-def gigabyte() -> list[Row]:
-    few, many = patterns(20), patterns(200)
+def scans(box: Box, log: Path, what: str, messages: Sequence[str], words: Sequence[str]) -> list[Row]:
+    """Writes the log and compares each set of patterns on it. The last set, of 200, stays configured."""
+    few, many = patterns(20, words), patterns(200, words)
+    with log.open("wb") as file:
+        file.writelines(megabytes(messages, [hit for _, hit in few + many]))
+    sets: list[tuple[str, list[str], float | None]] = [
+        ("every line matches", ["web-1"], None),
+        ("1 plain pattern", PLAIN[:1], None),
+        ("3 plain patterns", PLAIN, None),
+        ("20 usual patterns", USUAL, 2),
+        ("20 made-up patterns", [pattern for pattern, _ in few], 2),
+        ("200 made-up patterns", [pattern for pattern, _ in many], 2),
+    ]
+    return [
+        beside_ripgrep(box, log, f"`replay` of 1 GB of {what} lines, {name}", wanted, target)
+        for name, wanted, target in sets
+    ]
+
+
+def real_gigabyte() -> list[Row]:
+    messages = real_messages()
+    if not messages:
+        print(f"skipping real lines: {LOGHUB} has no *.tsv.gz; set BARKONCE_LOGHUB", file=sys.stderr)
+        return []
+    with fresh_box() as box:
+        return scans(box, box.path / "big.log", "real", messages, commonest_words(messages))
+
+
+def generated_gigabyte() -> list[Row]:
     with fresh_box() as box:
         log = box.path / "big.log"
-        with log.open("wb") as file:
-            file.writelines(megabytes([hit for _, hit in few + many]))
-        rows = [beside_ripgrep(box, log, "`replay` of 1 GB in which every line matches", ["web-1"], None)]
-        rows.append(beside_ripgrep(box, log, "`replay` of 1 GB, 20 usual patterns", USUAL, 2))
-        for chosen in (few, many):
-            rows.append(
-                beside_ripgrep(
-                    box,
-                    log,
-                    f"`replay` of 1 GB, {len(chosen)} made-up patterns",
-                    [pattern for pattern, _ in chosen],
-                    2,
-                )
-            )
+        rows = scans(box, log, "generated", generated_messages(), WORDS)
         plain = [BINARY, "replay", str(log)]
         return [
             *rows,
@@ -149,7 +198,7 @@ def gigabyte() -> list[Row]:
             Row(
                 "The daemon catching up on 1 GB, 200 patterns",
                 "s CPU",
-                catching_up(box, log, many[0][1]),
+                catching_up(box, log, patterns(200, WORDS)[0][1]),
                 "ripgrep",
                 rows[-1].theirs,
             ),
@@ -191,6 +240,7 @@ def start_sec(box: Box, hook: Webhook) -> None:
 
 def measure() -> list[Row]:
     return [
-        *gigabyte(),
+        *real_gigabyte(),
+        *generated_gigabyte(),
         Row("From a line to its webhook", "ms", latency(start_barkonce), "sec", latency(start_sec), 5),
     ]
