@@ -11,12 +11,12 @@ namespace {
 
 std::string_view last_line(std::string_view text) { return trim(text).substr(trim(text).rfind('\n') + 1); }
 
-// A command in a string is started by a shell, which then is the one that cannot find it.
-std::optional<std::string> why_it_never_ran(const Command& command, const Exit& exit) {
+// A command in a string is started by a shell, so a missing program shows as the shell's error.
+std::optional<std::string> launch_problem(const Command& command, const Exit& exit) {
   if (!exit.launch_error.empty()) return quotable(exit.launch_error);
-  const auto complaint = last_line(exit.errors);
-  const bool by_shell = command.arguments[0] == "/bin/sh" && complaint.starts_with("/bin/sh: ");
-  if (by_shell && (exit.status == 126 || exit.status == 127)) return quotable(complaint);
+  const auto last_error = last_line(exit.errors);
+  const bool by_shell = command.arguments[0] == "/bin/sh" && last_error.starts_with("/bin/sh: ");
+  if (by_shell && (exit.status == 126 || exit.status == 127)) return quotable(last_error);
   return std::nullopt;
 }
 
@@ -32,30 +32,29 @@ Finding failure_of(const Command& command, const Exit& exit, const Causes& cause
   return finding;
 }
 
-CheckResult judge_command(const Command& command, const Exit& exit, const Causes& causes) {
-  if (exit.succeeded()) return {.observations = {observed(Level::ok, {describe(exit)})}};
-  return {.observations = {observed(Level::critical, failure_of(command, exit, causes))}};
+CheckResult evaluate_command(const Command& command, const Exit& exit, const Causes& causes) {
+  if (exit.succeeded()) return result_of(Level::ok, {describe(exit)});
+  return result_of(Level::critical, failure_of(command, exit, causes));
 }
 
 // The exit status decides. The first line, up to its performance data, explains.
-CheckResult judge_plugin(const Command& command, const Exit& exit, const Causes& causes) {
+CheckResult evaluate_plugin(const Command& command, const Exit& exit, const Causes& causes) {
   constexpr std::array levels{Level::ok, Level::warning, Level::critical};
   constexpr int unknown = 3;
-  if (exit.timed_out || exit.status > unknown) return judge_command(command, exit, causes);
-  const auto said = trim(trim(exit.output).empty() ? exit.errors : exit.output);
-  auto summary = quotable(masked_part(said, said.substr(0, said.find_first_of("|\n"))));
+  if (exit.timed_out || exit.status > unknown) return evaluate_command(command, exit, causes);
+  const auto text = trim(trim(exit.output).empty() ? exit.errors : exit.output);
+  auto summary = quotable(masked_part(text, text.substr(0, text.find_first_of("|\n"))));
   if (summary.empty()) summary = describe(exit);
   if (exit.status == unknown) return {.blind = summary};
-  return {
-      .observations = {observed(levels[exit.status], {.summary = summary, .cause = Cause{.line = summary}})}};
+  return result_of(levels[exit.status], {.summary = summary, .cause = Cause{.line = summary}});
 }
 
 class CommandCheck final : public Probe {
  public:
-  using Judge = CheckResult (*)(const Command&, const Exit&, const Causes&);
+  using Evaluate = CheckResult (*)(const Command&, const Exit&, const Causes&);
 
-  CommandCheck(const config::Section& section, Judge judge)
-      : command_(section.command("command").value_or(Command{})), judge_(judge) {
+  CommandCheck(const config::Section& section, Evaluate evaluate)
+      : command_(section.command("command").value_or(Command{})), evaluate_(evaluate) {
     section.require("command");
   }
 
@@ -64,24 +63,24 @@ class CommandCheck final : public Probe {
   void probe(World& world, const Run& run, Done done) override {
     command_.timeout = run.timeout;
     world.probe(command_, [this, alive = shared_from_this(), done = std::move(done)](const Exit& exit) {
-      const auto problem = why_it_never_ran(command_, exit);
-      done(problem ? CheckResult{.blind = problem} : judge_(command_, exit, causes_));
+      const auto problem = launch_problem(command_, exit);
+      done(problem ? CheckResult{.blind = problem} : evaluate_(command_, exit, causes_));
     });
   }
 
  private:
   Command command_;
-  Judge judge_;
+  Evaluate evaluate_;
 };
 
 }  // namespace
 
 checks::Made checks::command(const config::Section& section) {
-  return std::make_shared<CommandCheck>(section, judge_command);
+  return std::make_shared<CommandCheck>(section, evaluate_command);
 }
 
 checks::Made checks::nagios(const config::Section& section) {
-  return std::make_shared<CommandCheck>(section, judge_plugin);
+  return std::make_shared<CommandCheck>(section, evaluate_plugin);
 }
 
 }  // namespace barkonce

@@ -7,37 +7,24 @@
 namespace barkonce {
 namespace {
 
-constexpr std::int64_t most_restarts = 1000;  // The time of each is kept.
+constexpr std::int64_t most_restarts = 1000;  // The time of each restart is kept.
 
-class CrashLoop : public LogCheck {
- public:
-  CrashLoop(LogSources sources, LoopSettings settings)
-      : LogCheck(std::move(sources)), settings_(std::move(settings)) {}
-
-  std::string_view kind() const override { return "crashloop"; }
-  bool has_instances() const override { return true; }
-
-  std::unique_ptr<Detector> detector() const override {
-    auto settings = settings_;
-    settings.causes = causes();
-    return detect_loops(std::move(settings));
-  }
-
- private:
-  LoopSettings settings_;
-};
+std::shared_ptr<LogCheck> make_crashloop(LogSources sources, const LoopSettings& settings) {
+  const auto make_detector = [settings](const Causes& causes) { return detect_loops(settings, causes); };
+  return std::make_shared<LogCheck>("crashloop", std::move(sources), true, make_detector);
+}
 
 }  // namespace
 
 std::shared_ptr<LogCheck> plain_crashloop_check() {
-  return std::make_shared<CrashLoop>(LogSources{}, LoopSettings{.output = logs::Outputs({})});
+  return make_crashloop({}, {.output = logs::Outputs({})});
 }
 
 checks::Made checks::crashloop(const config::Section& section) {
   LoopSettings settings{.services = section.texts("services")};
   settings.restarts = section.integer("restarts", 1, most_restarts).value_or(settings.restarts);
   settings.window = section.duration("window", 1ms).value_or(settings.window);
-  // Someone who tolerates 20 restarts in ten minutes does not want to hear of 10 in six hours.
+  // A user who tolerates 20 restarts in ten minutes does not want an alert for 10 in six hours.
   settings.slow_restarts = section.integer("slow_restarts", 1, most_restarts)
                                .value_or(std::max(settings.slow_restarts, settings.restarts));
   settings.slow_window = section.duration("slow_window", 1ms).value_or(settings.slow_window);
@@ -54,7 +41,7 @@ checks::Made checks::crashloop(const config::Section& section) {
   settings.output = logs::Outputs(std::move(outputs));
 
   auto sources = read_log_sources(section);
-  // A service that floods the journal hides no restart, unless its supervisor shares its allowance.
+  // journald's rate limit can hide a restart only if it drops the lines of a supervisor's own unit.
   if (settings.restart_pattern.empty()) {
     sources.vital_units = {"init.scope", "user@*", "supervisor*", "pm2*", "kubelet*", "k3s*"};
     if (!sources.docker) sources.vital_units.emplace_back("docker.service");
@@ -63,7 +50,7 @@ checks::Made checks::crashloop(const config::Section& section) {
     sources.docker->events = true;
     sources.docker->output = !settings.restart_pattern.empty();
   }
-  return std::make_shared<CrashLoop>(std::move(sources), std::move(settings));
+  return make_crashloop(std::move(sources), settings);
 }
 
 }  // namespace barkonce

@@ -26,7 +26,7 @@ constexpr std::array<Range, 5> ranges{{{"minute", 0, 59},
                                        {"month", 1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"},
                                        {"weekday", 0, 7, "sun mon tue wed thu fri sat"}}};
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 7> nicknames{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> shorthands{
     {{"@hourly", "0 * * * *"},
      {"@daily", "0 0 * * *"},
      {"@midnight", "0 0 * * *"},
@@ -66,8 +66,8 @@ std::bitset<60> parse_field(std::string_view text, const Range& range) {
 
 Cron::Cron(std::string_view expression, Zone zone) : zone_(zone) {
   auto text = replace_all(lower(trim(expression)), "\t", " ");
-  for (const auto& [nickname, meaning] : nicknames) {
-    if (text == nickname) text = meaning;
+  for (const auto& [shorthand, meaning] : shorthands) {
+    if (text == shorthand) text = meaning;
   }
   auto words = split(text, ' ');
   std::erase(words, "");
@@ -103,7 +103,7 @@ std::optional<LocalTime> Cron::next_local(LocalTime after) const {
   return std::nullopt;
 }
 
-// Of an hour that summer time repeats it takes the later, so that no job is expected too early.
+// In an hour that summer time repeats, the later time is taken, so that no job is expected too early.
 Time Cron::next(Time after) const { return zone_.latest(next_local(zone_.local(after)).value()); }
 
 }  // namespace barkonce

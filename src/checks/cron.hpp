@@ -12,7 +12,7 @@ class Cron {
   // Throws std::runtime_error, with a sentence for the user.
   Cron(std::string_view expression, Zone zone);
 
-  Time next(Time after) const;
+  Time next(Time after) const;  // Returns the first scheduled time that is later than `after`.
 
  private:
   using Field = std::bitset<60>;
@@ -21,7 +21,7 @@ class Cron {
   std::optional<LocalTime> next_local(LocalTime after) const;
 
   Field minutes_, hours_, days_, months_, weekdays_;
-  bool either_day_ = false;  // With both days restricted, one that fits is enough.
+  bool either_day_ = false;  // If both day fields are restricted, a match of either is enough.
   Zone zone_;
 };
 

@@ -33,7 +33,7 @@ std::vector<std::string> local_mounts() {
   return folders;
 }
 
-// As `df` has it: what is reserved for root counts as neither used nor free.
+// As in `df`, the space reserved for root counts as neither used nor free.
 double percent_used(double total, double free, double available) {
   const double used = total - free;
   return total > 0 && used + available > 0 ? 100 * used / (used + available) : 0;
@@ -49,32 +49,32 @@ class DiskCheck final : public BlockingProbe {
   bool has_instances() const override { return !single_; }
 
  private:
-  CheckResult look(const Run&) override {
-    CheckResult report;
+  CheckResult inspect(const Run&) override {
+    CheckResult result;
     for (const auto& path : paths_.empty() ? local_mounts() : paths_) {
       struct statvfs disk {};
       if (statvfs(path.c_str(), &disk) == 0) {
-        report.observations.push_back(judge(printable(path), disk));
+        result.observations.push_back(evaluate(printable(path), disk));
       } else if (!paths_.empty() || errno != EACCES) {
-        report.blind = fmt::format("cannot measure {}: {}", printable(path), std::strerror(errno));
+        result.blind = fmt::format("cannot measure {}: {}", printable(path), std::strerror(errno));
       }
     }
-    return report;
+    return result;
   }
 
-  Observation judge(const std::string& path, const struct statvfs& disk) {
+  Observation evaluate(const std::string& path, const struct statvfs& disk) {
     const auto space =
-        levels_.read("space " + path, threshold_, percent_used(disk.f_blocks, disk.f_bfree, disk.f_bavail),
-                     spell_percentage);
+        thresholds_.evaluate("space " + path, threshold_,
+                             percent_used(disk.f_blocks, disk.f_bfree, disk.f_bavail), format_percentage);
     const auto inodes =
-        levels_.read("inodes " + path, threshold_, percent_used(disk.f_files, disk.f_ffree, disk.f_favail),
-                     spell_percentage);
+        thresholds_.evaluate("inodes " + path, threshold_,
+                             percent_used(disk.f_files, disk.f_ffree, disk.f_favail), format_percentage);
     const bool of_inodes = inodes.level > space.level;
     const auto left =
         of_inodes ? counted(static_cast<std::int64_t>(disk.f_favail), "inode")
-                  : spell_size(static_cast<double>(disk.f_bavail) * static_cast<double>(disk.f_frsize));
+                  : format_size(static_cast<double>(disk.f_bavail) * static_cast<double>(disk.f_frsize));
     const auto summary = fmt::format("{} used on {}: {}; {} left", of_inodes ? "Inodes" : "Space", path,
-                                     (of_inodes ? inodes : space).words, left);
+                                     (of_inodes ? inodes : space).text, left);
     return observed(std::max(space.level, inodes.level),
                     {.summary = summary,
                      .headline = fmt::format("{} is running out of {}", path, of_inodes ? "inodes" : "space"),

@@ -21,7 +21,7 @@ std::optional<std::string> read_equals(const config::Section& expect) {
   return text ? std::optional(dump(*text)) : std::nullopt;
 }
 
-// Unlike `Json`, it keeps no order, and so reads an object of any size in linear time.
+// Unlike `Json`, this type keeps no order, and so reads an object of any size in linear time.
 using Document = nlohmann::json;
 
 Document parsed(std::string_view text) { return Document::parse(text, nullptr, false); }
@@ -51,8 +51,8 @@ const Document* value_at(const Document& document, std::string_view pointer) {
   return value;
 }
 
-Expectation::Judgement mismatch(std::string words, std::string_view evidence) {
-  return {Level::critical, std::move(words), Cause{.line = quotable(evidence, 300)}};
+Expectation::Evaluation mismatch(std::string text, std::string_view evidence) {
+  return {Level::critical, std::move(text), Cause{.line = quotable(evidence, 300)}};
 }
 
 }  // namespace
@@ -86,35 +86,37 @@ bool Expectation::accepts(int status) const {
   return statuses_.empty() ? status / 100 == 2 : std::ranges::count(statuses_, status) > 0;
 }
 
-Expectation::Judgement Expectation::judge(const Reply& reply, bool whole, Levels& levels) const {
-  const auto text = judge_text(reply.body);
-  if (!whole && (text || body_absent_ || pointer_)) {
-    const auto size = spell_size(static_cast<double>(reply.body.size()));
+Expectation::Evaluation Expectation::evaluate(const Reply& reply, bool whole,
+                                              ThresholdState& thresholds) const {
+  const auto text_mismatch = evaluate_text(reply.body);
+  if (!whole && (text_mismatch || body_absent_ || pointer_)) {
+    const auto size = format_size(static_cast<double>(reply.body.size()));
     return {Level::critical, fmt::format("the reply is longer than the {} that are read", size)};
   }
-  if (text) return *text;
-  const auto time = levels.read("time", time_, reply.elapsed / 1.0s, spell_seconds);
-  Judgement judgement = pointer_ ? judge_value(reply.body, levels) : Judgement{};
-  if (time.level > judgement.level) return {time.level, "the reply took " + time.words};
-  if (judgement.words.empty()) judgement.words = fmt::format("HTTP {}", reply.status);
-  return judgement;
+  if (text_mismatch) return *text_mismatch;
+  const auto time = thresholds.evaluate("time", time_, reply.elapsed / 1.0s, format_seconds);
+  Evaluation evaluation = pointer_ ? evaluate_value(reply.body, thresholds) : Evaluation{};
+  if (time.level > evaluation.level) return {time.level, "the reply took " + time.text};
+  if (evaluation.text.empty()) evaluation.text = fmt::format("HTTP {}", reply.status);
+  return evaluation;
 }
 
-std::optional<Expectation::Judgement> Expectation::judge_text(const std::string& body) const {
+std::optional<Expectation::Evaluation> Expectation::evaluate_text(const std::string& body) const {
   if (!body_ && !body_absent_) return std::nullopt;
   const auto text = valid_utf8(body);
   if (body_ && !RE2::PartialMatch(text, *body_)) return mismatch("the reply lacks " + body_->pattern(), text);
   re2::StringPiece found;
   if (!body_absent_ || !body_absent_->Match(text, 0, text.size(), RE2::UNANCHORED, &found, 1))
     return std::nullopt;
-  // From the start of its line, unless that is far away.
+  // The quotation begins at the start of the match's line, unless that is far away.
   const std::size_t at = found.data() - text.data();
   const auto line = text.rfind('\n', at) + 1;
   return mismatch("the reply holds " + body_absent_->pattern(),
                   masked_tail(text, text.size() - (at - line <= 200 ? line : at)));
 }
 
-Expectation::Judgement Expectation::judge_value(const std::string& body, Levels& levels) const {
+Expectation::Evaluation Expectation::evaluate_value(const std::string& body,
+                                                    ThresholdState& thresholds) const {
   const Document document = parsed(body);
   if (document.is_discarded()) return mismatch("the reply is not JSON", body);
   const Document* value = value_at(document, *pointer_);
@@ -124,17 +126,17 @@ Expectation::Judgement Expectation::judge_value(const std::string& body, Levels&
       value->is_structured() ? fmt::format("an {}", value->type_name()) : quotable(value->dump(), 200);
   if (equals_ && *value != parsed(*equals_)) {
     const auto wanted = number_of(parse_json(*equals_));
-    return mismatch(is(fmt::format("{}, not {}", shown, wanted ? spell_number(*wanted) : *equals_)), body);
+    return mismatch(is(fmt::format("{}, not {}", shown, wanted ? format_number(*wanted) : *equals_)), body);
   }
-  if (!least_.is_set() && !most_.is_set()) return {.words = is(shown)};
+  if (!least_.is_set() && !most_.is_set()) return {.text = is(shown)};
   // OpenRouter's null means "no cap": it is not zero, and there is nothing to watch.
-  if (value->is_null()) return {.words = is("null, so it cannot be compared"), .blind = true};
+  if (value->is_null()) return {.text = is("null, so it cannot be compared"), .blind = true};
   const auto amount = amount_of(*value);
   if (!amount) return mismatch(is(shown + ", not a number"), body);
-  const auto low = levels.read("min", least_, *amount, spell_number);
-  const auto high = levels.read("max", most_, *amount, spell_number);
+  const auto low = thresholds.evaluate("min", least_, *amount, format_number);
+  const auto high = thresholds.evaluate("max", most_, *amount, format_number);
   const auto& worst = high.level > low.level ? high : low;
-  return {worst.level, is(worst.words)};
+  return {worst.level, is(worst.text)};
 }
 
 }  // namespace barkonce

@@ -1,16 +1,15 @@
 #pragma once
 
-#include "pattern.hpp"
-#include "threshold.hpp"
+#include "probe.hpp"
 
 namespace barkonce {
 
 // The `expect` table of an `http` check.
 class Expectation {
  public:
-  struct Judgement {
+  struct Evaluation {
     Level level = Level::ok;
-    std::string words;
+    std::string text;
     std::optional<Cause> cause;
     bool blind = false;
   };
@@ -19,11 +18,12 @@ class Expectation {
 
   bool reads_body() const { return body_ || body_absent_ || pointer_; }
   bool accepts(int status) const;
-  Judgement judge(const Reply& reply, bool whole, Levels& levels) const;  // Of a reply that it `accepts`.
+  // The reply must have an accepted status. `whole` is false if its body was truncated.
+  Evaluation evaluate(const Reply& reply, bool whole, ThresholdState& thresholds) const;
 
  private:
-  std::optional<Judgement> judge_text(const std::string& body) const;
-  Judgement judge_value(const std::string& body, Levels& levels) const;
+  std::optional<Evaluation> evaluate_text(const std::string& body) const;
+  Evaluation evaluate_value(const std::string& body, ThresholdState& thresholds) const;
 
   std::vector<std::int64_t> statuses_;
   std::unique_ptr<const RE2> body_;

@@ -61,24 +61,24 @@ class FileCheck final : public BlockingProbe {
   }
 
  private:
-  CheckResult look(const Run& run) override {
+  CheckResult inspect(const Run& run) override {
     int error = 0;
     const auto found = newest_of(path_, error);
     if (error != 0) return {.blind = fmt::format("cannot look at {}: {}", path_, std::strerror(error))};
     if (found && must_exist_) return {.observations = {measure(*found, run.now)}};
     const auto summary = found ? found->path + " exists" : path_ + " does not exist";
-    return {
-        .observations = {observed(found || must_exist_ ? Level::critical : Level::ok, {.summary = summary})}};
+    return result_of(found || must_exist_ ? Level::critical : Level::ok, {.summary = summary});
   }
 
   Observation measure(const Found& file, Time now) {
     const std::array readings{
-        std::pair("age", levels_.read("age", age_, std::max(now - file.changed, 0ms) / 1.0s, spell_seconds)),
-        std::pair("size", levels_.read("least", least_, file.size, spell_size)),
-        std::pair("size", levels_.read("most", most_, file.size, spell_size))};
+        std::pair("age", thresholds_.evaluate("age", age_, std::max(now - file.changed, 0ms) / 1.0s,
+                                              format_seconds)),
+        std::pair("size", thresholds_.evaluate("least", least_, file.size, format_size)),
+        std::pair("size", thresholds_.evaluate("most", most_, file.size, format_size))};
     const auto& [what, worst] =
         *std::ranges::max_element(readings, {}, [](auto& each) { return each.second.level; });
-    return observed(worst.level, {.summary = fmt::format("The {} of {} is {}", what, file.path, worst.words),
+    return observed(worst.level, {.summary = fmt::format("The {} of {} is {}", what, file.path, worst.text),
                                   .command = "ls -ld " + shell_word(file.path)});
   }
 

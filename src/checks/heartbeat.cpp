@@ -15,33 +15,33 @@ constexpr Duration clock_skew = 5s;  // A job on another machine may ping this m
 
 constexpr Duration time_to_catch_up = 1s;
 
-struct Pulse {
+struct HeartbeatState {
   std::optional<Time> first_watched;
   std::optional<Time> succeeded;
-  std::optional<Time> started;  // And not ended since.
-  std::optional<Time> excused;  // When barkonce came back, after the ping may have found nobody listening.
+  std::optional<Time> started;  // It is reset when the job ends.
+  std::optional<Time> excused;  // When barkonce resumed after a downtime in which it may have missed a ping.
   std::optional<std::string> failure;
   CauseClass failure_class = CauseClass::unknown;
   std::string failure_detail;
   std::string failure_command;
   std::optional<Severity> failure_severity;
-  bool late = false;   // Stays until a success, whatever the clock or a restart does.
-  std::string daemon;  // Tells a reload from a restart.
-  bool operator==(const Pulse&) const = default;
+  bool late = false;   // It stays set until a success, whatever the clock or a restart does.
+  std::string daemon;  // The id of the daemon's process, which distinguishes a reload from a restart.
+  bool operator==(const HeartbeatState&) const = default;
 };
-BARKONCE_STORED(Pulse, first_watched, succeeded, started, excused, failure, failure_class, failure_detail,
-                failure_command, failure_severity, late, daemon)
+BARKONCE_STORED(HeartbeatState, first_watched, succeeded, started, excused, failure, failure_class,
+                failure_detail, failure_command, failure_severity, late, daemon)
 
 const std::string& this_daemon() {
   static const std::string id = random_hex(8);
   return id;
 }
 
-Pulse recall(const std::string& checkpoint) {
+HeartbeatState parse_state(const std::string& checkpoint) {
   try {
-    return parse_json(checkpoint).get<Pulse>();
+    return parse_json(checkpoint).get<HeartbeatState>();
   } catch (const std::exception&) {
-    return {};  // It was another kind of check under this name.
+    return {};  // The checkpoint belongs to another kind of check under this name.
   }
 }
 
@@ -63,74 +63,73 @@ class HeartbeatCheck final : public Probe {
   std::string ping_id() const override { return ping_id_; }
 
   void start(const Start& start) override {
-    stored_ = pulse_ = recall(start.checkpoint);
+    stored_ = state_ = parse_state(start.checkpoint);
     if (!start.daemon) return;
     wake_ = start.wake;
-    was_away_ = std::exchange(pulse_.daemon, this_daemon()) != this_daemon();
+    may_have_missed_ping_ = std::exchange(state_.daemon, this_daemon()) != this_daemon();
   }
 
-  void stop() override { alarm_.reset(); }
+  void stop() override { timer_.reset(); }
 
   void ping(const Ping& ping, Time at) override {
     if (ping.kind == Ping::Kind::success) {
-      pulse_ = {.first_watched = pulse_.first_watched, .succeeded = at, .daemon = pulse_.daemon};
+      state_ = {.first_watched = state_.first_watched, .succeeded = at, .daemon = state_.daemon};
     } else if (ping.kind == Ping::Kind::start) {
-      pulse_.started = pulse_.started.value_or(at);
+      state_.started = state_.started.value_or(at);
     } else {
-      const Finding told = ping.finding.value_or(Finding{});
-      const Cause cause =
-          ping.finding ? told.cause.value_or(Cause{}) : causes_.diagnose(ping.message, std::nullopt).cause;
-      pulse_.failure = quotable(cause.line.empty() ? ping.message : cause.line);
-      pulse_.failure_class = cause.kind;
-      pulse_.failure_detail = quotable(told.detail);
-      pulse_.failure_command = quotable(told.command);
-      pulse_.failure_severity = ping.severity;
-      pulse_.started.reset();
+      const Finding reported = ping.finding.value_or(Finding{});
+      const Cause cause = ping.finding ? reported.cause.value_or(Cause{})
+                                       : causes_.diagnose(ping.message, std::nullopt).cause;
+      state_.failure = quotable(cause.line.empty() ? ping.message : cause.line);
+      state_.failure_class = cause.kind;
+      state_.failure_detail = quotable(reported.detail);
+      state_.failure_command = quotable(reported.command);
+      state_.failure_severity = ping.severity;
+      state_.started.reset();
     }
   }
 
-  // Closed by hand, it starts afresh.
+  // An alert that is closed by hand starts a new period.
   bool forget(const std::string&) override {
-    if (!pulse_.late && !pulse_.failure) return false;
-    pulse_ = {.daemon = pulse_.daemon};
+    if (!state_.late && !state_.failure) return false;
+    state_ = {.daemon = state_.daemon};
     return true;
   }
 
   std::optional<std::string> checkpoint(const std::string&) override {
-    return std::exchange(stored_, pulse_) != pulse_ ? std::optional(dump(pulse_)) : std::nullopt;
+    return std::exchange(stored_, state_) != state_ ? std::optional(dump(state_)) : std::nullopt;
   }
 
   void clock_stepped(Duration step) override {
-    was_away_ |= cron_ && step > 0s;  // The job's time may have been stepped over.
-    if (pulse_.started) *pulse_.started += step;
+    may_have_missed_ping_ |= cron_ && step > 0s;  // The job's time may have been stepped over.
+    if (state_.started) *state_.started += step;
     if (cron_) return;
-    for (auto* stamp : {&pulse_.first_watched, &pulse_.succeeded, &pulse_.excused}) {
+    for (auto* stamp : {&state_.first_watched, &state_.succeeded, &state_.excused}) {
       if (*stamp) **stamp += step;
     }
   }
 
   void probe(World& world, const Run& run, Done done) override {
-    pulse_.first_watched = pulse_.first_watched.value_or(run.now);
-    for (auto* stamp : {&pulse_.first_watched, &pulse_.succeeded, &pulse_.excused, &pulse_.started}) {
-      // A stamp from the future would mute it until then.
+    state_.first_watched = state_.first_watched.value_or(run.now);
+    for (auto* stamp : {&state_.first_watched, &state_.succeeded, &state_.excused, &state_.started}) {
+      // A time in the future would suppress the alert until then.
       if (*stamp > run.now + (cron_ ? 3h : 0h)) *stamp = run.now;
     }
-    const bool may_have_missed = std::exchange(was_away_, false) && (run.now > expected() || pulse_.started);
-    if (may_have_missed && !pulse_.late && !pulse_.excused) {
-      pulse_.excused = run.now;
-      pulse_.started.reset();
+    const bool may_have_missed =
+        std::exchange(may_have_missed_ping_, false) && (run.now > expected() || state_.started);
+    if (may_have_missed && !state_.late && !state_.excused) {
+      state_.excused = run.now;
+      state_.started.reset();
     }
-    // If the alarm is this late, barkonce has stalled, and the ping may be waiting in its socket.
-    if (alarm_ && !catching_up_until_ && run.now > deadline() + time_to_catch_up)
+    // If the timer is this late, barkonce has stalled, and the ping may be waiting in its socket.
+    if (timer_ && !catching_up_until_ && run.now > deadline() + time_to_catch_up)
       catching_up_until_ = run.now + time_to_catch_up;
     if (run.now <= deadline()) catching_up_until_.reset();
     const Time due = catching_up_until_.value_or(deadline());
-    pulse_.late |= run.now > due;
-    if (wake_ && !pulse_.late) alarm_ = world.loop().after(due - run.now + 1ms, wake_);
+    state_.late |= run.now > due;
+    if (wake_ && !state_.late) timer_ = world.loop().after(due - run.now + 1ms, wake_);
 
-    CheckResult report{.observations = {judge(run.now)}};
-    if (std::exchange(stored_, pulse_) != pulse_) report.checkpoint = dump(pulse_);
-    done(std::move(report));
+    done({.observations = {evaluate(run.now)}, .checkpoint = checkpoint({})});
   }
 
  private:
@@ -147,37 +146,37 @@ class HeartbeatCheck final : public Probe {
   }
 
   Time expected() const {
-    const Time from = pulse_.excused.value_or(pulse_.succeeded.value_or(*pulse_.first_watched));
+    const Time from = state_.excused.value_or(state_.succeeded.value_or(*state_.first_watched));
     return cron_ ? cron_->next(from + clock_skew) : from + period_;
   }
 
-  // A job that has said that it started must also end within a `grace` that the user chose.
+  // A job that has reported its start must also end within `grace`, if the user has set that.
   Time deadline() const {
     const Time due = expected() + grace_.value_or(cron_ ? 5min : std::min<Duration>(period_ / 10, 1h));
-    return pulse_.started && grace_ > 0s ? std::min(due, *pulse_.started + *grace_) : due;
+    return state_.started && grace_ > 0s ? std::min(due, *state_.started + *grace_) : due;
   }
 
-  Observation judge(Time now) const {
-    if (pulse_.failure) {
+  Observation evaluate(Time now) const {
+    if (state_.failure) {
       Finding finding{.summary = "The job reported a failure",
                       .headline = name_ + " has failed",
-                      .detail = pulse_.failure_detail,
-                      .command = pulse_.failure_command};
-      if (!pulse_.failure->empty()) {
-        finding.summary += ": " + *pulse_.failure;
-        finding.cause = Cause{pulse_.failure_class, *pulse_.failure};
+                      .detail = state_.failure_detail,
+                      .command = state_.failure_command};
+      if (!state_.failure->empty()) {
+        finding.summary += ": " + *state_.failure;
+        finding.cause = Cause{state_.failure_class, *state_.failure};
       }
-      return {.verdict = Verdict::failing, .finding = finding, .severity = pulse_.failure_severity};
+      return {.verdict = Verdict::failing, .finding = finding, .severity = state_.failure_severity};
     }
-    const auto last = pulse_.succeeded ? "the last success was at " + local_time(*pulse_.succeeded)
-                                       : "none has come since " + local_time(*pulse_.first_watched);
-    if (!pulse_.late) {
+    const auto last = state_.succeeded ? "the last success was at " + local_time(*state_.succeeded)
+                                       : "none has come since " + local_time(*state_.first_watched);
+    if (!state_.late) {
       return observed(Level::ok,
                       {fmt::format("The next ping is due at {}; {}", local_time(expected()), last)});
     }
-    if (pulse_.started) {
+    if (state_.started) {
       return observed(Level::critical, {.summary = fmt::format("The job started {} ago and has not ended",
-                                                               spoken(now - *pulse_.started)),
+                                                               spoken(now - *state_.started)),
                                         .headline = name_ + " has not finished"});
     }
     return observed(Level::critical,
@@ -190,12 +189,12 @@ class HeartbeatCheck final : public Probe {
   std::optional<Duration> grace_;
   std::string ping_id_;
 
-  Pulse pulse_;
-  Pulse stored_;
-  bool was_away_ = false;
+  HeartbeatState state_;
+  HeartbeatState stored_;
+  bool may_have_missed_ping_ = false;
   std::optional<Time> catching_up_until_;
   Task wake_;
-  Loop::Handle alarm_;
+  Loop::Handle timer_;
 };
 
 }  // namespace

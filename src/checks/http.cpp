@@ -9,41 +9,40 @@
 #include "barkonce/retry/outcome.hpp"
 #include "expectation.hpp"
 #include "kinds.hpp"
-#include "no_reply.hpp"
 #include "probe.hpp"
 
 namespace barkonce {
 namespace {
 
 constexpr std::size_t body_limit = 4 << 20;
-constexpr std::size_t unread_body_limit = 1 << 20;  // Where nothing is expected of it.
+constexpr std::size_t unread_body_limit = 1 << 20;  // This applies if `expect` does not read the body.
 constexpr std::size_t quoted_limit = 16 << 10;
-constexpr std::size_t quick_to_judge = 16 << 10;
+constexpr std::size_t largest_inline_body = 16 << 10;
 
 bool has_header(const Pairs& headers, std::string_view name) {
   return std::ranges::any_of(headers, [&](const auto& header) { return lower(header.first) == name; });
 }
 
-// An error page's title says what its markup would bury.
-std::string gist_of(const Reply& reply) {
+// The title of an error page is more useful than the start of its markup.
+std::string excerpt_of(const Reply& reply) {
   static const RE2 title(R"((?is)<title>(.*?)</title>)");
   if (reply.status / 100 == 3) {
     const auto location = std::ranges::find(reply.headers, "location", &Pairs::value_type::first);
     if (location != reply.headers.end())
       return "a redirect to " + location->second.substr(0, location->second.find('?'));
   }
-  std::string gist = reply.body.substr(0, quoted_limit);
-  if (std::string text; RE2::PartialMatch(gist, title, &text)) gist = text;
-  return quotable(gist, 300);
+  std::string excerpt = reply.body.substr(0, quoted_limit);
+  if (std::string text; RE2::PartialMatch(excerpt, title, &text)) excerpt = text;
+  return quotable(excerpt, 300);
 }
 
 Cause cause_of(const Reply& reply, const Causes& causes) {
-  const auto gist = gist_of(reply);
-  const auto line = quotable(fmt::format("HTTP {}{}{}", reply.status, gist.empty() ? "" : ": ", gist));
+  const auto excerpt = excerpt_of(reply);
+  const auto line = quotable(fmt::format("HTTP {}{}{}", reply.status, excerpt.empty() ? "" : ": ", excerpt));
   const Result result = classify_status(reply.status);
-  // The body can know better: some providers say "no credit" with a 400 or a 429.
-  const CauseClass told = causes.explain(line).cause.kind;
-  if (told != CauseClass::unknown) return {told, line};
+  // The body has priority, because some providers report "no credit" with a 400 or a 429.
+  const CauseClass reported = causes.explain(line).cause.kind;
+  if (reported != CauseClass::unknown) return {reported, line};
   if (result == Result::account) return {CauseClass::permanent, line};
   return {result == Result::transient ? CauseClass::transient : CauseClass::unknown, line};
 }
@@ -85,39 +84,39 @@ class HttpCheck final : public Probe {
           std::max(backoff({}, failures + 1, random_jitter()), reply.retry_after.value_or(0s));
       // A retry needs time for an answer, or its own timeout would replace the real cause.
       const bool fits = steady_time() + wait + reply.elapsed + 100ms < deadline_;
-      if (failures >= retries_ || !fits || !may_heal(reply)) return finish(world, std::move(reply));
-      pause_ = world.loop().after(wait, [this, weak = weak_from_this(), &world, failures] {
+      if (failures >= retries_ || !fits || !is_retryable(reply)) return finish(world, std::move(reply));
+      retry_timer_ = world.loop().after(wait, [this, weak = weak_from_this(), &world, failures] {
         if (weak.lock()) attempt(world, failures + 1);
       });
     });
   }
 
-  bool may_heal(const Reply& reply) const {
+  bool is_retryable(const Reply& reply) const {
     if (!reply.error.empty()) return reply.fault == Reply::Fault::network;
     if (expected_.accepts(reply.status) || classify_status(reply.status) != Result::transient) return false;
-    return causes_.explain(gist_of(reply)).retry != Retry::account;
+    return causes_.explain(excerpt_of(reply)).retry != Retry::account;
   }
 
   void finish(World& world, Reply reply) {
-    if (!expected_.reads_body() || reply.body.size() <= quick_to_judge) {
-      return std::exchange(done_, nullptr)(judge(reply));
+    if (!expected_.reads_body() || reply.body.size() <= largest_inline_body) {
+      return std::exchange(done_, nullptr)(evaluate(reply));
     }
     offload(
-        world, [this, reply = std::move(reply)] { return judge(reply); }, std::exchange(done_, nullptr));
+        world, [this, reply = std::move(reply)] { return evaluate(reply); }, std::exchange(done_, nullptr));
   }
 
-  CheckResult judge(const Reply& reply) {
-    if (!shown_) shown_ = url_.shown();  // Not earlier, when other secrets were still unknown.
-    if (!reply.error.empty()) return no_reply(reply, *shown_);
-    Expectation::Judgement found;
+  CheckResult evaluate(const Reply& reply) {
+    if (!shown_) shown_ = url_.shown();  // The constructor runs before all secrets are known.
+    if (!reply.error.empty()) return connection_failure(reply, *shown_);
+    Expectation::Evaluation found;
     if (expected_.accepts(reply.status)) {
-      found = expected_.judge(reply, reply.body.size() < request_.reply_limit, levels_);
+      found = expected_.evaluate(reply, reply.body.size() < request_.reply_limit, thresholds_);
     } else {
       found = {Level::critical, fmt::format("HTTP {}", reply.status), cause_of(reply, causes_)};
     }
-    const auto summary = fmt::format("{}: {}", *shown_, found.words);
+    const auto summary = fmt::format("{}: {}", *shown_, found.text);
     if (found.blind) return {.blind = summary};
-    return {.observations = {observed(found.level, {.summary = summary, .cause = found.cause})}};
+    return result_of(found.level, {.summary = summary, .cause = found.cause});
   }
 
   Request request_;
@@ -128,7 +127,7 @@ class HttpCheck final : public Probe {
 
   Done done_;
   Duration deadline_{};
-  Loop::Handle pause_;
+  Loop::Handle retry_timer_;
 };
 
 }  // namespace

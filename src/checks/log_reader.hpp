@@ -1,29 +1,32 @@
 #pragma once
 
 #include "barkonce/checks/log_check.hpp"
-#include "save_pace.hpp"
+#include "checkpoint_schedule.hpp"
 
 namespace barkonce {
 
-// The sources and the detector of a log check, and its memory of both. One thread uses it at a time.
+// Owns the sources and the detector of a log check, and makes one checkpoint of both. One thread uses it at a
+// time.
 class LogReader {
  public:
-  LogReader(std::string checkpoint, bool daemon) : memory_(std::move(checkpoint)), daemon_(daemon) {}
+  LogReader(std::string checkpoint, bool daemon) : checkpoint_(std::move(checkpoint)), daemon_(daemon) {}
 
   // Call these between reads.
   void shift(Duration step);
-  // If `unread_too`, what the logs hold until they have been read to their end does not count either.
+  // With `unread_too`, the lines that the next read finds for these instances are discarded as well.
   void forget(const std::set<std::string>& instances, bool unread_too);
-  std::optional<std::string> save_rest(const LogCheck& check);  // Unset if all is saved.
+  std::optional<std::string> save_pending(const LogCheck& check);  // Returns nothing if all is saved.
 
+  // Reads one slice of each source. An exception makes the result blind, and the reader goes back to its last
+  // checkpoint.
   void read(const LogCheck& check, const Run& run) noexcept;
 
-  // What the latest read found, and what to wait for.
-  CheckResult report;
+  // These are the outputs of the latest read: its result, and what to wait for before the next.
+  CheckResult result;
   std::vector<int> descriptors;
-  std::optional<Duration> again;
+  std::optional<Duration> next_poll;
 
-  // Makes `checkpoint` say that these are forgotten, for when no reader can be asked to save.
+  // Marks instances as forgotten in a checkpoint, for use while the reader is busy.
   static std::string with_forgotten(const std::string& checkpoint, const std::set<std::string>& instances);
 
  private:
@@ -42,19 +45,19 @@ class LogReader {
   bool verdicts_changed();
   void save_if_due(const LogCheck& check);
   std::optional<std::string> save(const LogCheck& check, bool urgent);
-  void look_again_in(Duration wait) { again = std::min(again.value_or(wait), wait); }
+  void poll_again_in(Duration wait) { next_poll = std::min(next_poll.value_or(wait), wait); }
 
-  std::string memory_;
+  std::string checkpoint_;
   bool daemon_;
   std::unique_ptr<Detector> detector_;
   std::vector<Input> inputs_;
-  std::set<std::string> failing_;  // As the reports so far have it.
-  SavePace pace_;
-  Duration pause_{};  // It grows for as long as it is blind.
+  std::set<std::string> failing_;  // The instances whose last observation was failing.
+  CheckpointSchedule schedule_;
+  Duration backoff_{};  // It grows for as long as the check is blind.
 
-  // These are kept until they are saved, since a read that throws goes back to `memory_`.
+  // These are kept until they are saved, because a read that throws goes back to `checkpoint_`.
   std::set<std::string> closed_;
-  bool closing_unread_ = false;
+  bool forget_unread_ = false;
   Duration step_{};
   Duration step_applied_{};
 };

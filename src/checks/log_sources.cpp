@@ -7,9 +7,9 @@
 namespace barkonce {
 namespace {
 
-// `true` for the usual place, or a path.
-std::optional<std::string> place(const config::Section& section, std::string_view key,
-                                 const std::string& usual) {
+// The setting is a path, or `true` for the usual one.
+std::optional<std::string> read_location(const config::Section& section, std::string_view key,
+                                         const std::string& usual) {
   if (section.type(key) == config::Section::Type::text) return section.path(key);
   return section.flag(key).value_or(false) ? std::optional(usual) : std::nullopt;
 }
@@ -17,9 +17,9 @@ std::optional<std::string> place(const config::Section& section, std::string_vie
 }  // namespace
 
 LogSources read_log_sources(const config::Section& section) {
-  LogSources sources{section.paths("files"), place(section, "journal", "")};
+  LogSources sources{section.paths("files"), read_location(section, "journal", "")};
   const auto containers = section.texts("containers");
-  if (const auto socket = place(section, "docker", "/var/run/docker.sock")) {
+  if (const auto socket = read_location(section, "docker", "/var/run/docker.sock")) {
     sources.docker = {.socket = *socket, .containers = containers};
   } else if (!containers.empty()) {
     section.error("containers", "needs `docker`");
@@ -32,7 +32,7 @@ LogSources read_log_sources(const config::Section& section) {
 
 std::vector<std::string> read_patterns(const config::Section& section, std::string_view key) {
   auto patterns = section.texts(key);
-  // The lines that they are tried on have no other spaces.
+  // Non-breaking spaces are replaced in lines, so they must be in patterns too.
   for (std::string room; auto& pattern : patterns) pattern = with_plain_spaces(pattern, room);
   std::erase_if(patterns, [&](const std::string& pattern) {
     const auto problem = pattern.empty() ? "it is empty" : pattern_problem(pattern);
@@ -42,9 +42,9 @@ std::vector<std::string> read_patterns(const config::Section& section, std::stri
   return patterns;
 }
 
-std::vector<Problem> LogCheck::diagnose() const {
+std::vector<Problem> LogSources::diagnose() const {
   std::vector<Problem> problems;
-  for (const auto& glob : sources_.files) {
+  for (const auto& glob : files) {
     const auto paths = logs::expand(glob);
     if (paths.empty())
       problems.push_back(
@@ -56,7 +56,7 @@ std::vector<Problem> LogCheck::diagnose() const {
       break;
     }
   }
-  if (sources_.journal && sources_.journal->empty()) {
+  if (journal && journal->empty()) {
     const auto system = logs::expand("/{var,run}/log/journal/*/system.journal");
     // A journal in /run cannot even be listed without the right to read it.
     if (system.empty() ? access("/run/systemd/journal/socket", F_OK) == 0
@@ -64,9 +64,9 @@ std::vector<Problem> LogCheck::diagnose() const {
       problems.push_back({"the system's journal may not be read", "sudo usermod -aG systemd-journal $USER"});
     }
   }
-  if (sources_.docker && access(sources_.docker->socket.c_str(), R_OK | W_OK) != 0 && errno == EACCES) {
-    problems.push_back({sources_.docker->socket + " may not be used",
-                        "sudo usermod -aG docker $USER (this amounts to root)"});
+  if (docker && access(docker->socket.c_str(), R_OK | W_OK) != 0 && errno == EACCES) {
+    problems.push_back(
+        {docker->socket + " may not be used", "sudo usermod -aG docker $USER (this amounts to root)"});
   }
   return problems;
 }

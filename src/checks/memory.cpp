@@ -22,7 +22,7 @@ std::string largest_process() {
   const auto largest = std::ranges::max_element(processes, {}, &Process::resident);
   if (largest == processes.end()) return {};
   return fmt::format("Largest process: {} (pid {}), {}", printable(largest->name), largest->pid,
-                     spell_size(static_cast<double>(largest->resident)));
+                     format_size(static_cast<double>(largest->resident)));
 }
 
 class MemoryCheck final : public BlockingProbe {
@@ -31,18 +31,18 @@ class MemoryCheck final : public BlockingProbe {
       : threshold_(read_percentages(section, {.warning = 90, .critical = 95, .hysteresis = 5})) {}
 
  private:
-  CheckResult look(const Run&) override {
+  CheckResult inspect(const Run&) override {
     const auto meminfo = read_file("/proc/meminfo").value_or("");
     const auto total = bytes_of(meminfo, "MemTotal:");
     const auto available = bytes_of(meminfo, "MemAvailable:");  // Counts the cache that can be given up.
     if (!total || !available || *total <= 0) return {.blind = "cannot read /proc/meminfo"};
     const auto used =
-        levels_.read("memory", threshold_, 100 * (*total - *available) / *total, spell_percentage);
-    Finding finding{.summary = fmt::format("Memory used: {}; {} left", used.words, spell_size(*available)),
+        thresholds_.evaluate("memory", threshold_, 100 * (*total - *available) / *total, format_percentage);
+    Finding finding{.summary = fmt::format("Memory used: {}; {} left", used.text, format_size(*available)),
                     .headline = "Memory is running out",
                     .command = "ps -eo rss,pid,user,comm --sort=-rss | head"};
     if (used.level != Level::ok) finding.cause = Cause{CauseClass::resource, largest_process()};
-    return {.observations = {observed(used.level, finding)}};
+    return result_of(used.level, finding);
   }
 
   Threshold threshold_;

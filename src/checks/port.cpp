@@ -3,7 +3,6 @@
 
 #include "barkonce/model/url.hpp"
 #include "kinds.hpp"
-#include "no_reply.hpp"
 #include "probe.hpp"
 
 namespace barkonce {
@@ -26,7 +25,7 @@ class PortCheck final : public Probe {
   void probe(World& world, const Run& run, Done done) override {
     request_.timeout = run.timeout;
     world.probe(request_, [this, alive = shared_from_this(), now = run.now,
-                           done = std::move(done)](const Reply& reply) { done(judge(reply, now)); });
+                           done = std::move(done)](const Reply& reply) { done(evaluate(reply, now)); });
   }
 
  private:
@@ -45,18 +44,17 @@ class PortCheck final : public Probe {
     request_.url = url->text();
   }
 
-  CheckResult judge(const Reply& reply, Time now) const {
-    if (!reply.error.empty()) return no_reply(reply, address_);
-    if (!tls_) return {.observations = {observed(Level::ok, {address_ + " accepts connections"})}};
+  CheckResult evaluate(const Reply& reply, Time now) const {
+    if (!reply.error.empty()) return connection_failure(reply, address_);
+    if (!tls_) return result_of(Level::ok, {address_ + " accepts connections"});
     if (!reply.certificate_expiry)
       return {.blind = "cannot read the dates of the certificate of " + address_};
-    // Time runs one way, so this level needs no hysteresis.
+    // The remaining time only falls, so this level needs no hysteresis.
     const Duration left = *reply.certificate_expiry - now;
-    return {.observations = {
-                observed(expiry_.level(left / 1.0s, Level::ok),
-                         {.summary = fmt::format("The certificate of {} expires in {}, at {}", address_,
-                                                 spoken(left), local_time(*reply.certificate_expiry)),
-                          .headline = fmt::format("The certificate of {} is about to expire", address_)})}};
+    return result_of(expiry_.level(left / 1.0s, Level::ok),
+                     {.summary = fmt::format("The certificate of {} expires in {}, at {}", address_,
+                                             spoken(left), local_time(*reply.certificate_expiry)),
+                      .headline = fmt::format("The certificate of {} is about to expire", address_)});
   }
 
   Request request_;

@@ -9,7 +9,6 @@
 #include "barkonce/system/processes.hpp"
 #include "barkonce/system/read_file.hpp"
 #include "kinds.hpp"
-#include "pattern.hpp"
 #include "probe.hpp"
 
 namespace barkonce {
@@ -24,7 +23,7 @@ std::string command_line_of(const Process& process) {
 }
 
 // With the mount option `hidepid`, other users' processes look absent.
-bool sees_everyone() { return find_process(1).has_value(); }
+bool sees_all_users() { return find_process(1).has_value(); }
 
 class ProcessCheck final : public BlockingProbe {
  public:
@@ -40,7 +39,7 @@ class ProcessCheck final : public BlockingProbe {
   }
 
  private:
-  CheckResult look(const Run&) override {
+  CheckResult inspect(const Run&) override {
     std::vector<Process> candidates;
     if (!pid_file_) {
       candidates = all_processes();
@@ -51,7 +50,7 @@ class ProcessCheck final : public BlockingProbe {
       return {.blind = fmt::format("cannot read {}: {}", *pid_file_, std::strerror(errno))};
     }
     const auto count = std::ranges::count_if(candidates, [&](const Process& each) { return matches(each); });
-    if (count < least_ && !sees_everyone()) {
+    if (count < least_ && !sees_all_users()) {
       return {.blind =
                   fmt::format("too few processes {} can be seen, but /proc hides other users'", wanted())};
     }
@@ -62,8 +61,7 @@ class ProcessCheck final : public BlockingProbe {
     if (count > most_) summary += fmt::format(", more than {}", most_);
     const Finding finding{.summary = summary,
                           .headline = name_ && count == 0 ? *name_ + " is not running" : ""};
-    return {
-        .observations = {observed(count < least_ || count > most_ ? Level::critical : Level::ok, finding)}};
+    return result_of(count < least_ || count > most_ ? Level::critical : Level::ok, finding);
   }
 
   bool matches(const Process& process) const {

@@ -23,7 +23,7 @@ std::string with_type(const std::string& name) {
   return RE2::PartialMatch(name, type) ? name : name + ".service";
 }
 
-void explain(const UnitEnd& end, const Causes& causes, Finding& finding) {
+void explain(const UnitExit& end, const Causes& causes, Finding& finding) {
   if (end.result.empty()) return;
   const bool killed = end.code == CLD_KILLED || end.code == CLD_DUMPED;
   const Exit exit{.status = killed ? 128 + end.status : end.status, .signal = killed ? end.status : 0};
@@ -45,7 +45,7 @@ class SystemdCheck final : public BlockingProbe {
         must_run_(section.flag("must_run")) {
     for (const auto& unit : section.texts("units")) {
       is_glob(unit) ? globs_.push_back(unit) : names_.push_back(with_type(unit));
-      // systemd passes over a name that cannot be a unit's in silence.
+      // systemd silently ignores a name that is not valid for a unit.
       if (!is_glob(unit) && (!RE2::FullMatch(unit, R"([\w:.@\\-]+)") || is_template(names_.back()))) {
         section.error("units",
                       fmt::format("\"{}\" is neither the name of a unit nor a glob", printable(unit)));
@@ -60,17 +60,17 @@ class SystemdCheck final : public BlockingProbe {
   bool has_instances() const override { return true; }
 
  private:
-  CheckResult look(const Run& run) override {
+  CheckResult inspect(const Run& run) override {
     try {
-      return survey(UnitManager(user_, run.timeout), run);
+      return inspect_units(UnitManager(user_, run.timeout), run);
     } catch (const std::runtime_error& error) {
       return {.blind =
                   fmt::format("cannot ask systemd{}: {}", user_ ? " --user" : "", printable(error.what()))};
     }
   }
 
-  CheckResult survey(const UnitManager& manager, const Run& run) const {
-    CheckResult report;
+  CheckResult inspect_units(const UnitManager& manager, const Run& run) const {
+    CheckResult result;
     std::set<std::string> seen;
     const auto add = [&](const Unit& unit, bool by_name) {
       const auto ignores = [&](const auto& glob) {
@@ -78,14 +78,14 @@ class SystemdCheck final : public BlockingProbe {
       };
       if (!seen.insert(unit.name).second || std::ranges::any_of(ignored_, ignores)) return;
       const bool open = std::ranges::count(run.open, unit.name) > 0;
-      Observation observation = judge(manager, unit, by_name, open);
+      Observation observation = evaluate(manager, unit, by_name, open);
       // Hundreds of healthy units would bury the rest of `status`.
       if (by_name || open || observation.verdict != Verdict::ok)
-        report.observations.push_back(std::move(observation));
+        result.observations.push_back(std::move(observation));
     };
     for (const auto& unit : manager.named(names_)) add(unit, true);
     for (const auto& unit : manager.matching(globs_)) add(unit, false);
-    if (must_run_ != true) return report;
+    if (must_run_ != true) return result;
     // systemd unloads a stopped unit that nothing refers to, and a glob then finds only its file.
     auto unloaded = manager.files_matching(globs_);
     std::ranges::copy_if(run.open, std::back_inserter(unloaded), [&](const auto& name) {
@@ -93,17 +93,17 @@ class SystemdCheck final : public BlockingProbe {
     });
     std::erase_if(unloaded, [&](const auto& name) { return seen.contains(name) || is_template(name); });
     for (const auto& unit : manager.named(unloaded)) add(unit, false);
-    return report;
+    return result;
   }
 
-  Observation judge(const UnitManager& manager, const Unit& unit, bool by_name, bool open) const {
+  Observation evaluate(const UnitManager& manager, const Unit& unit, bool by_name, bool open) const {
     Finding finding{
         .summary = fmt::format("{} is {} ({})", unit.name, unit.active, unit.sub),
         .command = fmt::format("journalctl {}-u {} -n 50", user_ ? "--user " : "", shell_word(unit.name))};
     bool failing = true;
     if (unit.active == "failed") {
       finding.headline = finding.summary = unit.name + " has failed";
-      explain(manager.end_of(unit), causes_, finding);
+      explain(manager.last_exit(unit), causes_, finding);
     } else if (unit.active == "inactive" && unit.load == "not-found") {
       failing = by_name;
       finding.headline = finding.summary = unit.name + " does not exist";
@@ -111,7 +111,7 @@ class SystemdCheck final : public BlockingProbe {
       failing = must_run_.value_or(by_name);
       finding.headline = unit.name + " is not running";
     } else {
-      // On its way up or down, it has neither failed nor recovered yet.
+      // A unit that is starting or stopping has neither failed nor recovered yet.
       failing = open && unit.active != "active" && unit.active != "reloading";
     }
     return observed(failing ? Level::critical : Level::ok, finding, unit.name);

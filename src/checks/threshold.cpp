@@ -38,8 +38,6 @@ Level Threshold::level(double value, Level before) const {
   return Level::ok;
 }
 
-bool Threshold::is_past(Level level, double value) const { return excess(*this, value, limit(level)) > 0; }
-
 std::optional<double> read_number(const config::Section& section, std::string_view key) {
   return section.number(key);
 }
@@ -82,70 +80,62 @@ Threshold read_threshold(const config::Section& section, std::string_view key, T
   return threshold;
 }
 
-Threshold read_percentages(const config::Section& section, const Threshold& standard) {
+Threshold read_percentages(const config::Section& section, const Threshold& defaults) {
   Threshold threshold{.warning = read_percentage(section, "warning"),
                       .critical = read_percentage(section, "critical")};
-  if (!threshold.is_set()) threshold = standard;
+  if (!threshold.is_set()) threshold = defaults;
   check_order(section, "warning", threshold);
   const double lowest = threshold.warning.value_or(threshold.critical.value_or(0));
   threshold.hysteresis =
-      read_percentage(section, "hysteresis").value_or(std::min(standard.hysteresis, lowest / 2));
+      read_percentage(section, "hysteresis").value_or(std::min(defaults.hysteresis, lowest / 2));
   if (threshold.hysteresis > lowest)
     section.error("hysteresis", "must be less than the limit, or it never clears");
   return threshold;
 }
 
-std::string spell_number(double value) { return fmt::format("{:.15g}", value); }
-std::string spell_percentage(double value) {
+std::string format_number(double value) { return fmt::format("{:.15g}", value); }
+std::string format_percentage(double value) {
   return fmt::format("{:.4g}%", std::ceil(value * 10 - 1e-6) / 10);
 }
-std::string spell_seconds(double value) { return spoken(Duration{std::llround(value * 1000)}); }
+std::string format_seconds(double value) { return spoken(Duration{std::llround(value * 1000)}); }
 
-std::string spell_size(double bytes) {
+std::string format_size(double bytes) {
   constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
   std::size_t unit = 0;
   for (; bytes >= 1024 && unit + 1 < units.size(); ++unit) bytes /= 1024;
   return fmt::format("{:.{}f} {}", bytes, unit > 0 && bytes < 100 ? 1 : 0, units[unit]);
 }
 
-// A line for each value that is not ok: `!` or `?` for its level, then its name.
-void Levels::restore(std::string_view checkpoint) {
+// The checkpoint has a line for each value that is not ok: `!` or `?` for its level, then its name.
+void ThresholdState::restore(std::string_view checkpoint) {
   for (const auto line : split(checkpoint, '\n')) {
     if (line.starts_with('!')) levels_.emplace(line.substr(1), Level::critical);
     if (line.starts_with('?')) levels_.emplace(line.substr(1), Level::warning);
   }
 }
 
-CheckResult Levels::remembered_in(CheckResult report) {
-  if (!std::exchange(changed_, false)) return report;
-  report.checkpoint.emplace();
+std::optional<std::string> ThresholdState::take_checkpoint() {
+  if (!std::exchange(changed_, false)) return std::nullopt;
+  std::string checkpoint;
   for (const auto& [name, level] : levels_) {
-    if (level != Level::ok)
-      *report.checkpoint += fmt::format("{}{}\n", level == Level::critical ? '!' : '?', name);
+    if (level != Level::ok) checkpoint += fmt::format("{}{}\n", level == Level::critical ? '!' : '?', name);
   }
-  return report;
+  return checkpoint;
 }
 
-Levels::Reading Levels::read(const std::string& name, const Threshold& threshold, double value, Spell spell) {
+ThresholdState::Result ThresholdState::evaluate(const std::string& name, const Threshold& threshold,
+                                                double value, Format format) {
   Level& kept = levels_[name];
   const Level level = threshold.level(value, kept);
   changed_ |= std::exchange(kept, level) != level;
-  if (level == Level::ok) return {level, spell(value)};
+  if (level == Level::ok) return {level, format(value)};
   const bool above = threshold.side == Threshold::Side::above;
-  const double limit = threshold.limit(level);
-  if (threshold.is_past(level, value)) {
-    return {level, fmt::format("{}, {} {}", spell(value), above ? "above" : "below", spell(limit))};
+  const double limit = *(level == Level::critical ? threshold.critical : threshold.warning);
+  if (excess(threshold, value, limit) > 0) {
+    return {level, fmt::format("{}, {} {}", format(value), above ? "above" : "below", format(limit))};
   }
   const double clear = above ? limit - threshold.hysteresis : limit + threshold.hysteresis;
-  return {level, fmt::format("{}, not yet back to {}", spell(value), spell(clear))};
-}
-
-Observation observed(Level level, Finding finding, std::string instance) {
-  if (level == Level::ok) finding = {.summary = std::move(finding.summary)};
-  return {.instance = std::move(instance),
-          .verdict = level == Level::ok ? Verdict::ok : Verdict::failing,
-          .finding = std::move(finding),
-          .severity = level == Level::warning ? std::optional(Severity::warning) : std::nullopt};
+  return {level, fmt::format("{}, not yet back to {}", format(value), format(clear))};
 }
 
 }  // namespace barkonce

@@ -10,7 +10,7 @@ enum class Level : std::uint8_t { ok, warning, critical };
 
 // A limit with two levels. A level is reached past its limit, and left only `hysteresis` short of it.
 struct Threshold {
-  enum class Side : std::uint8_t { above, below };  // Where values are bad.
+  enum class Side : std::uint8_t { above, below };  // The side of the limit on which values fail.
 
   Side side = Side::above;
   std::optional<double> warning;
@@ -18,8 +18,6 @@ struct Threshold {
   double hysteresis = 0;
 
   Level level(double value, Level before) const;
-  bool is_past(Level level, double value) const;  // False while only hysteresis holds the level.
-  double limit(Level level) const { return *(level == Level::critical ? critical : warning); }
   bool is_set() const { return warning || critical; }
 };
 
@@ -34,33 +32,31 @@ void check_order(const config::Section& section, std::string_view warning_key, c
 Threshold read_threshold(const config::Section& section, std::string_view key, Threshold::Side side,
                          ReadValue read, double share = 0);
 
-// `warning`, `critical` and `hysteresis`, in per cent. Naming one level drops the other's standard.
-Threshold read_percentages(const config::Section& section, const Threshold& standard);
+// Reads `warning`, `critical` and `hysteresis`, in per cent. Setting one level drops the other's default.
+Threshold read_percentages(const config::Section& section, const Threshold& defaults);
 
-using Spell = std::string (*)(double);
-std::string spell_number(double value);
-std::string spell_percentage(double value);
-std::string spell_seconds(double value);
-std::string spell_size(double bytes);
+using Format = std::string (*)(double);
+std::string format_number(double value);
+std::string format_percentage(double value);
+std::string format_seconds(double value);
+std::string format_size(double bytes);
 
-// The levels that a check's values have reached, which outlast a restart.
-class Levels {
+// The level that each of a check's values has reached. Hysteresis depends on it, so it survives a restart.
+class ThresholdState {
  public:
-  struct Reading {
+  struct Result {
     Level level = Level::ok;
-    std::string words;  // "93%, above 90%", or just the value while it is ok.
+    std::string text;  // "93%, above 90%", or just the value while it is ok.
   };
 
+  // Compares a value with its threshold, and records its level under `name`.
+  Result evaluate(const std::string& name, const Threshold& threshold, double value, Format format);
+  std::optional<std::string> take_checkpoint();  // Returns nothing unless a level has changed.
   void restore(std::string_view checkpoint);
-  Reading read(const std::string& name, const Threshold& threshold, double value, Spell spell);
-  CheckResult remembered_in(CheckResult report);  // Sets its memory if a level has changed.
 
  private:
   std::map<std::string, Level> levels_;
   bool changed_ = false;
 };
-
-// A critical level has the check's own severity.
-Observation observed(Level level, Finding finding, std::string instance = {});
 
 }  // namespace barkonce

@@ -11,7 +11,7 @@ namespace {
 
 constexpr const char* service = "org.freedesktop.systemd1";
 
-int must(int result) { return result >= 0 ? result : throw std::runtime_error(std::strerror(-result)); }
+int checked(int result) { return result >= 0 ? result : throw std::runtime_error(std::strerror(-result)); }
 
 struct Error : sd_bus_error {
   Error() : sd_bus_error{} {}
@@ -35,11 +35,11 @@ std::pair<std::string, bool> address_and_whether_a_bus(bool user) {
 UnitManager::UnitManager(bool user, Duration timeout) {
   const auto [address, is_bus] = address_and_whether_a_bus(user);
   sd_bus* bus = nullptr;
-  must(sd_bus_new(&bus));
+  checked(sd_bus_new(&bus));
   bus_.reset(bus);
-  must(sd_bus_set_address(bus, address.c_str()));
-  must(sd_bus_set_bus_client(bus, is_bus ? 1 : 0));
-  must(sd_bus_set_method_call_timeout(bus, timeout / 1us));
+  checked(sd_bus_set_address(bus, address.c_str()));
+  checked(sd_bus_set_bus_client(bus, is_bus ? 1 : 0));
+  checked(sd_bus_set_method_call_timeout(bus, timeout / 1us));
   if (const int result = sd_bus_start(bus); result < 0) {
     throw std::runtime_error(fmt::format("{}: {}", address, std::strerror(-result)));
   }
@@ -57,8 +57,8 @@ std::vector<std::string> UnitManager::files_matching(const std::vector<std::stri
   if (globs.empty()) return {};
   const Message reply = call("ListUnitFilesByPatterns", {{}, globs});
   std::vector<std::string> names;
-  must(sd_bus_message_enter_container(reply.get(), 'a', "(ss)"));
-  for (const char* path = nullptr; must(sd_bus_message_read(reply.get(), "(ss)", &path, nullptr)) > 0;) {
+  checked(sd_bus_message_enter_container(reply.get(), 'a', "(ss)"));
+  for (const char* path = nullptr; checked(sd_bus_message_read(reply.get(), "(ss)", &path, nullptr)) > 0;) {
     names.emplace_back(basename(path));
   }
   return names;
@@ -66,16 +66,16 @@ std::vector<std::string> UnitManager::files_matching(const std::vector<std::stri
 
 UnitManager::Message UnitManager::call(const char* method, const Lists& arguments) const {
   sd_bus_message* message = nullptr;
-  must(sd_bus_message_new_method_call(bus_.get(), &message, service, "/org/freedesktop/systemd1",
-                                      "org.freedesktop.systemd1.Manager", method));
-  const Message question(message, sd_bus_message_unref);
+  checked(sd_bus_message_new_method_call(bus_.get(), &message, service, "/org/freedesktop/systemd1",
+                                         "org.freedesktop.systemd1.Manager", method));
+  const Message request(message, sd_bus_message_unref);
   for (const auto& texts : arguments) {
-    must(sd_bus_message_open_container(message, 'a', "s"));
-    for (const auto& text : texts) must(sd_bus_message_append(message, "s", text.c_str()));
-    must(sd_bus_message_close_container(message));
+    checked(sd_bus_message_open_container(message, 'a', "s"));
+    for (const auto& text : texts) checked(sd_bus_message_append(message, "s", text.c_str()));
+    checked(sd_bus_message_close_container(message));
   }
   Error error;
-  if (const int result = sd_bus_call(bus_.get(), question.get(), 0, &error, &message); result < 0) {
+  if (const int result = sd_bus_call(bus_.get(), request.get(), 0, &error, &message); result < 0) {
     throw std::runtime_error(error.message != nullptr ? error.message : std::strerror(-result));
   }
   return {message, sd_bus_message_unref};
@@ -86,15 +86,15 @@ std::vector<Unit> UnitManager::list(const char* method, const Lists& arguments) 
   sd_bus_message* message = reply.get();
   std::vector<Unit> units;
   std::array<const char*, 5> text{};
-  must(sd_bus_message_enter_container(message, 'a', "(ssssssouso)"));
-  while (must(sd_bus_message_read(message, "(ssssssouso)", &text[0], nullptr, &text[1], &text[2], &text[3],
-                                  nullptr, &text[4], nullptr, nullptr, nullptr)) > 0) {
+  checked(sd_bus_message_enter_container(message, 'a', "(ssssssouso)"));
+  while (checked(sd_bus_message_read(message, "(ssssssouso)", &text[0], nullptr, &text[1], &text[2], &text[3],
+                                     nullptr, &text[4], nullptr, nullptr, nullptr)) > 0) {
     units.push_back({text[0], text[1], text[2], text[3], text[4]});
   }
   return units;
 }
 
-UnitEnd UnitManager::end_of(const Unit& unit) const {
+UnitExit UnitManager::last_exit(const Unit& unit) const {
   auto type = unit.name.substr(unit.name.rfind('.') + 1);
   type[0] = static_cast<char>(toupper(type[0]));
   const auto interface = fmt::format("{}.{}", service, type);
@@ -102,7 +102,7 @@ UnitEnd UnitManager::end_of(const Unit& unit) const {
     sd_bus_get_property_trivial(bus_.get(), service, unit.path.c_str(), interface.c_str(), property, nullptr,
                                 signature, value);
   };
-  UnitEnd end;
+  UnitExit end;
   char* result = nullptr;
   if (sd_bus_get_property_string(bus_.get(), service, unit.path.c_str(), interface.c_str(), "Result", nullptr,
                                  &result) < 0) {

@@ -17,8 +17,8 @@ struct Unit {
   std::string path;
 };
 
-// How a unit last ended. What it cannot say stays empty.
-struct UnitEnd {
+// How a unit last exited. Properties that systemd does not give stay empty.
+struct UnitExit {
   std::string result;  // exit-code, signal, oom-kill, ...
   int code = 0;        // CLD_EXITED, CLD_KILLED or CLD_DUMPED.
   int status = 0;
@@ -33,7 +33,7 @@ class UnitManager {
   std::vector<Unit> named(const std::vector<std::string>& names) const;  // Loaded or not.
   std::vector<Unit> matching(const std::vector<std::string>& globs) const;
   std::vector<std::string> files_matching(const std::vector<std::string>& globs) const;
-  UnitEnd end_of(const Unit& unit) const;
+  UnitExit last_exit(const Unit& unit) const;
 
  private:
   using Message = std::unique_ptr<sd_bus_message, decltype(&::sd_bus_message_unref)>;

@@ -7,7 +7,7 @@
 namespace barkonce::detect {
 namespace {
 
-// Where each alternative of the longest list begins, and then where one more would.
+// Returns the offset of each alternative of the longest list, followed by the offset past its end.
 std::vector<std::size_t> longest_list(const std::string& pattern) {
   static const RE2 token(R"re((?s)(\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|)re"
                          R"re(\(\?[\w-]*\)|\((?:\?[\w-]*:|\?P?<\w+>)?|.))re",
@@ -34,11 +34,11 @@ std::vector<std::string> split_alternatives(const std::string& pattern, std::siz
   const auto starts = longest_list(pattern);
   if (starts.size() <= most + 1) return {pattern};
   const std::size_t count = starts.size() - 1;
-  const std::size_t shares = (count + most - 1) / most;
+  const std::size_t parts = (count + most - 1) / most;
   std::vector<std::string> copies;
-  for (std::size_t share = 0; share < shares; ++share) {
-    const std::size_t from = starts[count * share / shares];
-    const std::size_t to = starts[count * (share + 1) / shares] - 1;
+  for (std::size_t part = 0; part < parts; ++part) {
+    const std::size_t from = starts[count * part / parts];
+    const std::size_t to = starts[count * (part + 1) / parts] - 1;
     copies.push_back(pattern.substr(0, starts.front()) + pattern.substr(from, to - from) +
                      pattern.substr(starts.back() - 1));
   }

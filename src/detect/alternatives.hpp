@@ -5,8 +5,8 @@
 
 namespace barkonce::detect {
 
-// Copies of a valid pattern, each with a share of its longest list of alternatives, and at most `most` of
-// them. Just the pattern, if it has no longer list.
+// Splits the longest list of alternatives in a valid pattern. Returns copies of the pattern that each have at
+// most `most` of them, or the pattern alone if its list is no longer than that.
 std::vector<std::string> split_alternatives(const std::string& pattern, std::size_t most);
 
 }  // namespace barkonce::detect

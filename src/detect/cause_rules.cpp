@@ -10,35 +10,36 @@ namespace {
 namespace known {
 
 using enum CauseClass;
-using enum Firmness;
+using enum Specificity;
 
-constexpr Meaning no_credit{permanent, Retry::account, decisive,
-                            "A restart will not help: the account is out of credit."};
-constexpr Meaning bad_key{permanent, Retry::account, decisive,
-                          "A restart will not help: the key or password was refused."};
-constexpr Meaning throttled{transient, Retry::transient, plain,
-                            "It is being rate-limited, and restarting quickly makes that worse."};
-constexpr Meaning upstream{transient, Retry::transient, plain,
-                           "A service that it calls is failing; that may pass by itself."};
-constexpr Meaning too_slow{transient, Retry::transient, plain,
-                           "Something timed out; that may pass by itself."};
-constexpr Meaning bad_setting{permanent, Retry::none, plain,
-                              "A restart will not help: fix its configuration."};
-constexpr Meaning no_program{permanent, Retry::none, plain,
-                             "A restart will not help: the program is missing or cannot be run."};
-constexpr Meaning no_right{permanent, Retry::none, plain, "A restart will not help: it lacks a permission."};
+constexpr Classification no_credit{permanent, Retry::account, decisive,
+                                   "A restart will not help: the account is out of credit."};
+constexpr Classification bad_key{permanent, Retry::account, decisive,
+                                 "A restart will not help: the key or password was refused."};
+constexpr Classification throttled{transient, Retry::transient, specific,
+                                   "It is being rate-limited, and restarting quickly makes that worse."};
+constexpr Classification upstream{transient, Retry::transient, specific,
+                                  "A service that it calls is failing; that may pass by itself."};
+constexpr Classification too_slow{transient, Retry::transient, specific,
+                                  "Something timed out; that may pass by itself."};
+constexpr Classification bad_setting{permanent, Retry::none, specific,
+                                     "A restart will not help: fix its configuration."};
+constexpr Classification no_program{permanent, Retry::none, specific,
+                                    "A restart will not help: the program is missing or cannot be run."};
+constexpr Classification no_permission{permanent, Retry::none, specific,
+                                       "A restart will not help: it lacks a permission."};
 
-constexpr Meaning as(Firmness firmness, Meaning meaning) {
-  meaning.firmness = firmness;
-  return meaning;
+constexpr Classification as(Specificity specificity, Classification classification) {
+  classification.specificity = specificity;
+  return classification;
 }
 
 struct Rule {
-  Meaning meaning;
+  Classification classification;
   const char* pattern;
 };
 
-// The first rule that matches a line gives its meaning. Letter case is ignored.
+// The first rule that matches a line classifies it. Letter case is ignored.
 constexpr Rule rules[] = {
     {as(decisive, throttled), "openrouter_in_flight_budget"},
     {no_credit,
@@ -61,21 +62,21 @@ constexpr Rule rules[] = {
      R"(reason"?[=:] ?"?auth(_permanent)?["\s]|)"
      R"(SignatureDoesNotMatch|(improper|invalid) token (has been passed|was provided)|username and password not accepted|)"
      R"((密钥|令牌|凭证|token|key) ?(无效|已过期|已失效|错误|不正确)|无效的 ?(令牌|密钥|api)|(认证|鉴权|身份验证)失败|密码错误)"},
-    {{resource, Retry::none, plain, "It ran out of memory: raise its limit or find the leak."},
+    {{resource, Retry::none, specific, "It ran out of memory: raise its limit or find the leak."},
      R"(out[ -]?of[ -]?memory|\bMemoryError|cannot allocate memory|\bENOMEM\b|bad_alloc|reached heap limit|)"
      R"(\boom[ _-]?kill|allowed memory size of|max-memory-restart|memory allocation (of \d+ bytes )?failed|)"
      R"((failed|unable) to allocate (memory|\d)|insufficient memory|NoMemoryError|GC overhead limit|memory limit (exceeded|reached)|)"
      R"(heap (limit|space) (exceeded|reached|exhausted)|memory exhausted|not enough memory|OOM command not allowed|内存耗尽|)"
      R"(systemd-oomd killed|内存不足|内存溢出|无法分配内存)"},
-    {{resource, Retry::none, plain, "The disk is full: free some space."},
+    {{resource, Retry::none, specific, "The disk is full: free some space."},
      R"(no space left|\bENOSPC\b|\bEDQUOT\b|disk (is )?full|disk quota exceeded|SQLITE_FULL|)"
      R"(MDB_MAP_FULL|disk usage (is |at )*100%|StorageFull|(file ?system|volume|partition|storage) is full|)"
      R"((not enough|insufficient|out of) (free )?(disk )?space|空间不足|磁盘已满|没有空间|kein Speicherplatz)"},
-    {{resource, Retry::none, plain, "It ran out of files or threads: raise its limit or find the leak."},
+    {{resource, Retry::none, specific, "It ran out of files or threads: raise its limit or find the leak."},
      R"(too many open files|\bE[MN]FILE\b|(can't|cannot|unable to|failed to) (start|create) (a )?(new )?(native |OS )?thread|)"
      R"((no|out of) (free )?file descriptors|(open files?|file descriptor) limit (reached|exceeded)|(句柄|文件描述符)(已)?(耗尽|不足)|打开(的)?文件(数)?(过|太)多|)"
      R"((fork|pthread_create)\b.*resource temporarily unavailable|打开的文件过多)"},
-    {{permanent, Retry::none, plain, "A restart will not help: a module or library is missing."},
+    {{permanent, Retry::none, specific, "A restart will not help: a module or library is missing."},
      R"(no module named|ModuleNotFoundError|\bImportError|cannot find (module|package)|MODULE_NOT_FOUND|ERR_REQUIRE_ESM|)"
      R"(ClassNotFoundException|NoClassDefFoundError|UnsatisfiedLinkError|UnsupportedClassVersionError|NoSuchMethodError|)"
      R"(could not find or load main class|unable to access jarfile|cannot open shared object|error (while )?loading shared librar|)"
@@ -84,7 +85,7 @@ constexpr Rule rules[] = {
      R"((could not|cannot|failed to) (import module|find attribute)\b|\b(class|module|package) \S+ (was )?not found|could not find driver|)"
      R"(call to undefined function|must install or update \.NET|could not find a production build|\bLoadError\b|)"
      R"(compiled against a different Node|missing script|找不到模块|缺少依赖)"},
-    {{permanent, Retry::none, plain, "A restart will not help: its code does not compile."},
+    {{permanent, Retry::none, specific, "A restart will not help: its code does not compile."},
      R"(SyntaxError: (invalid syntax|cannot use import|the requested module|unexpected (identifier|end of input|token \S+$))|)"
      R"(IndentationError|PHP Parse error)"},
     {bad_setting,
@@ -99,15 +100,16 @@ constexpr Rule rules[] = {
      R"(arguments? (are|is) required|required (arguments?|flags?)\b.* not (provided|set)|(unexpected|unknown) (argument|command) ["'`]|)"
      R"(invalid value \S+ for (flag|\W?-)|no such option|\btoml: line \d|ConnectionString property|(找不到|无效的?)配置项|)"
      R"(缺少.*(配置|环境变量)|(配置|环境变量).*(未设置|缺失|缺少)|未(设置|配置))"},
-    {{transient, Retry::none, plain, "Its port is taken: find what else is listening there."},
+    {{transient, Retry::none, specific, "Its port is taken: find what else is listening there."},
      R"(address (is )?(already )?in use|EADDRINUSE|AddrInUse|port (\d+ )?(is|was) (already )?(in use|allocated)|)"
      R"(connection in use|port \d+ (is )?(already )?(bound|taken|busy)|端口.*占用|地址已(在|被)使用)"},
-    {{transient, Retry::transient, plain, "A host name did not resolve: check DNS and the network."},
+    {{transient, Retry::transient, specific, "A host name did not resolve: check DNS and the network."},
      R"(\bENOTFOUND\b|EAI_AGAIN|UnknownHostException|name resolution|name or service not known|no such host|gaierror|)"
      R"((could not|couldn't|cannot|unable to|failed to) (resolve|translate|lookup) (host|proxy|address|')|NXDOMAIN|SERVFAIL|)"
      R"(UnresolvedAddress|name does not resolve|no address associated|getaddrinfo(:| failed)|DNS ?(解析|查询)失败|)"
      R"(server misbehaving|nodename nor servname|host not found|dns (error|lookup failed)|NameResolutionError|域名解析|无法解析(主机|域名))"},
-    {{transient, Retry::transient, plain, "Something that it connects to is down; that may pass by itself."},
+    {{transient, Retry::transient, specific,
+      "Something that it connects to is down; that may pass by itself."},
      R"(connection[ _]?(was )?(refused|reset|aborted)|\bECONN(REFUSED|RESET|ABORTED)\b|\bE(HOST|NET)UNREACH\b|\bEPIPE\b|broken pipe|)"
      R"((network|host) (is )?unreachable|no route to host|socket hang up|couldn't connect to server|empty reply from server|)"
      R"(connection (closed|terminated) unexpectedly|server closed the connection|remote end closed|communications link failure|)"
@@ -129,17 +131,17 @@ constexpr Rule rules[] = {
     {no_program,
      R"(command not found|\w: (\d+|line \d+|exec): .*: not found|exec format error|bad interpreter|is not executable|)"
      R"(can't find command|executable file not found|failed to locate executable|cannot execute|未找到命令)"},
-    {no_right,
+    {no_permission,
      R"(permission[ _]?denied|\bEACCES\b|\bEPERM\b|operation not permitted|access (is )?denied|AccessDenied|PermissionError|)"
      R"(access to .* is denied|UnauthorizedAccessException|insufficient (permission|privilege)|must be run as root|)"
      R"(read-only file system|\bEROFS\b|readonly database|权限不(足|够)|没有权限|无权限|拒绝访问|Keine Berechtigung)"},
-    {{permanent, Retry::none, plain, "A restart will not help: a file that it needs is missing."},
+    {{permanent, Retry::none, specific, "A restart will not help: a file that it needs is missing."},
      R"(no such file|\bENOENT\b|FileNotFound|NoSuchFileException|\b(file|directory|script|path)\b.{0,80} (not found|does not exist|is missing)|)"
      R"(could not open input file|DirectoryNotFound|(cannot|could not|couldn.t) find (the )?(file|path|directory)|(目录|路径).*不存在|)"
      R"(unable to open database file|没有那个文件|文件.*不存在|找不到.*文件|Verzeichnis nicht gefunden)"},
-    {{permanent, Retry::request, plain, "A restart will not help: what it asks for does not exist."},
+    {{permanent, Retry::request, specific, "A restart will not help: what it asks for does not exist."},
      R"(model_not_found|model\b.{0,80} (not found|does not exist)|(database|role|relation|column) \S+ does not exist|unknown database)"},
-    {{permanent, Retry::none, plain, "A restart will not help: a certificate was not accepted."},
+    {{permanent, Retry::none, specific, "A restart will not help: a certificate was not accepted."},
      R"(certificate (has expired|verify failed|signed by unknown)|CERT_HAS_EXPIRED|self[- ]signed certificate|PKIX path)"},
     {as(vague, bad_setting),
      R"((invalid|bad|malformed|broken) config|config\w*( file)?( is)?:? (invalid|error|validation failed|test failed|not found)|)"
@@ -157,45 +159,45 @@ constexpr Rule rules[] = {
      R"(Connect(ion)?(Error|Exception)\b|无法连接|连接失败)"},
 };
 
-struct Trait {
-  bool Reading::*flag;
+struct TraitPattern {
+  bool LineTraits::*flag;
   const char* pattern;
 };
 
-constexpr Trait traits[] = {
-    {&Reading::failure,
+constexpr TraitPattern trait_patterns[] = {
+    {&LineTraits::failure,
      R"(error\b|exception\b|^[\w.]+\.(errors|exceptions)\.\w|\berr\b|fatal|panic|\bfail(ed|ure|s)?\b|\bcrit(ical)?\b|\bemerg\b|\bsevere\b|abort|cannot|can't|could not|)"
      R"(unable to|giving up|gave up|segmentation fault|assertion|"level": ?[56]0|错误|失败|异常|致命|无法|Fehler)"},
-    {&Reading::fatal,
+    {&LineTraits::fatal,
      R"(\bfatal\b|\bpanic(ked)?\b|\bcrit(ical)?\b|\bemerg\b|unhandled|uncaught|^exception in thread|^caused by|"level": ?60|)"
      R"(^[\w.$]*(error|exception)( \[\w+\])?:|致命)"},
-    {&Reading::mild,
+    {&LineTraits::low_level,
      R"((?-i:^.{0,60}\b(INFO|DEBUG|TRACE|NOTICE|WARN|WARNING|INF|DBG|WRN)\b)|^.{0,60}[\[<](info|debug|notice|warn|warning)[\]>]|)"
      R"(^(\S+ ){0,3}(info|debug|notice|warn|\w*warning):|(level|lvl|severity|levelname)\x22?[=:] ?"?(info|debug|trace|notice|warn|[1-4]0\b)|)"
      R"(^[IW]\d{4} |\[(信息|警告|调试)\]|^(警告|信息))"},
-    {&Reading::served,
+    {&LineTraits::access_log,
      R"(^(\S+ ){0,2}(GET|POST|PUT|DELETE|HEAD|PATCH) /\S* \d{3}\b|HTTP/[\d.]+" \d{3} |)"
      R"(\b(msg|message)\x22?[=:] ?"(incoming |handled |http )?request( completed| handled| served)?\x22)"},
-    {&Reading::harmless,
+    {&LineTraits::harmless,
      R"(\boptional\b|using (the )?(default|built-in|cached)|falling back|\bignor(ed|ing)\b|continuing|, refreshing|non-?fatal|)"
      R"(\bskipping\b|(feature|reporting|tracing|metrics|telemetry) (is |are )?disabled|deprecat|使用默认|已忽略|跳过)"},
-    {&Reading::bug,
+    {&LineTraits::bug,
      R"((?-i:\b(Type|Reference|Range|Attribute|Index|Key|Name|Value|ZeroDivision|Assertion|Recursion|UnboundLocal|Syntax|Indentation|)"
      R"(NoMethod|StackOverflow)Error\b)|(NullPointer|NullReference|OutOfBounds|ClassCast|Arithmetic)Exception|)"
      R"(panic: (runtime error|assignment|interface conv)|concurrent map|index out of (range|bounds)|assertion .*failed)"},
-    {&Reading::chained, R"(^during handling of the above|^the above exception was the direct cause)"},
-    {&Reading::progress,
+    {&LineTraits::chained, R"(^during handling of the above|^the above exception was the direct cause)"},
+    {&LineTraits::progress,
      R"(\b(listening|serving|running) (on|at)\b|\b(re)?connected\b|\bready\b|\bsucceeded\b|\brecovered\b|\bstarted\b|)"
      R"(connection established|\bprocessed\b|已启动|已连接|成功)"},
-    {&Reading::farewell,
+    {&LineTraits::shutdown,
      R"(shut(ting)? ?down|\bexit(ing|ed)?\b|\bstopp(ing|ed)\b|\bclos(ing|ed)\b|clean(ing)? ?up|terminat|^npm (ERR!|error)|ELIFECYCLE|)"
      R"(^Node\.js v\d|^SystemExit|^Traceback \(most|^note: run with|command failed|退出|关闭|停止)"},
-    {&Reading::hint, R"(\b(is the|make sure|ensure|verify|please|identify and|did you|not)\b|\?$)"},
-    {&Reading::frame,
+    {&LineTraits::hint, R"(\b(is the|make sure|ensure|verify|please|identify and|did you|not)\b|\?$)"},
+    {&LineTraits::frame,
      R"(^\s*at \S.*(\)( \{|\s~?\[.*\])?|:\d+( \{)?|<anonymous>)$|^\s*File ".*", line \d+|^\s*[\^~]+\s*$|^\s*\.\.\. \d+ |)"
      R"(^\s+--?[a-z][\w-]*([ ,=]|$)|^\s.*\(default:? [^()]*\)$|)"
      R"(^created by |^\s*\d+: +(0x|\w+::)|^\s*(throw|raise) |^goroutine \d+ |^\s*\S+\.go:\d+|^[\w./*()-]+\((0x|\{0x|\.\.\.|\)$)|^\s*from \S+:\d+:in |^#\d+ |^\s*$)"},
-    {&Reading::detail, R"(^\s+"?[\w-]+"?: )"},
+    {&LineTraits::detail, R"(^\s+"?[\w-]+"?: )"},
 };
 
 // A number is a status only beside a word that makes it one, and "response 500 ms" is none.
@@ -208,7 +210,7 @@ constexpr const char* status_pattern =
     R"((?:^|[^\w.:/]|[a-z]:)([45]\d\d)[ :,(-]+(?:client error|server error|bad request|unauthori[sz]ed|payment required|forbidden|)"
     R"((?-i:Not Found)|method not allowed|request time|unprocessable|too many requests|internal server|bad gateway|service (?:temp|unav)|gateway time))";
 
-Meaning meaning_of_status(int code) {
+Classification classify_status(int code) {
   if (code == 402) return as(status, no_credit);
   if (code == 401) return as(status, bad_key);
   if (code == 429) return as(status, throttled);
@@ -219,7 +221,7 @@ Meaning meaning_of_status(int code) {
   return {unknown, Retry::request, status, "Its request was refused, and the same request will be again."};
 }
 
-// Bytes, not characters: output need not be valid UTF-8.
+// The patterns match bytes, because output need not be valid UTF-8.
 RE2::Options options() {
   RE2::Options made(RE2::Latin1);
   made.set_case_sensitive(false);
@@ -236,44 +238,46 @@ RE2::Set compiled(const Row (&rows)[size]) {
 
 std::optional<int> http_status(std::string_view line) {
   static const RE2 pattern(status_pattern, options());
-  static const RE2 tally(R"(expected \d+ [a-z]+s\b)", options());  // "expected 9 rows, got 402"
+  static const RE2 row_count(R"(expected \d+ [a-z]+s\b)", options());  // "expected 9 rows, got 402"
   std::array<std::string, 4> found;
   if (!RE2::PartialMatch(line, pattern, &found[0], &found[1], &found[2], &found[3])) return std::nullopt;
-  if (!found[2].empty() && RE2::PartialMatch(line, tally)) return std::nullopt;
+  if (!found[2].empty() && RE2::PartialMatch(line, row_count)) return std::nullopt;
   return std::stoi(found[0] + found[1] + found[2] + found[3]);
 }
 
-std::optional<Meaning> meaning_of(std::string_view line) {
+std::optional<Classification> classify_text(std::string_view line) {
   static const RE2::Set set = compiled(rules);
-  std::optional<Meaning> worded;
-  if (std::vector<int> found; set.Match(line, &found)) worded = rules[std::ranges::min(found)].meaning;
-  if (worded && worded->firmness == decisive) return worded;
+  std::optional<Classification> by_words;
+  if (std::vector<int> found; set.Match(line, &found))
+    by_words = rules[std::ranges::min(found)].classification;
+  if (by_words && by_words->specificity == decisive) return by_words;
   const auto code = http_status(line);
-  if (!code) return worded;
-  auto meaning = meaning_of_status(*code);
-  if (meaning.kind == unknown && worded && worded->kind == permanent) {
-    meaning.kind = permanent;
-    meaning.advice = worded->advice;
+  if (!code) return by_words;
+  auto classification = classify_status(*code);
+  if (classification.kind == unknown && by_words && by_words->kind == permanent) {
+    classification.kind = permanent;
+    classification.advice = by_words->advice;
   }
-  return meaning;
+  return classification;
 }
 
 }  // namespace known
 }  // namespace
 
-Reading read_output(std::string_view line) {
-  static const RE2::Set set = known::compiled(known::traits);
-  Reading reading;
+LineTraits classify_line(std::string_view line) {
+  static const RE2::Set set = known::compiled(known::trait_patterns);
+  LineTraits traits;
   std::vector<int> found;
   set.Match(line, &found);
-  for (const int index : found) reading.*known::traits[index].flag = true;
-  reading.mild |= reading.served && (!reading.failure || line.find(" HTTP/") != std::string_view::npos);
-  // The status that it gave to a client is no reason to die.
-  if (!reading.frame && (!reading.served || !reading.mild)) reading.meaning = known::meaning_of(line);
-  return reading;
+  for (const int index : found) traits.*known::trait_patterns[index].flag = true;
+  traits.low_level |= traits.access_log && (!traits.failure || line.find(" HTTP/") != std::string_view::npos);
+  // A status that the program returned to a client is not the cause of its exit.
+  if (!traits.frame && (!traits.access_log || !traits.low_level))
+    traits.classification = known::classify_text(line);
+  return traits;
 }
 
-std::optional<Meaning> meaning_of_exit(int code) {
+std::optional<Classification> classify_exit(int code) {
   constexpr int ex_config = 78;
   // systemd's codes for a working directory, program, output, group, user or namespace that it cannot set up.
   if (code == ex_config || code == 200 || code == 209 || code == 216 || code == 217 || code == 226)

@@ -14,30 +14,31 @@
 namespace barkonce {
 namespace {
 
-using detect::Firmness;
-using detect::Meaning;
-using detect::Reading;
+using detect::Classification;
+using detect::LineTraits;
+using detect::Specificity;
 
 constexpr std::size_t lines_read = 400;
-constexpr std::size_t bytes_read = 4000;  // Of one line.
-constexpr int reach = 15;                 // How many lines, frames aside, one failure may spread over.
+constexpr std::size_t bytes_read = 4000;  // The limit for one line.
+constexpr int failure_span = 15;          // One failure may spread over this many lines, not counting frames.
 
-// Lines after an error that show the program to have gone on; one at a level counts thrice.
+// This many ordinary lines after an error show that the program went on. A line with a low level counts as
+// three.
 constexpr int most_ordinary = 12;
 
-struct Said {
+struct OutputLine {
   std::string text;
-  Reading reading;
-  std::size_t index = 0;  // Among the lines of the output.
+  LineTraits traits;
+  std::size_t index = 0;  // Its position among the lines of the output.
 };
 
 // Undoes rsyslog's and JSON's escapes, and drops colours.
 std::string plain_text(std::string_view line) {
   static const RE2 colour(R"((\x1b|#033|\\u001b|\\x1b)\[[0-9;]*[A-Za-z])", RE2::Latin1);
-  std::string room;
+  std::string storage;
   std::string head;
   if (line.size() > bytes_read) line = head = masked_part(line, line.substr(0, bytes_read));
-  std::string text(with_plain_spaces(line, room));
+  std::string text(with_plain_spaces(line, storage));
   if (text.ends_with('\r')) text.pop_back();
   if (text.find('[') != std::string::npos) RE2::GlobalReplace(&text, colour, "");
   if (text.find("#01") != std::string::npos) {
@@ -49,41 +50,43 @@ std::string plain_text(std::string_view line) {
   return text;
 }
 
-std::optional<Meaning> own_meaning(std::string_view line, const std::vector<Causes::Own>& own) {
-  for (const auto& [pattern, rule] : own) {
+std::optional<Classification> classify_by_user_rules(std::string_view line,
+                                                     const std::vector<Causes::CompiledRule>& rules) {
+  for (const auto& [pattern, rule] : rules) {
     if (!RE2::PartialMatch(valid_utf8(line), *pattern)) continue;
     const auto retry = rule.kind == CauseClass::transient ? Retry::transient : Retry::none;
-    return Meaning{rule.kind, retry, Firmness::decisive, rule.advice};
+    return Classification{rule.kind, retry, Specificity::decisive, rule.advice};
   }
   return std::nullopt;
 }
 
-Said read(std::string_view line, const std::vector<Causes::Own>& own) {
-  Said said{plain_text(line)};
-  const auto meaning = own_meaning(said.text, own);
-  said.reading = meaning ? Reading{.meaning = meaning, .users_own = true, .failure = true}
-                         : detect::read_output(said.text);
-  return said;
+OutputLine read_output_line(std::string_view line, const std::vector<Causes::CompiledRule>& rules) {
+  OutputLine output{plain_text(line)};
+  const auto classification = classify_by_user_rules(output.text, rules);
+  output.traits = classification
+                      ? LineTraits{.classification = classification, .by_user_rule = true, .failure = true}
+                      : detect::classify_line(output.text);
+  return output;
 }
 
-Diagnosis told(std::string_view line, const std::optional<Meaning>& meaning) {
-  const auto known = meaning.value_or(Meaning{});
+Diagnosis make_diagnosis(std::string_view line, const std::optional<Classification>& classification) {
+  const auto known = classification.value_or(Classification{});
   return {{known.kind, quotable(trim(line))}, std::string(known.advice), known.retry};
 }
 
-// The lines before it may show that it is a secret: a value of YAML, say, or a line of a PEM block.
-std::string masked_among(std::span<const std::string_view> lines, const Said& said) {
+// Masks a line in its context, which may show that it is a secret: a YAML value, or a line of a PEM block.
+std::string masked_among(std::span<const std::string_view> lines, const OutputLine& output) {
   constexpr std::size_t neighbours = 3;
   std::string whole;
-  for (auto index = said.index - std::min(said.index, neighbours); index < said.index; ++index)
+  for (auto index = output.index - std::min(output.index, neighbours); index < output.index; ++index)
     whole += plain_text(lines[index]) + '\n';
   const auto start = whole.size();
-  whole += said.text;
+  whole += output.text;
   return masked_part(whole, std::string_view(whole).substr(start));
 }
 
-// A program that is struck down has no last words, so an error before that is most likely unrelated.
-bool struck_down(std::optional<int> status) {
+// A program that these signals kill prints nothing about it, so an earlier error is probably unrelated.
+bool killed_abruptly(std::optional<int> status) {
   constexpr std::array signals{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGKILL};
   return status && std::ranges::count(signals, *status - 128) > 0;
 }
@@ -96,88 +99,92 @@ bool is_source(std::span<const std::string_view> lines, std::size_t index) {
   return !next.empty() && next.find_first_not_of("^~") == std::string_view::npos;
 }
 
-// Whether `earlier` says better what `later` says.
-bool explains(const Reading& earlier, const Reading& later) {
-  const Meaning& first = *earlier.meaning;
-  const Meaning& last = *later.meaning;
-  if (last.firmness == Firmness::vague) return first.firmness != Firmness::vague;
-  if (first.firmness == Firmness::decisive && last.firmness == Firmness::status) {
-    return !earlier.fatal || first.kind == last.kind;  // The body of the reply, not an error of its own.
+// Whether `earlier` states the cause of the same failure better than `later`.
+bool explains(const LineTraits& earlier, const LineTraits& later) {
+  const Classification& first = *earlier.classification;
+  const Classification& last = *later.classification;
+  if (last.specificity == Specificity::vague) return first.specificity != Specificity::vague;
+  if (first.specificity == Specificity::decisive && last.specificity == Specificity::status) {
+    return !earlier.fatal || first.kind == last.kind;  // It is the reply's body, not another error.
   }
   if (!later.detail) return false;
-  return first.firmness > last.firmness ||
+  return first.specificity > last.specificity ||
          (first.kind == last.kind && first.retry == last.retry && !earlier.detail);
 }
 
-// Goes through a program's output from its end, for as long as the lines belong to its failure.
-class Search {
+// Takes a program's output from its last line backwards. `take` returns false once the lines no longer belong
+// to the failure.
+class CauseSearch {
  public:
-  explicit Search(bool struck) : struck_(struck) {}
+  explicit CauseSearch(bool killed) : killed_(killed) {}
 
-  bool take(Said said) {
-    const Reading& line = said.reading;
+  bool take(OutputLine output) {
+    const LineTraits& line = output.traits;
     if (line.frame) return true;
     ++distance_;
     if (line.chained) after_bug_ = false;
-    if (best_ && distance_ > reach) return false;
-    if (counts(line)) return take_known(std::move(said));
-    if ((line.failure || line.bug) && !line.mild && !line.harmless && !line.detail) {
-      take_unknown(std::move(said));
+    if (best_ && distance_ > failure_span) return false;
+    if (can_be_cause(line)) return take_classified(std::move(output));
+    if ((line.failure || line.bug) && !line.low_level && !line.harmless && !line.detail) {
+      take_unclassified(std::move(output));
       return true;
     }
-    if (line.farewell || line.detail) return true;
-    if (!said.text.starts_with(' ') && !said.text.starts_with('\t') && said.text.size() > 3)
-      ordinary_ += line.mild ? 3 : 1;
+    if (line.shutdown || line.detail) return true;
+    if (!output.text.starts_with(' ') && !output.text.starts_with('\t') && output.text.size() > 3)
+      ordinary_ += line.low_level ? 3 : 1;
     return (!line.progress || line.hint) && ordinary_ < most_ordinary;
   }
 
-  const std::optional<Said>& found() const { return best_ ? best_ : unknown_; }
+  const std::optional<OutputLine>& found() const { return best_ ? best_ : unclassified_; }
 
  private:
-  bool counts(const Reading& line) const {
-    if (!line.meaning || after_bug_ || (line.harmless && !line.fatal)) return false;
-    if (struck_) return line.users_own || (line.meaning->kind == CauseClass::resource && !line.mild);
-    if (!line.mild) return line.failure || ordinary_ < most_ordinary / 3;
+  bool can_be_cause(const LineTraits& line) const {
+    if (!line.classification || after_bug_ || (line.harmless && !line.fatal)) return false;
+    if (killed_)
+      return line.by_user_rule || (line.classification->kind == CauseClass::resource && !line.low_level);
+    if (!line.low_level) return line.failure || ordinary_ < most_ordinary / 3;
     // A warning is the cause only if the program gave up right after it.
-    const bool lasting = line.meaning->retry != Retry::none || line.meaning->kind != CauseClass::permanent;
-    return !best_ && lasting && (gave_up_ ? distance_ <= 2 : line.farewell && line.failure);
+    const bool lasting =
+        line.classification->retry != Retry::none || line.classification->kind != CauseClass::permanent;
+    return !best_ && lasting && (saw_error_ ? distance_ <= 2 : line.shutdown && line.failure);
   }
 
-  bool take_known(Said said) {
+  bool take_classified(OutputLine output) {
     // curl names the status on a line of its own, and words in the reply's body do not overrule it.
-    const bool by_curl =
-        best_ && said.text.starts_with("curl: (22)") && best_->reading.meaning->firmness < Firmness::status;
+    const bool by_curl = best_ && output.text.starts_with("curl: (22)") &&
+                         best_->traits.classification->specificity < Specificity::status;
     if (!best_) distance_ = 0;
-    if (!best_ || by_curl || explains(said.reading, best_->reading)) best_ = std::move(said);
+    if (!best_ || by_curl || explains(output.traits, best_->traits)) best_ = std::move(output);
     return true;
   }
 
-  void take_unknown(Said said) {
-    const Reading& line = said.reading;
-    if (best_ || after_bug_ || struck_) return;
-    gave_up_ = true;
+  void take_unclassified(OutputLine output) {
+    const LineTraits& line = output.traits;
+    if (best_ || after_bug_ || killed_) return;
+    saw_error_ = true;
     distance_ = 0;
     after_bug_ = line.bug;
-    const auto weight = [](const Reading& one) {
-      return one.farewell && !one.bug ? 0 : 1 + one.fatal + one.bug;
+    const auto weight = [](const LineTraits& one) {
+      return one.shutdown && !one.bug ? 0 : 1 + one.fatal + one.bug;
     };
-    said.reading.meaning.reset();
-    if (!unknown_ || weight(line) > weight(unknown_->reading)) unknown_ = std::move(said);
+    output.traits.classification.reset();
+    if (!unclassified_ || weight(line) > weight(unclassified_->traits)) unclassified_ = std::move(output);
   }
 
-  bool struck_;
-  bool gave_up_ = false;
+  bool killed_;
+  bool saw_error_ = false;
   bool after_bug_ = false;
   int distance_ = 0;
   int ordinary_ = 0;
-  std::optional<Said> best_;
-  std::optional<Said> unknown_;
+  std::optional<OutputLine> best_;
+  std::optional<OutputLine> unclassified_;
 };
 
 }  // namespace
 
 Causes::Causes(const std::vector<CauseRule>& rules) {
-  for (const auto& rule : rules) own_.push_back({std::make_shared<RE2>(rule.pattern, RE2::Quiet), rule});
+  for (const auto& rule : rules)
+    user_rules_.push_back({std::make_shared<RE2>(rule.pattern, RE2::Quiet), rule});
 }
 
 Diagnosis Causes::diagnose(std::string_view output, std::optional<int> status) const {
@@ -188,27 +195,27 @@ Diagnosis Causes::diagnose(std::string_view output, std::optional<int> status) c
 
 Diagnosis Causes::diagnose(std::span<const std::string_view> lines, std::optional<int> status) const {
   lines = lines.last(std::min(lines.size(), lines_read));
-  Search search(struck_down(status));
+  CauseSearch search(killed_abruptly(status));
   for (auto index = lines.size(); index-- > 0;) {
     if (trim(lines[index]).empty() || is_source(lines, index)) continue;
-    Said said = read(lines[index], own_);
-    said.index = index;
-    if (!search.take(std::move(said))) break;
+    OutputLine output = read_output_line(lines[index], user_rules_);
+    output.index = index;
+    if (!search.take(std::move(output))) break;
   }
   const auto& found = search.found();
-  auto meaning = found ? found->reading.meaning : std::nullopt;
-  if (!meaning && status) meaning = detect::meaning_of_exit(*status);
-  return told(found ? masked_among(lines, *found) : "", meaning);
+  auto classification = found ? found->traits.classification : std::nullopt;
+  if (!classification && status) classification = detect::classify_exit(*status);
+  return make_diagnosis(found ? masked_among(lines, *found) : "", classification);
 }
 
 Diagnosis Causes::explain(std::string_view line) const {
-  const auto said = read(line, own_);
-  return told(said.text, said.reading.meaning);
+  const auto output = read_output_line(line, user_rules_);
+  return make_diagnosis(output.text, output.traits.classification);
 }
 
-std::optional<Diagnosis> Causes::by_own_rule(std::string_view line) const {
-  const auto meaning = own_meaning(line, own_);
-  return meaning ? std::optional(told(line, meaning)) : std::nullopt;
+std::optional<Diagnosis> Causes::by_user_rule(std::string_view line) const {
+  const auto classification = classify_by_user_rules(line, user_rules_);
+  return classification ? std::optional(make_diagnosis(line, classification)) : std::nullopt;
 }
 
 std::optional<std::string> pattern_problem(const std::string& pattern) {

@@ -8,7 +8,7 @@
 
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/text.hpp"
-#include "words.hpp"
+#include "strings.hpp"
 
 namespace barkonce {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 using detect::has;
 using detect::npos;
 
-// Just past the string that opens at `at`, or the end of a text that was cut.
+// Returns the offset past the JSON string that opens at `at`, or the end of a truncated text.
 std::size_t string_end(std::string_view text, std::size_t at) {
   while ((at = text.find('"', at + 1)) != npos) {
     if ((at - text.find_last_not_of('\\', at - 1)) % 2 == 1) return at + 1;
@@ -87,55 +87,57 @@ Decoder::Decoder(std::string source, Calendar calendar)
 
 Decoder Decoder::sampler() const {
   Decoder other("", calendar_.literal());
-  other.form_ = form_;
+  other.format_ = format_;
   return other;
 }
 
-Decoder::Form Decoder::form_of(std::string_view lines) {
+Decoder::Format Decoder::detect_format(std::string_view lines) {
   // journalctl may begin with a hint or a heading.
   while (lines.starts_with("-- ") || lines.starts_with("Hint: ") || lines.starts_with("      ") ||
          lines.starts_with('\n') || lines.starts_with("\r\n")) {
     lines.remove_prefix(std::min(lines.find('\n'), lines.size() - 1) + 1);
   }
-  if (lines.empty()) return Form::undecided;
+  if (lines.empty()) return Format::undecided;
   const auto first = trim(lines.substr(0, lines.find('\n')));
 
-  if (first.starts_with("{\"log\":")) return Form::json_file;
+  if (first.starts_with("{\"log\":")) return Format::json_file;
   if (first.starts_with('{') || first.starts_with("\x1e{") || first.starts_with("data: {")) {
     const auto object = first == "{" ? lines.substr(0, lines.find("\n}")) : first;
-    return has(object, "\"__REALTIME_TIMESTAMP\"") || has(object, "\"__CURSOR\"") ? Form::json : Form::plain;
+    return has(object, "\"__REALTIME_TIMESTAMP\"") || has(object, "\"__CURSOR\"") ? Format::json
+                                                                                  : Format::plain;
   }
-  if (first.starts_with("__CURSOR=") || first.starts_with("__REALTIME_TIMESTAMP=")) return Form::exported;
-  if (has(first, " [s=") && has(first, ";i=") && first.ends_with(']')) return Form::verbose;
+  if (first.starts_with("__CURSOR=") || first.starts_with("__REALTIME_TIMESTAMP=")) return Format::exported;
+  if (has(first, " [s=") && has(first, ";i=") && first.ends_with(']')) return Format::verbose;
   const auto words = split(first.substr(0, 60), ' ');
   const bool cri = words.size() > 2 && (words[1] == "stdout" || words[1] == "stderr") &&
                    (words[2] == "F" || words[2] == "P" || words[2].find(':') == 1);
-  return cri ? Form::cri : Form::plain;
+  return cri ? Format::cri : Format::plain;
 }
 
 void Decoder::recognise(std::string_view first_lines) {
-  form_ = form_of(with_plain_spaces(first_lines, respaced_));
-  if (form_ == Form::json_file || form_ == Form::cri) container_ = container_of(source_);
+  format_ = detect_format(with_plain_spaces(first_lines, respaced_));
+  if (format_ == Format::json_file || format_ == Format::cri) container_ = container_of(source_);
 }
 
 Block Decoder::decode(std::string_view lines) {
-  if (form_ == Form::undecided) recognise(lines);
-  if (form_ != Form::exported) lines = with_plain_spaces(lines, respaced_);  // That form counts its bytes.
-  if (form_ == Form::plain || form_ == Form::undecided) return {lines, {}, source_, calendar_};
+  if (format_ == Format::undecided) recognise(lines);
+  if (format_ != Format::exported)
+    lines = with_plain_spaces(lines, respaced_);  // The export format counts its bytes.
+  if (format_ == Format::plain || format_ == Format::undecided) return {lines, {}, source_, calendar_};
   messages_.clear();
   for (auto end = lines.find('\n'); end != npos; lines.remove_prefix(end + 1), end = lines.find('\n')) {
     auto line = lines.substr(0, end);
-    if (line.ends_with('\r') && (form_ != Form::exported || field_.empty())) line.remove_suffix(1);
+    if (line.ends_with('\r') && (format_ != Format::exported || field_.empty())) line.remove_suffix(1);
     // The later pieces of a wrapped line cannot be unwrapped.
-    if (line.starts_with(cut_mark) && (form_ != Form::exported || field_.empty())) {
+    if (line.starts_with(cut_mark) && (format_ != Format::exported || field_.empty())) {
       lost_ = true;
       continue;
     }
-    if (form_ == Form::json) take_json(line);
-    if (form_ == Form::exported) take_exported(line);
-    if (form_ == Form::verbose) take_verbose(line);
-    if (form_ == Form::json_file) take_json_file(line);
-    if (form_ == Form::cri) take_cri(line);
+    if (format_ == Format::json) decode_json(line);
+    if (format_ == Format::exported) decode_export(line);
+    if (format_ == Format::verbose) decode_verbose(line);
+    if (format_ == Format::json_file) decode_json_file(line);
+    if (format_ == Format::cri) decode_cri(line);
   }
   return {messages_.text, messages_.entries, source_, calendar_};
 }
@@ -143,8 +145,8 @@ Block Decoder::decode(std::string_view lines) {
 Block Decoder::finish() {
   messages_.clear();
   end_entry();
-  for (const bool errors : {false, true}) {
-    if (!pieces_[errors].empty()) take_piece("", true, errors, "");
+  for (const bool is_stderr : {false, true}) {
+    if (!pieces_[is_stderr].empty()) add_piece("", true, is_stderr, "");
   }
   return {messages_.text, messages_.entries, source_, calendar_};
 }
@@ -166,7 +168,7 @@ void Decoder::end_entry() {
   }
 }
 
-void Decoder::take_json(std::string_view line) {
+void Decoder::decode_json(std::string_view line) {
   const bool pretty = line == "{" || !value_.empty();
   if (pretty) extend_value(line);
   if (pretty && line != "}") return;
@@ -176,7 +178,7 @@ void Decoder::take_json(std::string_view line) {
 }
 
 // A value that is not printable follows its name as a 64-bit size, that many bytes and a newline.
-void Decoder::take_exported(std::string_view line) {
+void Decoder::decode_export(std::string_view line) {
   if (field_.empty()) {
     const auto equals = line.find('=');
     if (line.empty()) end_entry();
@@ -198,7 +200,7 @@ void Decoder::take_exported(std::string_view line) {
   value_.clear();
 }
 
-void Decoder::take_verbose(std::string_view line) {
+void Decoder::decode_verbose(std::string_view line) {
   constexpr std::string_view indent = "    ";
   if (!line.starts_with(indent)) {
     end_entry();
@@ -219,29 +221,26 @@ void Decoder::take_verbose(std::string_view line) {
   }
 }
 
-void Decoder::take_json_file(std::string_view line) {
+void Decoder::decode_json_file(std::string_view line) {
   std::string piece;
   std::string time;
-  bool errors = false;
+  bool is_stderr = false;
   each_member(line, [&](std::string_view name, std::string_view value) {
     if (name == "log") piece = value;
     if (name == "time") time = value;
-    if (name == "stream") errors = value == "stderr";
+    if (name == "stream") is_stderr = value == "stderr";
   });
-  take_piece(piece, piece.ends_with('\n'), errors, time);
+  add_piece(piece, piece.ends_with('\n'), is_stderr, time);
 }
 
-void Decoder::take_cri(std::string_view line) {
+void Decoder::decode_cri(std::string_view line) {
   std::array<std::string_view, 3> words;  // The time, the stream and the tags.
-  for (auto& word : words) {
-    word = line.substr(0, line.find(' '));
-    line.remove_prefix(std::min(line.size(), word.size() + 1));
-  }
-  take_piece(line, !words[2].starts_with('P'), words[1] == "stderr", words[0]);
+  for (auto& word : words) word = detect::take_until(line, ' ');
+  add_piece(line, !words[2].starts_with('P'), words[1] == "stderr", words[0]);
 }
 
-void Decoder::take_piece(std::string_view piece, bool last, bool errors, std::string_view time) {
-  std::string& line = pieces_[errors];
+void Decoder::add_piece(std::string_view piece, bool last, bool is_stderr, std::string_view time) {
+  std::string& line = pieces_[is_stderr];
   line += piece;
   if (!last && line.size() < longest_line) return;
   Entry entry = container_;

@@ -10,11 +10,11 @@ namespace barkonce::detect {
 namespace {
 
 constexpr std::size_t most_workers = 256;
-constexpr int most_recounted = 1000;
-// An exit any later after a request to stop, or a remark, is unrelated.
+constexpr int most_restarts_per_event = 1000;
+// A stop request or a note has no bearing on an exit that comes later than this.
 constexpr Duration slowest_stop = 3min;
 
-// The same for app.log, app.log.1 and app.log-20270102.gz.
+// Returns the same text for app.log, app.log.1 and app.log-20270102.gz.
 std::string family_of(std::string_view path) {
   std::string family;
   std::ranges::copy_if(without_packing(path), std::back_inserter(family),
@@ -23,8 +23,8 @@ std::string family_of(std::string_view path) {
 }
 
 // Only PM2, Swarm and the pools run several workers under one name.
-std::string worker_of(const Notice& notice) {
-  return notice.supervisor->output == Output::by_id ? notice.worker : notice.id;
+std::string worker_of(const SupervisorEvent& event) {
+  return event.supervisor->output == OutputStyle::by_id ? event.worker : event.id;
 }
 
 bool is_permanent(const Service& service) {
@@ -32,225 +32,260 @@ bool is_permanent(const Service& service) {
   return crash != nullptr && crash->reason.kind == CauseClass::permanent;
 }
 
-void begin_run(Service& service, const Notice& notice) {
-  service.start = {notice.place, notice.at};
-  if (service.end) service.end_before = std::exchange(service.end, std::nullopt);
-  if (service.remarked_at + 2s < notice.at) service.remark.reset();
+void begin_run(Service& service, const SupervisorEvent& event) {
+  service.start = {event.offset, event.at};
+  if (service.end) service.previous_end = std::exchange(service.end, std::nullopt);
+  if (service.noted_at + 2s < event.at) service.note.reset();
 }
 
-void stop(Service& service, const Notice& notice) {
-  // systemd says "Stopped" in the middle of its own restarts.
-  const bool own_doing = notice.supervisor->logs_stops && !service.restarts.empty() && !service.gave_up &&
-                         service.exited.empty() && !service.started &&
-                         std::chrono::abs(notice.at - service.restarts.back().at) <= 1s;
-  if (own_doing) return;
-  if (service.asked.size() >= most_workers) service.asked.clear();
-  service.asked[worker_of(notice)] = notice.at;
-  service.exited.erase(worker_of(notice));
-  service.end = {notice.place, notice.at};
+void on_stop(Service& service, const SupervisorEvent& event) {
+  // systemd logs "Stopped" in the middle of its own restarts.
+  const bool part_of_restart = event.supervisor->logs_stops && !service.restarts.empty() &&
+                               !service.gave_up && service.pending_exits.empty() && !service.started &&
+                               std::chrono::abs(event.at - service.restarts.back().at) <= 1s;
+  if (part_of_restart) return;
+  if (service.stop_requests.size() >= most_workers) service.stop_requests.clear();
+  service.stop_requests[worker_of(event)] = event.at;
+  service.pending_exits.erase(worker_of(event));
+  service.end = {event.offset, event.at};
   service.gave_up = false;
 }
 
-void prolong(Service& service, const Supervisor& supervisor) {
-  const bool down =
-      supervisor.logs_stops && !service.exited.empty() && service.exited.begin()->second.status != 0;
-  auto& until = service.stretch.until;
+// Sets the time at which a failing service recovers if it does not crash again.
+void schedule_recovery(Service& service, const Supervisor& supervisor) {
+  const auto& exits = service.pending_exits;
+  const bool down = supervisor.logs_stops && !exits.empty() && exits.begin()->second.status != 0;
+  auto& until = service.failure.until;
   if (service.gave_up || down) return until.reset();
-  // After it was down, its calm counts from the start or stop that ended that.
-  const Time from = until ? service.last_crash.value_or(service.last_heard) : service.last_heard;
-  until = std::max(until.value_or(from), from + service.calm);
+  // If it was down, the time counts from the start or stop that ended that state.
+  const Time from = until ? service.last_crash.value_or(service.last_seen) : service.last_seen;
+  until = std::max(until.value_or(from), from + service.recovery_time);
 }
 
 }  // namespace
 
-void Lifecycle::apply(Member& member, const Notice& notice) {
-  Service& service = member.second;
-  const Act act = notice.act;
-  advance(member, notice.time_of(1));
-  if (act != Act::remark) service.user = notice.user;
-  if (notice.telling) remark(service, notice);
+void Lifecycle::apply(Service& service, const SupervisorEvent& event) {
+  advance(service, event.time_of(1));
+  if (event.kind != EventKind::note) service.user = event.user;
+  if (event.gives_cause) on_note(service, event);
 
-  if (notice.ends()) exit(member, notice);
-  if (act == Act::started || act == Act::launched) start(member, notice);
-  if (act == Act::stopped) stop(service, notice);
-  if (act == Act::respawned || act == Act::due || (act == Act::restarted && !service.due))
-    restart(member, notice);
-  if (act == Act::gave_up || act == Act::backing_off) give_up(member, notice);
-  service.kept_alive |= act == Act::kept_alive;
-  service.due = act == Act::due;
+  switch (event.kind) {
+    case EventKind::started:
+    case EventKind::launched:
+      on_start(service, event);
+      break;
+    case EventKind::stopped:
+      on_stop(service, event);
+      break;
+    case EventKind::exited:
+    case EventKind::ended:
+      on_exit(service, event);
+      break;
+    case EventKind::respawned:
+      on_exit(service, event);
+      on_restart(service, event);
+      break;
+    case EventKind::restart_due:
+      on_restart(service, event);
+      break;
+    case EventKind::restarted:
+      if (!service.restart_due) on_restart(service, event);
+      break;
+    case EventKind::gave_up:
+    case EventKind::backing_off:
+      on_give_up(service, event);
+      break;
+    case EventKind::kept_alive:
+      service.kept_alive = true;
+      break;
+    default:
+      break;
+  }
+  service.restart_due = event.kind == EventKind::restart_due;
 
-  if (service.source.empty() || notice.ends()) service.source = notice.source;
-  service.heard |= service.stretch.failing || service.stretch.said.has_value();
-  if (service.stretch.failing) prolong(service, *notice.supervisor);
+  if (service.source.empty() || event.is_exit()) service.source = event.source;
+  service.updated |= service.failure.failing || service.failure.last_reported.has_value();
+  if (service.failure.failing) schedule_recovery(service, *event.supervisor);
 }
 
-void Lifecycle::apply_unnamed(const Notice& notice) {
-  if (notice.act == Act::remark) unnamed_remark_ = notice;
-  if (notice.act != Act::booted) return;
-  booted_[notice.supervisor] = notice.at;
-  for (auto& [instance, service] : roster_.all()) {
-    if (service.supervisor == notice.supervisor->name) service.exited.clear();
+void Lifecycle::apply_unnamed(const SupervisorEvent& event) {
+  if (event.kind == EventKind::note) unnamed_note_ = event;
+  if (event.kind != EventKind::booted) return;
+  booted_[event.supervisor] = event.at;
+  for (auto& [instance, service] : registry_.all()) {
+    if (service.supervisor == event.supervisor->name) service.pending_exits.clear();
   }
 }
 
-// The first line that gives a cause stands: those after it tell of its effects.
-void Lifecycle::remark(Service& service, const Notice& notice) const {
-  if (service.remark && service.remark->classed() && notice.at < service.remarked_at + slowest_stop) return;
-  service.remark = Reason(settings_.causes.explain(notice.text));
-  service.remarked_at = notice.at;
+// The first note with a known cause is kept, because later ones report its effects.
+void Lifecycle::on_note(Service& service, const SupervisorEvent& event) const {
+  if (service.note && service.note->has_class() && event.at < service.noted_at + slowest_stop) return;
+  service.note = Reason(cause_finder_.causes.explain(event.text));
+  service.noted_at = event.at;
 }
 
-void Lifecycle::exit(Member& member, const Notice& notice) {
-  Service& service = member.second;
-  const Supervisor& supervisor = *notice.supervisor;
-  const auto worker = worker_of(notice);
-  if (const auto asked = service.asked.find(worker);
-      asked != service.asked.end() && notice.act != Act::respawned) {
-    if (notice.at <= asked->second + slowest_stop) return;
-    service.asked.erase(asked);
+void Lifecycle::on_exit(Service& service, const SupervisorEvent& event) {
+  const Supervisor& supervisor = *event.supervisor;
+  const auto worker = worker_of(event);
+  const auto request = service.stop_requests.find(worker);
+  if (request != service.stop_requests.end() && event.kind != EventKind::respawned) {
+    if (event.at <= request->second + slowest_stop) return;
+    service.stop_requests.erase(request);
   }
-  if (const auto known = service.exited.find(worker); known != service.exited.end()) {
-    const Crash& last = known->second;
-    if ((notice.act == Act::ended || supervisor.output == Output::by_worker) &&
-        notice.at <= last.at + slowest_stop)
-      return;
-    // It cannot have crashed again without a restart, though a terse log may leave that out.
-    const bool unlogged = supervisor.output == Output::shared && last.status != 0 &&
-                          notice.source == service.source && notice.at <= last.at + settings_.window &&
-                          notice.act == Act::exited;
-    if (service.kept_alive || unlogged) restart(member, notice);
+  if (const auto pending = service.pending_exits.find(worker); pending != service.pending_exits.end()) {
+    const Crash& last = pending->second;
+    const bool may_repeat = event.kind == EventKind::ended || supervisor.output == OutputStyle::by_worker;
+    if (may_repeat && event.at <= last.at + slowest_stop) return;
+    // A second crash implies a restart in between, which a terse log may leave out.
+    const bool unlogged = supervisor.output == OutputStyle::shared && last.status != 0 &&
+                          event.source == service.source && event.at <= last.at + settings_.window &&
+                          event.kind == EventKind::exited;
+    if (service.kept_alive || unlogged) on_restart(service, event);
   }
-  if (service.exited.size() >= most_workers) service.exited.clear();
-  Crash& crash = service.exited[worker] = {notice.at, notice.status, notice.by_signal};
-  service.end = {notice.place, notice.at};
-  if (service.remarked_at + slowest_stop < notice.at) service.remark.reset();
-  // Timers end well all day, and need no inquest.
-  if (notice.status == 0 && supervisor.logs_stops && service.restarts.empty()) return;
-  crash.exit_line = quotable(notice.text);
-  service.last_crash = notice.at;
-  if (notice.act == Act::respawned) return;
-  inquest_.examine(crash, service, notice);
-  if (notice.status && std::ranges::count(settings_.fatal_exits, *notice.status) > 0) give_up(member, notice);
+  if (service.pending_exits.size() >= most_workers) service.pending_exits.clear();
+  Crash& crash = service.pending_exits[worker] = {event.at, event.status, event.by_signal};
+  service.end = {event.offset, event.at};
+  if (service.noted_at + slowest_stop < event.at) service.note.reset();
+  // The units of timers exit successfully all day, and searching for a cause is costly.
+  if (event.status == 0 && supervisor.logs_stops && service.restarts.empty()) return;
+  crash.exit_line = quotable(event.text);
+  service.last_crash = event.at;
+  if (event.kind == EventKind::respawned) return;
+  cause_finder_.find_cause(crash, service, event);
+  if (event.status && std::ranges::count(settings_.fatal_exits, *event.status) > 0)
+    on_give_up(service, event);
 }
 
-void Lifecycle::start(Member& member, const Notice& notice) {
-  Service& service = member.second;
-  const Supervisor& supervisor = *notice.supervisor;
-  const auto worker = worker_of(notice);
-  const auto crash =
-      supervisor.output == Output::by_worker ? service.exited.begin() : service.exited.find(worker);
-  bool unasked = &supervisor == &unseen_supervisor() && service.last_start;
-  if (crash != service.exited.end()) {
-    const auto patience = crash->second.status == 0 ? supervisor.after_success : supervisor.after_failure;
-    const auto booted = booted_.find(&supervisor);
-    unasked = notice.act == Act::started && patience > 0s && notice.at - crash->second.at <= patience &&
-              (booted == booted_.end() || std::chrono::abs(notice.at - booted->second) >= supervisor.ramp_up);
-    if (!unasked) service.exited.erase(crash);
+// Whether the supervisor made this start by itself, in response to this exit.
+bool Lifecycle::is_restart(const SupervisorEvent& start, const Crash& exit) const {
+  const Supervisor& supervisor = *start.supervisor;
+  const auto booted = booted_.find(&supervisor);
+  if (booted != booted_.end() && std::chrono::abs(start.at - booted->second) < supervisor.ramp_up)
+    return false;
+  const auto limit = exit.status == 0 ? supervisor.after_success : supervisor.after_failure;
+  return start.kind == EventKind::started && limit > 0s && start.at - exit.at <= limit;
+}
+
+void Lifecycle::on_start(Service& service, const SupervisorEvent& event) {
+  const Supervisor& supervisor = *event.supervisor;
+  auto& exits = service.pending_exits;
+  // In a pool, the new worker has another id than the one that it replaces.
+  const auto exit =
+      supervisor.output == OutputStyle::by_worker ? exits.begin() : exits.find(worker_of(event));
+  if (exit == exits.end()) {
+    // `restart_pattern` finds only starts, so each one after the first is a restart.
+    if (&supervisor == &unseen_supervisor() && service.last_start) on_restart(service, event);
+  } else if (is_restart(event, exit->second)) {
+    on_restart(service, event);
+  } else {
+    exits.erase(exit);
   }
-  if (unasked) restart(member, notice);
-  service.asked.erase(worker);
+  service.stop_requests.erase(worker_of(event));
   service.gave_up = false;
   service.started = true;
-  service.last_start = notice.at;
-  // systemd logs its restart, and then that it is starting and has started.
-  if (!service.start || service.end || service.start->at + 5min < notice.at || !supervisor.logs_stops)
-    begin_run(service, notice);
+  service.last_start = event.at;
+  // systemd logs up to three lines for one run: the restart, "Starting" and "Started".
+  const bool same_run =
+      supervisor.logs_stops && service.start && !service.end && event.at <= service.start->at + 5min;
+  if (!same_run) begin_run(service, event);
 }
 
-// Files the exit that this restart or surrender follows.
-void Lifecycle::close_run(Service& service, const Notice& notice) {
-  auto known = service.exited.find(worker_of(notice));
-  if (known == service.exited.end() && notice.id.empty()) known = service.exited.begin();
-  const bool exited = known != service.exited.end();
-  Notice last = notice;
-  if (exited && !known->first.empty() && notice.worker.empty()) last.id = known->first;
-  Crash crash = exited ? std::move(service.exited.extract(known).mapped()) : Crash{notice.at, notice.status};
-  if (const auto& unnamed = unnamed_remark_; unnamed && unnamed->supervisor == notice.supervisor) {
-    const bool ours = std::chrono::abs(unnamed->at - crash.at) <= 1s && (!exited || crash.status >= 200);
-    if (ours) remark(service, *unnamed);
-  }
-  const bool surrenders = notice.act == Act::gave_up || notice.act == Act::backing_off;
-  if (!exited && surrenders && !service.remark && !service.crashes.empty()) return;
-  if (!exited || service.remark || (service.end && inquest_.evidence.holds(service.end->place)))
-    inquest_.examine(crash, service, last);
-  if (crash.exit_line.empty()) crash.exit_line = quotable(notice.text);
-  if (!service.end) service.end = {notice.place, notice.at};
-  service.remark.reset();
-  service.last_crash = notice.at;
-  service.add_crash(std::move(crash));
-}
-
-void Lifecycle::restart(Member& member, const Notice& notice) {
-  Service& service = member.second;
+void Lifecycle::on_restart(Service& service, const SupervisorEvent& event) {
   const std::hash<std::string> hash;
-  Restart restart{notice.at, hash(family_of(notice.source)), hash(notice.text)};
-  if (service.has_counted(restart)) return void(service.exited.erase(worker_of(notice)));
+  Restart restart{event.at, hash(family_of(event.source)), hash(event.text)};
+  if (service.has_counted(restart)) {
+    service.pending_exits.erase(worker_of(event));
+    return;
+  }
   const bool was_permanent = is_permanent(service);
-  close_run(service, notice);
-  begin_run(service, notice);
-  if (notice.act != Act::respawned) service.asked.erase(worker_of(notice));
-  service.last_start = notice.at;
+  record_crash(service, event);
+  begin_run(service, event);
+  if (event.kind != EventKind::respawned) service.stop_requests.erase(worker_of(event));
+  service.last_start = event.at;
   service.gave_up = service.started = false;
-  // Docker counts the restarts whose events it has forgotten.
-  const int first = std::max(1, notice.times - most_recounted);
-  Notice one = notice;
-  for (int nth = first; nth <= notice.times; ++nth) {
-    one.at = restart.at = notice.time_of(nth);
-    if (service.count_restart(restart, settings_)) fail(member, one, was_permanent || nth > first);
+  // One event stands for several restarts when Docker has counted them but discarded their events.
+  const int first = std::max(1, event.times - most_restarts_per_event);
+  for (int nth = first; nth <= event.times; ++nth) {
+    restart.at = event.time_of(nth);
+    if (service.count_restart(restart, settings_))
+      fail(service, restart.at, event, was_permanent || nth > first);
   }
   service.count += first - 1;
 }
 
-void Lifecycle::shift(Duration step) {
-  if (unnamed_remark_) unnamed_remark_->at += step;
-  for (auto& [supervisor, at] : booted_) at += step;
-}
-
-void Lifecycle::give_up(Member& member, const Notice& notice) {
-  Service& service = member.second;
+void Lifecycle::on_give_up(Service& service, const SupervisorEvent& event) {
   const bool was_permanent = is_permanent(service);
-  if (notice.act == Act::backing_off) {
+  const auto& exits = service.pending_exits;
+  if (event.kind == EventKind::backing_off) {
     service.backing_off = true;
-    if (!service.exited.empty()) restart(member, notice);
+    if (!exits.empty()) on_restart(service, event);
   } else {
-    // Requested restarts and timers can use up systemd's start limit too.
+    if (service.gave_up) return;
+    // Requested restarts and timers can use up systemd's start limit too, and that is not a crash loop.
     const bool restarted =
-        !service.restarts.empty() && service.restarts.back().at + settings_.window >= notice.at;
-    const auto status = service.exited.empty() ? std::nullopt : service.exited.begin()->second.status;
-    const bool ended_well = status == 0 || status == 128 + SIGTERM;
-    if (service.gave_up ||
-        (notice.supervisor->logs_stops && !restarted && (ended_well || !service.asked.empty())))
-      return;
+        !service.restarts.empty() && service.restarts.back().at + settings_.window >= event.at;
+    const auto status = exits.empty() ? std::nullopt : exits.begin()->second.status;
+    const bool clean_exit = status == 0 || status == 128 + SIGTERM || !service.stop_requests.empty();
+    if (event.supervisor->logs_stops && !restarted && clean_exit) return;
     service.gave_up = true;
   }
-  close_run(service, notice);
-  service.count_surrender(notice.at, settings_);
-  fail(member, notice, was_permanent);
+  record_crash(service, event);
+  service.count_give_up(event.at, settings_);
+  fail(service, event.at, event, was_permanent);
 }
 
-void Lifecycle::fail(Member& member, const Notice& notice, bool was_permanent) {
-  Service& service = member.second;
+// Moves the pending exit that this restart or give-up follows to the service's crashes. If the exit was not
+// logged, the event stands in for it.
+void Lifecycle::record_crash(Service& service, const SupervisorEvent& event) {
+  auto& exits = service.pending_exits;
+  auto pending = exits.find(worker_of(event));
+  if (pending == exits.end() && event.id.empty()) pending = exits.begin();
+  const bool exited = pending != exits.end();
+  SupervisorEvent with_id = event;
+  if (exited && !pending->first.empty() && event.worker.empty()) with_id.id = pending->first;
+  Crash crash = exited ? std::move(exits.extract(pending).mapped()) : Crash{event.at, event.status};
+  // A note without a name belongs to this crash if they coincide. From 200 up, statuses are systemd's own.
+  if (unnamed_note_ && unnamed_note_->supervisor == event.supervisor &&
+      std::chrono::abs(unnamed_note_->at - crash.at) <= 1s && (!exited || crash.status >= 200)) {
+    on_note(service, *unnamed_note_);
+  }
+  const bool gives_up = event.kind == EventKind::gave_up || event.kind == EventKind::backing_off;
+  if (!exited && gives_up && !service.note && !service.crashes.empty()) return;
+  if (!exited || service.note || (service.end && cause_finder_.history.holds(service.end->offset)))
+    cause_finder_.find_cause(crash, service, with_id);
+  if (crash.exit_line.empty()) crash.exit_line = quotable(event.text);
+  if (!service.end) service.end = {event.offset, event.at};
+  service.note.reset();
+  service.last_crash = event.at;
+  service.add_crash(std::move(crash));
+}
+
+// A loop that continues is reported again only if it is still unreported or its cause has become permanent.
+void Lifecycle::fail(Service& service, Time at, const SupervisorEvent& event, bool was_permanent) {
   service.has_failed = true;
-  if (service.source.empty()) service.source = notice.source;
-  if (!service.stretch.failing) return service.stretch.begin(notice.at, notice.backlog, sayer(member));
-  const bool news = service.stretch.unsaid || (is_permanent(service) && !was_permanent);
-  if (news && !notice.backlog) repeat(member, notice.at);
+  if (service.source.empty()) service.source = event.source;
+  if (!service.failure.failing) return service.failure.begin(at, event.backlog, emitter(service));
+  const bool changed = service.failure.unreported || (is_permanent(service) && !was_permanent);
+  if (changed && !event.backlog) report(service, at);
 }
 
-bool Lifecycle::advance(Member& member, Time at) {
-  Stretch& stretch = member.second.stretch;
-  if (!stretch.over_by(at - 1ms)) return false;
-  stretch.end(*stretch.until, sayer(member));
-  member.second.forget_loop();
+bool Lifecycle::advance(Service& service, Time at) {
+  if (!service.failure.over_by(at - 1ms)) return false;
+  service.failure.end(*service.failure.until, emitter(service));
+  service.forget_loop();
   return true;
 }
 
-Stretch::Say Lifecycle::sayer(const Member& member) {
-  return [this, &member](Verdict verdict, Time at) {
-    const auto& [instance, service] = member;
+void Lifecycle::shift(Duration step) {
+  if (unnamed_note_) unnamed_note_->at += step;
+  for (auto& [supervisor, at] : booted_) at += step;
+}
+
+FailureInterval::Emit Lifecycle::emitter(const Service& service) {
+  return [this, &service](Verdict verdict, Time at) {
     auto finding = verdict == Verdict::failing ? service.finding()
                                                : Finding{.summary = service.name + " is not crash-looping"};
-    observations_.push_back({.instance = instance,
+    observations_.push_back({.instance = service.instance,
                              .verdict = verdict,
                              .finding = std::move(finding),
                              .at = at,

@@ -5,7 +5,7 @@
 
 #include "barkonce/model/text.hpp"
 #include "stamp_forms.hpp"
-#include "words.hpp"
+#include "strings.hpp"
 
 namespace barkonce {
 namespace detect {
@@ -17,12 +17,6 @@ const Entry* entry_of(const Block& block, std::string_view line) {
   return after == block.entries.begin() ? nullptr : &*(after - 1);
 }
 
-std::string_view take_word(std::string_view& text) {
-  const auto word = text.substr(0, text.find(' '));
-  text.remove_prefix(std::min(text.size(), word.size() + 1));
-  return word;
-}
-
 std::string_view after_colours(std::string_view text) {
   while (text.starts_with("\x1b[") && text.substr(0, 20).find('m') != npos)
     text.remove_prefix(text.find('m') + 1);
@@ -30,7 +24,7 @@ std::string_view after_colours(std::string_view text) {
 }
 
 std::string_view after_stamp(std::string_view text, std::size_t end) {
-  constexpr std::size_t s6_stamp = 29;  // It has two spaces after it.
+  constexpr std::size_t s6_stamp = 29;  // s6 puts two spaces after a stamp of this length.
   if (end == s6_stamp && text[10] == ' ' && text.substr(end).starts_with("  ")) ++end;
   text.remove_prefix(end);
   if (end > 0 && text.starts_with(':')) text.remove_prefix(1);
@@ -47,19 +41,19 @@ bool is_no_host(std::string_view word) {
          std::ranges::count(known, word) > 0;
 }
 
-// `HOST SPEAKER[PID]: `. Either the host or the process id may be missing, and BusyBox adds a facility.
+// `HOST IDENTIFIER[PID]: `. Either the host or the process id may be missing, and BusyBox adds a facility.
 void take_syslog_header(Line& line) {
   std::string_view text = line.rest;
   std::string_view host;
   for (int position = 0; position < 3; ++position) {
-    auto word = take_word(text);
+    auto word = take_until(text, ' ');
     const bool colon = word.ends_with(':');
     if (colon) word.remove_suffix(1);
     const auto bracket = word.ends_with(']') ? word.rfind('[') : npos;
     const int pid = bracket != npos && bracket > 0 ? number_in(word.substr(bracket + 1)) : 0;
     if (pid > 0 ? colon || text.starts_with('(') : colon && (position > 0 || word == "kernel")) {
       line.host = host;
-      line.speaker = word.substr(0, pid > 0 ? bracket : npos);
+      line.identifier = word.substr(0, pid > 0 ? bracket : npos);
       line.pid = pid;
       line.message = text;
       return;
@@ -69,21 +63,21 @@ void take_syslog_header(Line& line) {
   }
 }
 
-// RFC 5424: `HOST SPEAKER PID ID DATA `.
+// RFC 5424: `HOST IDENTIFIER PID ID DATA `.
 void take_protocol_header(Line& line) {
   std::string_view text = line.rest;
-  line.host = take_word(text);
-  line.speaker = take_word(text);
-  line.pid = number_in(take_word(text));
-  take_word(text);
+  line.host = take_until(text, ' ');
+  line.identifier = take_until(text, ' ');
+  line.pid = number_in(take_until(text, ' '));
+  take_until(text, ' ');
   if (text.starts_with('[')) text.remove_prefix(std::min(text.find("] "), text.size()));
-  take_word(text);
+  take_until(text, ' ');
   line.message = text.starts_with(' ') ? text.substr(1) : text;
 }
 
 // `web-1  | ` from Docker Compose, and `0|api | ` from `pm2 logs`.
 std::string_view take_label(std::string_view& text) {
-  while (text.starts_with('\0')) text.remove_prefix(1);  // What a power cut leaves in a file.
+  while (text.starts_with('\0')) text.remove_prefix(1);  // A power cut can leave zeros in a file.
   text = after_colours(text);
   const auto bar = text.substr(0, 80).find(" | ");
   auto label = bar == npos || text.starts_with(' ') ? "" : trim(text.substr(0, bar));
@@ -99,15 +93,15 @@ Line parse_line(const Block& block, std::string_view line) {
   if (const Entry* const entry = parsed.entry) {
     parsed.at = stamp_of(block, line);
     parsed.host = entry->host;
-    parsed.speaker = entry->speaker;
+    parsed.identifier = entry->speaker;
     parsed.pid = entry->pid;
   } else {
-    parsed.speaker = take_label(line);
+    parsed.identifier = take_label(line);
     parsed.rest = parsed.message = line;
     if (const auto stamp = block.calendar.read(line)) {
       parsed.at = stamp->at;
       parsed.rest = parsed.message = after_stamp(line, stamp->end);
-      if (stamp->end > 0 && parsed.speaker.empty()) {
+      if (stamp->end > 0 && parsed.identifier.empty()) {
         line.starts_with('<') && line.substr(0, 8).find(">1 ") != npos ? take_protocol_header(parsed)
                                                                        : take_syslog_header(parsed);
       }
@@ -120,10 +114,10 @@ Line parse_line(const Block& block, std::string_view line) {
   return parsed;
 }
 
-std::optional<Time> judged_at(const Block& block, std::string_view line, std::optional<Time> stamp,
-                              Duration horizon) {
+std::optional<Time> effective_time(const Block& block, std::string_view line, std::optional<Time> stamp,
+                                   Duration horizon) {
   if (block.backlog) return stamp && *stamp >= block.calendar.now() - horizon ? stamp : std::nullopt;
-  return stamp ? *stamp : block.calendar.assume(block.text.substr(0, line.data() - block.text.data()));
+  return stamp ? *stamp : block.calendar.estimate_time(block.text.substr(0, line.data() - block.text.data()));
 }
 
 }  // namespace detect

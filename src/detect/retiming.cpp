@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "strings.hpp"
+
 namespace barkonce {
 namespace {
 
@@ -26,8 +28,7 @@ void add_readings(const Block& block, std::vector<Reading>& readings) {
     if (entry.at) readings.push_back({*entry.at});
   }
   for (auto text = block.entries.empty() ? block.text : ""; !text.empty();) {
-    const auto line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    const auto line = detect::take_until(text, '\n');
     if (const auto at = stamp_of(block, line)) readings.push_back({*at, block.calendar.assumed_zone()});
   }
 }
@@ -88,10 +89,10 @@ Duration Retiming::choose(const Reading& reading, const Group* next) const {
     return *reading.zone;
   }
   if (fits(0ms)) return 0ms;
-  // A whole zone keeps the exact gaps to the lines of other reads and other logs.
+  // A shift by a whole zone offset keeps the exact gaps to the lines of other reads and other logs.
   const Duration zones = std::chrono::round<Quarters>(to_last_write);
   if (next != nullptr) {
-    // Stamps that only rise are of one clock. But one read may hold a single turn of each of two writers.
+    // Stamps that only rise come from one clock, unless the read holds one burst from each of two writers.
     const Duration apart = zones - next->shift;
     const bool two_zones =
         groups_.size() == 2 && apart >= longest_held_back && apart <= farthest_zone && fits(zones);

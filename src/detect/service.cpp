@@ -36,7 +36,7 @@ std::string command(const Service& service, std::string_view form) {
                      fmt::arg("log", shell_word(printable(service.source))));
 }
 
-std::string how_it_ended(const Crash& crash) {
+std::string describe_exit(const Crash& crash) {
   if (!crash.status) return {};
   const char* const signal = *crash.status > 128 ? sigabbrev_np(*crash.status - 128) : nullptr;
   if (signal == nullptr) return fmt::format(", exit {}", *crash.status);
@@ -45,7 +45,7 @@ std::string how_it_ended(const Crash& crash) {
 }
 
 std::string advice_for(const Crash& crash) {
-  if (!crash.reason.advice.empty() || crash.reason.classed()) return crash.reason.advice;
+  if (!crash.reason.advice.empty() || crash.reason.has_class()) return crash.reason.advice;
   if (crash.status == 128 + SIGKILL)
     return "The cause is unknown: look for a memory limit, or whatever else killed it.";
   if (crash.status == 128 + SIGSEGV)
@@ -72,7 +72,7 @@ bool Service::has_counted(const Restart& restart) const {
 }
 
 bool Service::count_restart(Restart restart, const LoopSettings& settings) {
-  // After a step back of the clock, what was counted lies in the future.
+  // After the clock steps back, the restarts that were counted lie in the future.
   if (!restarts.empty() && restart.at + settings.window < restarts.front().at) restarts.clear();
   restarts.insert(std::ranges::upper_bound(restarts, restart.at, {}, &Restart::at), restart);
   const auto within = [&](std::size_t wanted, Duration window) {
@@ -81,13 +81,13 @@ bool Service::count_restart(Restart restart, const LoopSettings& settings) {
   const bool fast = within(settings.restarts, settings.window);
   const bool slow = within(settings.slow_restarts, settings.slow_window);
   if (fast || slow) {
-    const auto evidence = fast ? settings.restarts : settings.slow_restarts;
-    const Time first = restarts[restarts.size() - evidence].at;
+    const auto needed = fast ? settings.restarts : settings.slow_restarts;
+    const Time first = restarts[restarts.size() - needed].at;
     const Duration usual_gap =
-        (restarts.back().at - first) / std::max<std::int64_t>(1, std::int64_t(evidence) - 1);
-    calm = fast ? settings.window : std::max(settings.window, 3 * usual_gap);
-    if (!stretch.failing) {
-      count = std::int64_t(evidence) - 1;
+        (restarts.back().at - first) / std::max<std::int64_t>(1, std::int64_t(needed) - 1);
+    recovery_time = fast ? settings.window : std::max(settings.window, 3 * usual_gap);
+    if (!failure.failing) {
+      count = std::int64_t(needed) - 1;
       began = first;
     }
   }
@@ -95,13 +95,13 @@ bool Service::count_restart(Restart restart, const LoopSettings& settings) {
   if (count++ == 0) began = restart.at;
   tally.include(restart.at);
   ++tally.count;
-  return fast || slow || stretch.failing;
+  return fast || slow || failure.failing;
 }
 
-void Service::count_surrender(Time at, const LoopSettings& settings) {
+void Service::count_give_up(Time at, const LoopSettings& settings) {
   last_crash = at;
-  calm = settings.window;
-  if (!stretch.failing) {
+  recovery_time = settings.window;
+  if (!failure.failing) {
     const auto recent = std::ranges::lower_bound(restarts, at - settings.window, {}, &Restart::at);
     count = restarts.end() - recent;
     began = count > 0 ? recent->at : at;
@@ -110,42 +110,44 @@ void Service::count_surrender(Time at, const LoopSettings& settings) {
   tally.gave_up = true;
 }
 
-// One stray restart after a loop must not add up with it to a slow one.
+// The restarts are cleared so that one later restart does not add up with them to a slow loop.
 void Service::forget_loop() {
-  stretch.forget();
-  stretch.until.reset();
+  failure.forget();
+  failure.until.reset();
   restarts.clear();
   crashes.clear();
   count = 0;
   gave_up = backing_off = false;
 }
 
-// Most units only ever start and end well.
+// Most units only start and exit successfully, and need no checkpoint.
 bool Service::worth_storing() const {
-  return last_crash || stretch.said || !asked.empty() || kept_alive || supervisor == unseen_supervisor().name;
+  return last_crash || failure.last_reported || !stop_requests.empty() || kept_alive ||
+         supervisor == unseen_supervisor().name;
 }
 
 bool Service::may_be_looping(Time now, const LoopSettings& settings) const {
   if (has_failed) return true;
   if (!restarts.empty() && restarts.back().at + std::max(settings.window, settings.slow_window) >= now)
     return true;
-  if (last_heard + settings.window < now) return false;
-  // systemd says that a start is a restart. Elsewhere it takes the exit or the start before to know.
+  if (last_seen + settings.window < now) return false;
+  // systemd logs a restart as such. With other supervisors, the previous exit or start is needed to recognise
+  // one.
   return supervisor == unseen_supervisor().name ||
-         (!exited.empty() && !supervisor_named(supervisor).logs_stops);
+         (!pending_exits.empty() && !supervisor_named(supervisor).logs_stops);
 }
 
 void Service::shift(Duration step) {
-  stretch.shift(step);
-  for (auto& [worker, crash] : exited) crash.at += step;
-  for (auto& [worker, at] : asked) at += step;
+  failure.shift(step);
+  for (auto& [worker, crash] : pending_exits) crash.at += step;
+  for (auto& [worker, at] : stop_requests) at += step;
   for (Restart& restart : restarts) restart.at += step;
   for (Crash& crash : crashes) crash.at += step;
-  for (Time* at : {&last_heard, &began, &remarked_at, &tally.first, &tally.last}) *at += step;
+  for (Time* at : {&last_seen, &began, &noted_at, &tally.first, &tally.last}) *at += step;
   for (auto* at : {&last_crash, &last_start}) {
     if (*at) **at += step;
   }
-  for (auto* point : {&start, &end, &end_before}) {
+  for (auto* point : {&start, &end, &previous_end}) {
     if (*point) (*point)->at += step;
   }
 }
@@ -155,19 +157,20 @@ void Service::add_crash(Crash crash) {
   crashes.push_back(std::move(crash));
 }
 
-// A line that may be a neighbour's must come up in two runs. A run that says nothing hides no other.
+// A cause that may come from another program must appear in two runs. A run without a cause does not hide the
+// cause of an earlier run.
 const Crash* Service::likeliest_crash() const {
-  const auto believable = [&](const Crash& crash) {
+  const auto credible = [&](const Crash& crash) {
     const auto alike = std::ranges::count_if(crashes, [&](const Crash& other) {
       return other.reason.advice == crash.reason.advice &&
              other.reason.line.empty() == crash.reason.line.empty();
     });
     return crash.sure || alike > 1 || crashes.size() == 1;
   };
-  for (const bool classed : {true, false}) {
+  for (const bool has_class : {true, false}) {
     for (auto crash = crashes.rbegin(); crash != crashes.rend(); ++crash) {
-      const bool says = classed ? crash->reason.classed() : !crash->reason.line.empty();
-      if (says && believable(*crash)) return &*crash;
+      const bool has_cause = has_class ? crash->reason.has_class() : !crash->reason.line.empty();
+      if (has_cause && credible(*crash)) return &*crash;
     }
   }
   return nullptr;
@@ -184,23 +187,24 @@ Finding Service::finding() const {
   if (crash.reason.line.empty()) crash.reason.line = crash.exit_line;
 
   const Duration span = span_of(began, restarts.empty() ? began : restarts.back().at);
-  Finding found{.command = command(*this, supervisor_named(supervisor).look), .cause = crash.reason.cause()};
+  Finding found{.command = command(*this, supervisor_named(supervisor).inspect_command),
+                .cause = crash.reason.cause()};
   const auto* const down = count > 0 ? "keeps crashing and is down" : "has crashed and is down";
   found.headline = fmt::format("{} {}", short_name(name), gave_up ? down : "is crash-looping");
   found.summary = fmt::format("{} restarted {} in {}", name, counted(count, "time"), format_duration(span));
-  auto story = fmt::format("{} in {}", counted(count, "restart"), spoken(span));
+  auto detail = fmt::format("{} in {}", counted(count, "restart"), spoken(span));
   if (gave_up || backing_off) {
     const auto verdict = fmt::format("{} {}", supervisor, gave_up ? "gave up" : "is backing off");
     found.summary = count > 0 ? fmt::format("{}; {}", found.summary, verdict)
                               : fmt::format("{} does not stay up; {}", name, verdict);
-    story = count > 0 ? fmt::format("{}, then {}", story, verdict) : verdict;
+    detail = count > 0 ? fmt::format("{}, then {}", detail, verdict) : verdict;
   }
-  found.detail = trim(fmt::format("{}{}. {}", story, how_it_ended(crash), advice));
+  found.detail = trim(fmt::format("{}{}. {}", detail, describe_exit(crash), advice));
   return found;
 }
 
 ServiceRuns Service::runs() const {
-  return {last_crash, last_start, command(*this, supervisor_named(supervisor).start)};
+  return {last_crash, last_start, command(*this, supervisor_named(supervisor).start_command)};
 }
 
 }  // namespace barkonce::detect

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "barkonce/detect/detector.hpp"
-#include "evidence.hpp"
-#include "stretch.hpp"
+#include "failure_interval.hpp"
+#include "line_history.hpp"
 
 namespace barkonce::detect {
 
@@ -13,22 +13,24 @@ struct Crash {
   Time at;
   std::optional<int> status;
   bool by_signal = false;
-  std::string exit_line;  // The supervisor's.
+  std::string exit_line;  // The supervisor's line about the exit.
   Reason reason;
-  bool sure = false;          // The cause cannot be a neighbour's.
-  bool out_of_reach = false;  // Its last output may lie before the lines that were searched.
+  bool sure = false;          // The reason cannot come from another program's output.
+  bool out_of_reach = false;  // The run's last output may lie before the lines that were searched.
 };
 BARKONCE_STORED(Crash, at, status, by_signal, exit_line, reason, sure, out_of_reach)
 
+// The hashes of the log's name and of the line identify a copy of the same restart in another log.
 struct Restart {
   Time at;
-  std::size_t log = 0;   // Hashes of the log and the line that told of it,
-  std::size_t line = 0;  // by which its copy in another log is known.
+  std::size_t log = 0;
+  std::size_t line = 0;
 };
 BARKONCE_STORED(Restart, at, log, line)
 
-// All that is known of one supervised service.
+// The state of one supervised service. Lifecycle makes the transitions.
 struct Service {
+  std::string instance;  // Its key in the registry and in alerts: the name, or `NAME on HOST`.
   std::string name;
   std::string supervisor;
   std::string origin;
@@ -37,50 +39,54 @@ struct Service {
   std::string source;
   bool user = false;
 
-  std::map<std::string, Crash> exited;  // By worker: exits that no restart has followed yet.
-  std::map<std::string, Time> asked;    // By worker: requests to stop.
-  bool due = false;
+  std::map<std::string, Crash> pending_exits;  // By worker, the exits that no restart has followed yet.
+  std::map<std::string, Time> stop_requests;   // By worker.
+  bool restart_due = false;                    // The latest event was `restart_due`.
   bool kept_alive = false;
   bool gave_up = false;
   bool backing_off = false;
   std::optional<Time> last_crash;
   std::optional<Time> last_start;
-  Time last_heard;
+  Time last_seen;
 
   std::vector<Restart> restarts;  // The latest few, in order.
-  std::vector<Crash> crashes;     // Likewise.
-  std::int64_t count = 0;         // Restarts in this loop,
-  Time began;                     // and the first of them.
-  Duration calm{};                // How long it must run for the loop to be over.
-  Stretch stretch;
+  std::vector<Crash> crashes;     // The latest few, in order.
+  std::int64_t count = 0;         // The number of restarts in this loop.
+  Time began;                     // The time of the first of them.
+  Duration recovery_time{};       // How long the service must run for the loop to be over.
+  FailureInterval failure;
 
-  // Not stored: these refer to lines that only this process has at hand.
-  std::optional<Point> start;
-  std::optional<Point> end;
-  std::optional<Point> end_before;
-  std::optional<Reason> remark;  // What the supervisor has said of this run.
-  Time remarked_at;
-  bool started = false;  // Since its last restart.
-  bool heard = false;
+  // The rest is not stored in a checkpoint.
+  std::optional<LogPosition> start;
+  std::optional<LogPosition> end;
+  std::optional<LogPosition> previous_end;
+  std::optional<Reason> note;  // The cause that the supervisor gave for this run.
+  Time noted_at;
+  bool started = false;  // A start was logged since the last restart.
+  bool updated = false;  // It has had an event that the next `conclude` must report.
   bool has_failed = false;
   Tally tally;
 
-  // Adds a restart. If that makes a loop, or continues one, `calm` is set and the result is true.
+  // Adds a restart, and returns whether it begins or continues a loop.
   bool count_restart(Restart restart, const LoopSettings& settings);
-  bool has_counted(const Restart& restart) const;
-  void count_surrender(Time at, const LoopSettings& settings);
+  bool has_counted(const Restart& restart) const;  // Whether another log has already reported it.
+  void count_give_up(Time at, const LoopSettings& settings);
   void forget_loop();
   void add_crash(Crash crash);
   void shift(Duration step);
 
   bool worth_storing() const;
-  bool may_be_looping(Time now, const LoopSettings& settings) const;  // If not, forgetting it loses no count.
-  const Crash* likeliest_crash() const;
+  bool may_be_looping(Time now, const LoopSettings& settings) const;  // If not, dropping it loses no count.
+  const Crash* likeliest_crash() const;  // The crash that best explains the loop, or null.
   Finding finding() const;
   ServiceRuns runs() const;
 };
-BARKONCE_STORED(Service, name, supervisor, origin, label, id, source, user, exited, asked, due, kept_alive,
-                gave_up, backing_off, last_crash, last_start, last_heard, restarts, crashes, count, began,
-                calm, stretch)
+BARKONCE_STORED_AS(Service, (name, "name"), (supervisor, "supervisor"), (origin, "origin"), (label, "label"),
+                   (id, "id"), (source, "source"), (user, "user"), (pending_exits, "exited"),
+                   (stop_requests, "asked"), (restart_due, "due"), (kept_alive, "kept_alive"),
+                   (gave_up, "gave_up"), (backing_off, "backing_off"), (last_crash, "last_crash"),
+                   (last_start, "last_start"), (last_seen, "last_heard"), (restarts, "restarts"),
+                   (crashes, "crashes"), (count, "count"), (began, "began"), (recovery_time, "calm"),
+                   (failure, "stretch"))
 
 }  // namespace barkonce::detect

@@ -1,26 +1,21 @@
 #include "barkonce/detect/stamp.hpp"
 
 #include <algorithm>
-#include <ctime>
 
 #include "barkonce/detect/retiming.hpp"
+#include "barkonce/model/zone.hpp"
 #include "stamp_forms.hpp"
 
 namespace barkonce {
 namespace {
 
 namespace chrono = std::chrono;
-using detect::Written;
+using detect::ParsedStamp;
 
-Duration local_offset(Time time) {
-  const std::time_t seconds = chrono::floor<chrono::seconds>(time).time_since_epoch().count();
-  std::tm parts{};
-  localtime_r(&seconds, &parts);
-  return chrono::seconds(parts.tm_gmtoff);
-}
+Duration local_offset(Time time) { return Zone().local(time).time_since_epoch() - time.time_since_epoch(); }
 
-chrono::year_month_day date_in(const Written& written, int year) {
-  return chrono::year(year) / written.month / written.day;
+chrono::year_month_day date_in(const ParsedStamp& stamp, int year) {
+  return chrono::year(year) / stamp.month / stamp.day;
 }
 
 int year_of(Time time) { return int(chrono::year_month_day(chrono::floor<chrono::days>(time)).year()); }
@@ -28,12 +23,12 @@ int year_of(Time time) { return int(chrono::year_month_day(chrono::floor<chrono:
 }  // namespace
 
 std::optional<Stamp> Calendar::read(std::string_view line) {
-  const auto written = detect::find_stamp(line);
+  const auto stamp = detect::find_stamp(line);
   assumed_zone_.reset();
-  const auto at = written ? resolve(*written) : std::nullopt;
+  const auto at = stamp ? resolve(*stamp) : std::nullopt;
   if (!at) return std::nullopt;
   previous_ = at;
-  return Stamp{time_of({*at, assumed_zone_}), written->end};
+  return Stamp{time_of({*at, assumed_zone_}), stamp->end};
 }
 
 Time Calendar::time_of(const Reading& reading) const {
@@ -41,7 +36,7 @@ Time Calendar::time_of(const Reading& reading) const {
   return std::min(retiming_ ? reading.at + retiming_->shift(reading) : reading.at, now_);
 }
 
-Time Calendar::last_look() const { return retiming_ ? std::min(retiming_->looked(), now_) : Time{}; }
+Time Calendar::last_poll() const { return retiming_ ? std::min(retiming_->looked(), now_) : Time{}; }
 
 Calendar Calendar::literal() const {
   Calendar copy = *this;
@@ -49,7 +44,7 @@ Calendar Calendar::literal() const {
   return copy;
 }
 
-Time Calendar::assume(std::string_view before) {
+Time Calendar::estimate_time(std::string_view before) {
   if (live_) return now_;
   // A log with no stamps at all must not pay for this search on every line.
   for (int lines = previous_ ? 50 : 3; lines > 0 && !before.empty(); --lines) {
@@ -58,37 +53,36 @@ Time Calendar::assume(std::string_view before) {
   return previous_.value_or(now_);
 }
 
-std::optional<Time> Calendar::resolve(const Written& written) {
-  if (written.kind == Written::Kind::since_1970) return Time(written.clock);
-  if (written.kind == Written::Kind::since_boot) {
+std::optional<Time> Calendar::resolve(const ParsedStamp& stamp) {
+  if (stamp.kind == ParsedStamp::Kind::since_1970) return Time(stamp.clock);
+  if (stamp.kind == ParsedStamp::Kind::since_boot) {
     if (live_) return std::nullopt;
     // The count starts again with each boot, and nothing says how long the machine was off.
-    if (since_boot_ && Time(earlier_boots_ + written.clock) < *previous_ - 5s) {
+    if (since_boot_ && Time(earlier_boots_ + stamp.clock) < *previous_ - 5s) {
       earlier_boots_ = previous_->time_since_epoch() + 24h;
     }
     since_boot_ = true;
-    return Time(earlier_boots_ + written.clock);
+    return Time(earlier_boots_ + stamp.clock);
   }
   constexpr int leap_year = 2000;
-  if (!date_in(written, written.year != 0 ? written.year : leap_year).ok()) return std::nullopt;
-  if (written.year != 0)
-    return written.year < 1970 ? std::nullopt : std::optional(in_year(written, written.year));
+  if (!date_in(stamp, stamp.year != 0 ? stamp.year : leap_year).ok()) return std::nullopt;
+  if (stamp.year != 0) return stamp.year < 1970 ? std::nullopt : std::optional(in_year(stamp, stamp.year));
 
-  const auto midnight = [&](int year) { return Time(chrono::sys_days(date_in(written, year))); };
+  const auto midnight = [&](int year) { return Time(chrono::sys_days(date_in(stamp, year))); };
   if (previous_) {
     for (const int year : {year_of(*previous_), year_of(*previous_) + 1}) {
-      if (chrono::abs(midnight(year) - *previous_) < chrono::days(30)) return in_year(written, year);
+      if (chrono::abs(midnight(year) - *previous_) < chrono::days(30)) return in_year(stamp, year);
     }
   }
   // The latest year that does not put it in the future, with room for a clock in another zone.
   int year = year_of(now_) + 1;
-  while (!date_in(written, year).ok() || midnight(year) > now_ + 24h) --year;
-  return in_year(written, year);
+  while (!date_in(stamp, year).ok() || midnight(year) > now_ + 24h) --year;
+  return in_year(stamp, year);
 }
 
-Time Calendar::in_year(const Written& written, int year) {
-  const Time local = chrono::sys_days(date_in(written, year)) + written.clock;
-  if (written.offset) return local - *written.offset;
+Time Calendar::in_year(const ParsedStamp& stamp, int year) {
+  const Time local = chrono::sys_days(date_in(stamp, year)) + stamp.clock;
+  if (stamp.offset) return local - *stamp.offset;
   const Time at = from_local(local);
   assumed_zone_ = local - at;
   return at;
@@ -102,7 +96,7 @@ Time Calendar::from_local(Time local) {
     if (local_offset(local - first_offset_) != first_offset_) first_offset_ = second_offset_;
     if (local_offset(local - second_offset_) != second_offset_) second_offset_ = first_offset_;
   }
-  // They differ in the hour that comes twice when summer time ends.
+  // The two times differ in the hour that repeats when summer time ends.
   const Time first = local - first_offset_;
   const Time second = local - second_offset_;
   const bool repeated =

@@ -18,16 +18,16 @@ class Parser {
  public:
   Parser(std::string_view line, std::size_t start) : line_(line), start_(start), at_(start) {}
 
-  // Inlined, each step is compiled for its own count of digits.
-  [[gnu::flatten]] std::optional<Written> parse() {
-    const bool found = year_first() || again().month_first() || again().day_first() ||
-                       again().weekday_first() || again().klog() || again().tai() || again().seconds();
+  // Inlining lets the compiler specialise each step for its count of digits.
+  [[gnu::flatten]] std::optional<ParsedStamp> parse() {
+    const bool found = year_first() || reset().month_first() || reset().day_first() ||
+                       reset().weekday_first() || reset().klog() || reset().tai() || reset().seconds();
     found_.end = at_;
     return found ? std::optional(found_) : std::nullopt;
   }
 
  private:
-  Parser& again() {
+  Parser& reset() {
     at_ = start_;
     found_ = {};
     return *this;
@@ -180,7 +180,7 @@ class Parser {
     std::uint32_t whole = 0;
     std::uint32_t nanos = 0;
     if (!hex(whole) || !hex(nanos)) return false;
-    found_.kind = Written::Kind::since_1970;
+    found_.kind = ParsedStamp::Kind::since_1970;
     found_.clock = std::chrono::seconds(whole) - 10s + Duration(nanos / 1'000'000);
     return true;
   }
@@ -194,11 +194,11 @@ class Parser {
     const auto point = at_;
     fraction();
     if (whole >= 1'000'000'000 && whole < 4'000'000'000) {
-      found_.kind = Written::Kind::since_1970;
+      found_.kind = ParsedStamp::Kind::since_1970;
       return at_ > point || next() == ']';
     }
     if (start_ == 0 || line_[start_ - 1] != '[' || at_ - point != 7) return false;
-    found_.kind = Written::Kind::since_boot;
+    found_.kind = ParsedStamp::Kind::since_boot;
     if (take(" <")) at_ = std::min(line_.find(']', at_), line_.size());  // journalctl's short-delta.
     return next() == ']';
   }
@@ -206,23 +206,24 @@ class Parser {
   std::string_view line_;
   std::size_t start_;
   std::size_t at_;
-  Written found_;
+  ParsedStamp found_;
 };
 
-// Seconds, or a thousandth or millionth or billionth of them, by the count of digits.
-std::optional<Written> epoch_number(std::string_view text) {
+// Reads seconds, milliseconds, microseconds or nanoseconds since 1970, according to the magnitude.
+std::optional<ParsedStamp> epoch_number(std::string_view text) {
   double value = 0;
   std::from_chars(text.data(), text.data() + text.size(), value);
   for (const double per_second : {1.0, 1e3, 1e6, 1e9}) {
     if (value / per_second >= 1e9 && value / per_second < 4e9) {
-      return Written{.kind = Written::Kind::since_1970,
-                     .clock = Duration(std::int64_t(value / per_second * 1e3))};
+      return ParsedStamp{.kind = ParsedStamp::Kind::since_1970,
+                         .clock = Duration(std::int64_t(value / per_second * 1e3))};
     }
   }
   return std::nullopt;
 }
 
-std::optional<Written> after_key(std::string_view line, std::initializer_list<std::string_view> keys) {
+std::optional<ParsedStamp> stamp_after_key(std::string_view line,
+                                           std::initializer_list<std::string_view> keys) {
   for (const auto key : keys) {
     for (auto at = line.find(key); at != std::string_view::npos; at = line.find(key, at + 1)) {
       if (at > 0 && key[0] != '"' && line[at - 1] != ' ') continue;
@@ -237,7 +238,7 @@ std::optional<Written> after_key(std::string_view line, std::initializer_list<st
   return std::nullopt;
 }
 
-// What may stand before a stamp without being prose: a level, a process id, a client's address.
+// Whether a word may precede a stamp without being prose: a level, a process id or a client's address.
 bool is_preamble(std::string_view word) {
   return word.starts_with('[') ||
          std::ranges::none_of(word, [](char c) { return is_letter(c) && !is_upper(c); }) ||
@@ -246,10 +247,10 @@ bool is_preamble(std::string_view word) {
 
 }  // namespace
 
-std::optional<Written> find_stamp(std::string_view line) {
+std::optional<ParsedStamp> find_stamp(std::string_view line) {
   if (line.starts_with('{')) {
-    return after_key(line, {R"("time")", R"("timestamp")", R"("ts")", R"("@timestamp")", R"("asctime")",
-                            R"("@t")", R"("date")", R"("datetime")"});
+    return stamp_after_key(line, {R"("time")", R"("timestamp")", R"("ts")", R"("@timestamp")", R"("asctime")",
+                                  R"("@t")", R"("date")", R"("datetime")"});
   }
   std::size_t at = 0;
   if (const auto close = line.substr(0, 5).find('>');
@@ -260,7 +261,7 @@ std::optional<Written> find_stamp(std::string_view line) {
   for (int word = 0; word <= words_before && at < line.size(); ++word) {
     const bool bracket = line[at] == '[';
     if (auto found = Parser(line, at + bracket).parse()) {
-      if (word > 0 && found->kind != Written::Kind::calendar) break;
+      if (word > 0 && found->kind != ParsedStamp::Kind::calendar) break;
       if (bracket && line.substr(found->end).starts_with(']')) ++found->end;
       if (word > 0) found->end = 0;
       return found;
@@ -269,7 +270,7 @@ std::optional<Written> find_stamp(std::string_view line) {
     if (space == std::string_view::npos || !is_preamble(line.substr(at, space - at))) break;
     at = line.find_first_not_of(' ', space);
   }
-  return after_key(line.substr(0, 120), {"time=", "ts=", "timestamp="});
+  return stamp_after_key(line.substr(0, 120), {"time=", "ts=", "timestamp="});
 }
 
 }  // namespace barkonce::detect

@@ -7,21 +7,21 @@
 
 namespace barkonce::detect {
 
-// What a supervisor's line says of a service.
-enum class Act : std::uint8_t {
-  started,   // It is a restart if it follows an unasked exit and the supervisor does not say so itself.
-  launched,  // A start that someone or some schedule asked for.
-  stopped,   // Someone asked it to stop, so the exit that follows is no crash.
+// What a supervisor's line means. `Lifecycle::apply` has the effect of each kind.
+enum class EventKind : std::uint8_t {
+  started,   // It counts as a restart if it follows a crash and the supervisor does not log restarts.
+  launched,  // A user or a schedule asked for this start, so it is never a restart.
+  stopped,   // A stop was requested, so the exit that follows is not a crash.
   exited,
-  ended,      // An exit, unless another line has just told of it.
-  restarted,  // An unasked restart.
-  due,        // The same, in words that a `restarted` line may repeat.
-  respawned,  // An exit and its restart in one line.
+  ended,        // It counts as an exit unless another line has just reported that exit.
+  restarted,    // The supervisor restarts the service by itself.
+  restart_due,  // The same, but a `restarted` line may follow for the same restart.
+  respawned,    // One line reports an exit and its restart.
   gave_up,
-  backing_off,  // It waits ever longer between restarts, and keeps saying so.
-  kept_alive,   // Each of its exits will be followed by a restart, which may go unlogged.
-  remark,       // Only what the line may tell of the cause.
-  listed,       // Docker's socket tells of this container, so dockerd's log need not.
+  backing_off,  // The supervisor waits longer before each restart, and logs that repeatedly.
+  kept_alive,   // Each exit of the service is followed by a restart, which may not be logged.
+  note,         // The line changes no state, but it may give the cause.
+  listed,       // Docker's socket reports this container, so dockerd's log is ignored for it.
   booted,       // The supervisor itself has started.
 };
 
@@ -33,36 +33,36 @@ enum class Act : std::uint8_t {
 //   times   how many restarts it stands for, within the last `seconds`
 //   code    the exit status
 //   signal  a number or a name
-struct Wording {
-  Act act;
+struct MessagePattern {
+  EventKind kind;
   const char* pattern;
-  bool telling = false;  // The line may give the cause.
+  bool gives_cause = false;
 };
 
-// How a service's own lines are told from its neighbours'.
-enum class Output : std::uint8_t {
-  by_speaker,  // Under its own identifier and process id.
-  shared,      // Mixed with the supervisor's lines.
-  by_worker,   // Likewise, each under a worker's process id.
-  by_id,       // Under its container's or process's id.
+// How a service's output is distinguished from other lines in the supervisor's log.
+enum class OutputStyle : std::uint8_t {
+  by_identifier,  // It has its own syslog identifier and process id.
+  shared,         // It is mixed with the supervisor's lines, without a tag.
+  by_worker,      // It is mixed with them, and each line has a worker's process id.
+  by_id,          // It has the id of its container or process.
 };
 
 struct Supervisor {
   std::string_view name;
-  std::span<const Wording> wordings;
-  Output output;
-  std::string_view service;  // The name of what it runs, if its lines give none.
-  const char* speaker = "";  // The syslog identifiers that it may have; empty for any.
-  const char* voice = "";    // How all its lines begin, where they mix with a service's.
-  // A start this soon after an exit is its own doing. Zero where it logs its restarts as such.
+  std::span<const MessagePattern> messages;  // The first pattern that matches a line wins.
+  OutputStyle output;
+  std::string_view service;     // The name of the service, if the lines give none.
+  const char* identifier = "";  // A pattern for the supervisor's syslog identifier; empty for any.
+  const char* own_prefix = "";  // A pattern that begins each of its own lines, for `shared` output.
+  // A start within this time of an exit is a restart. They are zero if the supervisor logs its restarts.
   Duration after_success{};
   Duration after_failure{};
-  Duration ramp_up{};       // How long it takes to start its first workers.
-  bool logs_stops = false;  // So a service that exits and is not heard of again is down.
-  std::string_view
-      habitual;           // Where it keeps a service's output, from its log's folder; see logs/outputs.cpp.
-  std::string_view look;  // Commands; they may use {name}, {user}, {space}, {pod} and {log}.
-  std::string_view start;
+  Duration ramp_up{};               // How long it takes to start its first workers.
+  bool logs_stops = false;          // If so, a service that crashes and is not mentioned again is down.
+  std::string_view default_output;  // A glob, relative to the log's folder; see logs/outputs.cpp.
+  // Commands for the user. They may contain {name}, {user}, {space}, {pod} and {log}.
+  std::string_view inspect_command;
+  std::string_view start_command;
 };
 
 std::span<const Supervisor> supervisors();

@@ -12,19 +12,19 @@ namespace barkonce {
 
 // What one run of a check found.
 struct CheckResult {
-  // In time order. The time between two observations counts only if they agree, so a check that reads
-  // the past reports both ends of each stretch. Each run ends with the present state of its subjects.
-  // A subject that was open and is left out counts as ok, unless `blind` or `more` is set.
+  // They are in time order. The time between two observations counts only if their verdicts agree, so a check
+  // that reads the past reports both ends of each interval. Each run ends with the present state of its
+  // instances. An open instance that is left out counts as ok, unless `blind` or `more` is set.
   std::vector<Observation> observations;
-  // Why it could not see, or not everything. Open subjects that are left out become unknown.
+  // Why the check could not observe everything. Open instances that are left out become unknown.
   std::optional<std::string> blind;
-  // What it had to skip, because it is gone or past a limit. This raises `barkonce/gap:CHECK` at once, and
-  // leaves the check's own alerts as the observations have them.
+  // What the check had to skip, because it is gone or past a limit. This raises `barkonce/gap:CHECK` at once,
+  // and does not affect the check's own alerts.
   std::optional<std::string> gap;
 
-  // What to hand to `start` next time, if that changed. It is committed with what the observations cause.
+  // The state for the next `start`, if it changed. It is committed together with the observations' effects.
   std::optional<std::string> checkpoint;
-  bool urgent = false;  // That memory must go to the disk now, even if no alert has changed.
+  bool urgent = false;  // The checkpoint must be committed now, even if no alert has changed.
   bool more = false;    // A backlog remains: run again at once.
 };
 
@@ -34,7 +34,7 @@ struct Run {
   std::vector<std::string> open;  // The instances that are pending or ON.
 };
 
-// A job's word about itself, by `report` or by a request to /ping.
+// A job's report about itself, from the `report` command or a request to /ping.
 struct Ping {
   enum class Kind { success, start, failure };
   Kind kind = Kind::success;
@@ -54,7 +54,7 @@ class Check : public std::enable_shared_from_this<Check> {
  public:
   struct Start {
     World& world;
-    std::string checkpoint;  // Empty on first sight. It may come from other settings under the same name.
+    std::string checkpoint;  // It is empty at first, and may come from another kind under the same name.
     bool daemon;             // False for `once`, `doctor` and `report`.
     Task wake;               // Asks for a run now, or right after the one that is going. Call it on the loop.
   };
@@ -64,7 +64,7 @@ class Check : public std::enable_shared_from_this<Check> {
 
   virtual void explain_with(const Causes&) {}  // The configuration's cause rules; comes before `start`.
   virtual void start(const Start&) {}
-  virtual void stop() {}  // A reload replaced it: drop watches and timers.
+  virtual void stop() {}  // A reload replaced the check, which must drop its watches and timers.
 
   // Calls `done` once, on the loop; that may be before it returns. Runs never overlap. A run that
   // outlasts its timeout by far makes the check unknown until it ends.
@@ -73,7 +73,7 @@ class Check : public std::enable_shared_from_this<Check> {
   // Whether its alerts are `CHECK/INSTANCE`. If not, `CHECK` is in `status` from the first run on.
   virtual bool has_instances() const { return false; }
 
-  // Whether it fails when an answer is late. If barkonce itself stalled meanwhile, it is run again instead.
+  // Whether a late answer is a failure. If barkonce itself stalled meanwhile, the check is run again instead.
   virtual bool has_time_limit() const { return false; }
 
   // For checks that take pings; a run follows each one.
@@ -81,10 +81,10 @@ class Check : public std::enable_shared_from_this<Check> {
   virtual std::string ping_id() const { return {}; }
   virtual void ping(const Ping&, Time) {}
 
-  // A person closed this alert by hand. True if that changes its memory, so that a run must follow.
+  // A user closed this alert by hand. Returns true if that changes the checkpoint, so that a run must follow.
   virtual bool forget(const std::string& /*instance*/) { return false; }
-  // What to hand to `start` if the process ended now, where that is not what is `stored`. It is asked after
-  // `forget` and `stop`, also while a run is going.
+  // Returns the current checkpoint if it differs from `stored`. It is called after `forget` and `stop`,
+  // possibly during a run.
   virtual std::optional<std::string> checkpoint(const std::string& /*stored*/) { return std::nullopt; }
 
   virtual void clock_stepped(Duration) {}  // The wall clock jumped by this much.

@@ -12,11 +12,11 @@ class RE2;
 
 namespace barkonce {
 
-// What a failure means to whoever could try again. It follows the classes of delivery.
+// Whether a retry can help. The values follow the error classes of delivery.
 enum class Retry : std::uint8_t { none, transient, account, request };
 constexpr auto spellings(Retry) { return std::array{"none", "transient", "account", "request"}; }
 
-// A user's `[[cause]]`. It comes before the built-in rules.
+// A user's `[[cause]]`. It has priority over the built-in rules.
 struct CauseRule {
   std::string pattern;
   CauseClass kind = CauseClass::unknown;
@@ -40,19 +40,19 @@ class Causes {
   Diagnosis diagnose(std::string_view output, std::optional<int> status) const;
   Diagnosis diagnose(std::span<const std::string_view> lines, std::optional<int> status) const;
 
-  // One line that is known to matter, whatever its level. It is always quoted.
+  // Classifies one line that is known to matter, whatever its level. The result always quotes it.
   Diagnosis explain(std::string_view line) const;
 
-  // The same by the user's rules alone; unset if none matches.
-  std::optional<Diagnosis> by_own_rule(std::string_view line) const;
+  // Classifies a line by the user's rules alone. Returns nothing if none matches.
+  std::optional<Diagnosis> by_user_rule(std::string_view line) const;
 
-  struct Own {
+  struct CompiledRule {
     std::shared_ptr<const re2::RE2> pattern;
     CauseRule rule;
   };
 
  private:
-  std::vector<Own> own_;
+  std::vector<CompiledRule> user_rules_;
 };
 
 // Why `pattern` is not valid RE2, if it is not.

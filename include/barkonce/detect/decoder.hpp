@@ -11,21 +11,22 @@ namespace barkonce {
 // the cut is found, and both sides of the cut have a mark, so that `^` and `$` do not match there.
 constexpr std::size_t longest_line = 1 << 20;
 constexpr std::string_view cut_mark = "…";
-std::string piece_after(std::string_view piece);  // How the next piece begins.
+std::string piece_after(std::string_view piece);  // Returns the beginning of the next piece.
 
-// Turns one log's text into blocks. Plain text passes as it is; journalctl's JSON, export and verbose
-// forms and the files of container runtimes are recognised by their first line and unwrapped.
+// Turns one log's text into blocks. Plain text passes unchanged. journalctl's JSON, export and verbose
+// formats and the files of container runtimes are recognised by their first line and unwrapped. An entry may
+// span several calls, so the text must come in order. Malformed text is skipped, and never throws.
 class Decoder {
  public:
   Decoder(std::string source, Calendar calendar);
 
-  void recognise(std::string_view first_lines);  // For a log that is not decoded from its start.
+  void recognise(std::string_view first_lines);  // Call it if decoding does not begin at the log's start.
 
-  // `lines` are whole. The block holds until the next call, and no longer than `lines`.
+  // `lines` must be whole. The block is valid until the next call, and no longer than `lines`.
   Block decode(std::string_view lines);
-  Block finish();  // What an unfinished entry holds at the end of the log.
+  Block finish();  // Returns the unfinished entry at the end of the log.
 
-  // A decoder for any other stretch of the same log, which gives each stamp as it is written.
+  // Returns a decoder for any other part of the same log, which does not adjust timestamps.
   Decoder sampler() const;
   bool take_loss() { return std::exchange(lost_, false); }  // Whether it dropped the end of a long entry.
 
@@ -33,30 +34,30 @@ class Decoder {
   Calendar& calendar() { return calendar_; }
 
  private:
-  enum class Form : std::uint8_t { undecided, plain, json, exported, verbose, json_file, cri };
+  enum class Format : std::uint8_t { undecided, plain, json, exported, verbose, json_file, cri };
 
-  static Form form_of(std::string_view lines);
-  void take_json(std::string_view line);
-  void take_exported(std::string_view line);
-  void take_verbose(std::string_view line);
-  void take_json_file(std::string_view line);
-  void take_cri(std::string_view line);
-  void take_piece(std::string_view piece, bool last, bool errors, std::string_view time);
+  static Format detect_format(std::string_view lines);
+  void decode_json(std::string_view line);
+  void decode_export(std::string_view line);
+  void decode_verbose(std::string_view line);
+  void decode_json_file(std::string_view line);
+  void decode_cri(std::string_view line);
+  void add_piece(std::string_view piece, bool last, bool is_stderr, std::string_view time);
   void extend_value(std::string_view more);
   void end_entry();
 
   std::string source_;
   Calendar calendar_;
-  Form form_ = Form::undecided;
+  Format format_ = Format::undecided;
   std::string respaced_;
   Messages messages_;
   JournalFields fields_;
-  std::string field_;  // A field whose value goes on over several lines,
-  std::string value_;  // and that value so far.
+  std::string field_;  // The name of a field whose value continues over several lines.
+  std::string value_;  // That value so far.
   std::size_t value_size_ = 0;
   bool lost_ = false;
-  Entry container_;                    // Whose output this file is, by its path.
-  std::array<std::string, 2> pieces_;  // Of an unfinished line of standard output and standard error.
+  Entry container_;                    // The container that the file's path names.
+  std::array<std::string, 2> pieces_;  // The unfinished lines of standard output and standard error.
 };
 
 }  // namespace barkonce

@@ -9,7 +9,7 @@
 
 namespace barkonce {
 
-// What a whole input held about one subject, for `replay`.
+// The totals of one instance over a whole input, for `replay`.
 struct Tally {
   std::string instance;
   std::string service;
@@ -24,55 +24,56 @@ struct Tally {
   }
 };
 
-// Turns lines into observations, in the lines' own time. The daemon, `once` and `replay` all use these.
+// Turns lines into observations, which carry the lines' own times. The daemon, `once` and `replay` all use it
+// in the same order: `read` each block, `conclude`, then `take`. It reads no clock, and one thread uses it at
+// a time.
 class Detector {
  public:
   virtual ~Detector() = default;
 
   virtual void read(const Block& block) = 0;
 
-  // Call when all has been read. Adds the state at `now` of the subjects that were heard of since the
-  // last call and, unless `open` is unset because some log cannot be read, of those in it or failing.
+  // Queues the state at `now` of each instance that had lines since the last call. If `open` is set, it also
+  // queues the instances in it and those that are failing. Leave it unset if a log cannot be read.
   virtual void conclude(Time now, const std::optional<std::vector<std::string>>& open) = 0;
-  virtual void forget(const std::string& instance) = 0;  // What has been read of it no longer counts.
-  virtual void shift(Duration /*step*/) {}  // The wall clock jumped: every time that it holds moves as far.
+  virtual void forget(const std::string& instance) = 0;  // Discards the counts of an instance.
+  virtual void shift(Duration step) = 0;  // Moves every stored time after a step of the wall clock.
   virtual std::vector<Observation> take() = 0;
-  virtual std::optional<Time> next_change() const = 0;  // When a failing subject is ok if nothing is written.
+  virtual std::optional<Time> next_change() const = 0;  // When a failure ends if nothing more is logged.
 
-  virtual Duration horizon() const = 0;  // No line older than this bears on the present.
+  virtual Duration horizon() const = 0;  // Older lines cannot affect the present state.
 
-  virtual bool changed() const = 0;  // Since `save`.
+  virtual bool changed() const = 0;  // Whether a new checkpoint is needed.
   virtual std::string save() = 0;
-  virtual void restore(std::string_view saved) = 0;
+  virtual void restore(std::string_view saved) = 0;  // Throws a JSON exception if the checkpoint is damaged.
 
   virtual std::vector<Tally> tallies() const = 0;
-  virtual bool recognised() const { return true; }  // Whether any line was of a kind that it understands.
-  virtual std::optional<std::string> overflow() const { return std::nullopt; }  // What it has no room for.
+  virtual bool recognised() const { return true; }          // Whether any line had a known format.
+  virtual std::optional<std::string> overflow() const = 0;  // Describes what a limit excluded.
 };
 
 struct MatchSettings {
-  std::string name;  // The check's.
+  std::string name;  // The check's name.
   std::vector<std::string> patterns;
   std::vector<std::string> ignore;
   std::vector<std::string> clear_patterns;
   std::size_t count = 1;
   Duration window = 10min;
-  Causes causes;
 };
 
-std::unique_ptr<Detector> detect_matches(MatchSettings settings);
+std::unique_ptr<Detector> detect_matches(MatchSettings settings, Causes causes = {});
 bool splits_by_instance(const std::vector<std::string>& patterns);
 
-// Where a service's own output may be, when it is not in the supervisor's log.
+// Asks for a service's output file, for supervisors that keep output apart from their own log.
 struct OutputQuery {
   std::string_view service;
   std::string_view source;    // The supervisor's log.
-  std::string_view habitual;  // A glob from that log's folder, where the supervisor keeps output by default.
+  std::string_view habitual;  // The supervisor's default output file, as a glob relative to that log.
   std::optional<Time> since;  // When the run began.
 };
 
 struct OwnOutput {
-  std::string text;  // Since the run before, as far as that can be told.
+  std::string text;  // The output since the previous run, as far as that is known.
   Time written;
 };
 
@@ -85,10 +86,9 @@ struct LoopSettings {
   std::vector<std::int64_t> fatal_exits;  // Statuses after which the supervisor leaves a service down.
   std::string restart_pattern;
   std::function<OwnOutput(const OutputQuery&)> output;
-  Causes causes;
 };
 
-std::unique_ptr<Detector> detect_loops(LoopSettings settings);
+std::unique_ptr<Detector> detect_loops(LoopSettings settings, Causes causes = {});
 bool names_service(const std::string& glob, const std::string& service);  // `.service` may be left out.
 
 }  // namespace barkonce

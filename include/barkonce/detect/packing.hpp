@@ -4,7 +4,7 @@
 
 namespace barkonce {
 
-// The name that a file had before it was packed.
+// Returns the name that a file had before it was compressed.
 inline std::string_view without_packing(std::string_view name) {
   for (const std::string_view suffix :
        {".gz", ".xz", ".zst", ".zstd", ".bz2", ".lz4", ".lz", ".lzma", ".Z", ".zip", ".lzo", ".br"}) {

@@ -4,19 +4,19 @@
 
 namespace barkonce {
 
-// When some new lines must have been written, whatever their stamps say.
+// The interval in which some new lines must have been written, whatever their stamps say.
 struct Interval {
-  Time looked;   // None is earlier than the last look at their file.
-  Time written;  // The best guess for the last of them.
+  Time looked;   // The previous poll of their file, which none of them precedes.
+  Time written;  // The best estimate for the last of them.
   Time now;
-  bool first_sight = false;  // Stamps are then believed, unless they are too late.
+  bool first_sight = false;  // The file is new to barkonce, so stamps are trusted unless they are too late.
 };
 
-// Adds the stamps of a block's lines. Its calendar must not be live, so that it changes none of them.
+// Appends the stamps of a block's lines. Its calendar must not be live, because a live one adjusts them.
 void add_readings(const Block& block, std::vector<Reading>& readings);
 
-// Says how far to move stamps that lie outside their interval. One file can hold the stamps of several
-// clocks, so each group of stamps that lie close together is moved by itself, and keeps its gaps.
+// Computes how far to move stamps that lie outside their interval. One file can hold the stamps of several
+// clocks, so each group of stamps that lie close together is moved separately, and keeps its gaps.
 class Retiming {
  public:
   // The readings are in the order of their lines. A sample of them is enough.

@@ -10,7 +10,7 @@
 namespace barkonce {
 
 namespace detect {
-struct Written;
+struct ParsedStamp;
 }
 
 class Retiming;
@@ -23,16 +23,16 @@ struct Reading {
 
 struct Stamp {
   Time at;
-  std::size_t end = 0;  // Where the line goes on; 0 if the stamp is somewhere inside it.
+  std::size_t end = 0;  // The offset of the rest of the line; 0 if the stamp is not at its start.
 };
 
-// Reads the times of one log's lines. What a stamp leaves out, such as its year, follows from the
-// stamps before it and from when the log was written.
+// Reads the timestamps of one log's lines. What a stamp omits, such as its year, is inferred from earlier
+// stamps and from when the log was written. So read lines in order, and use a copy to look ahead or back.
 class Calendar {
  public:
   Calendar() = default;
-  // A log that is `live` is read as it is written: no line is later than `now`, and seconds since boot
-  // count as no stamp.
+  // A `live` log is read as it is written: no line is later than `now`, and seconds since boot are not
+  // accepted as a stamp.
   Calendar(Time now, bool live) : now_(now), live_(live) {}
 
   Time now() const { return now_; }
@@ -40,21 +40,21 @@ class Calendar {
   std::optional<Stamp> read(std::string_view line);
   std::optional<Duration> assumed_zone() const { return assumed_zone_; }  // For the stamp last read.
 
-  // From now on, stamps are moved as this says. Without one, they are believed.
+  // Later stamps are moved by this retiming. Without one, they are used as written.
   void retime(std::shared_ptr<const Retiming> retiming) { retiming_ = std::move(retiming); }
   Time time_of(const Reading& reading) const;
-  Time last_look() const;    // At the file, before these lines were written. 1970 if there was none.
-  Calendar literal() const;  // A copy that gives each stamp as it is written.
+  Time last_poll() const;    // The poll before these lines were written, or 1970 if there was none.
+  Calendar literal() const;  // Returns a copy that does not adjust stamps.
 
   // The time of a line without a stamp: now in a live log, else that of the latest stamp in `before`.
-  Time assume(std::string_view before);
+  Time estimate_time(std::string_view before);
 
   bool live() const { return live_; }
   bool since_boot() const { return since_boot_; }  // Its times count from 1970 as if that were the boot.
 
  private:
-  std::optional<Time> resolve(const detect::Written& written);
-  Time in_year(const detect::Written& written, int year);
+  std::optional<Time> resolve(const detect::ParsedStamp& stamp);
+  Time in_year(const detect::ParsedStamp& stamp, int year);
   Time from_local(Time local);
 
   Time now_;
@@ -64,7 +64,7 @@ class Calendar {
   std::optional<Duration> assumed_zone_;
   std::shared_ptr<const Retiming> retiming_;
   Duration earlier_boots_{};
-  // The zone's offsets on either side of the last quarter of an hour that was asked about.
+  // A cache of the zone's offsets before and after the quarter of an hour that was last converted.
   std::int64_t quarter_ = -1;
   Duration first_offset_{};
   Duration second_offset_{};

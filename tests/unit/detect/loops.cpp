@@ -53,10 +53,10 @@ TEST_CASE("with many services a restart needs no save, unless it begins a loop")
   CHECK(detector->changed());
 }
 
-TEST_CASE("a loop whose cause is too far back is told, and says so") {
+TEST_CASE("a loop whose cause is too far back is reported, and says so") {
   std::string flood;
   for (int number = 0; number < 3001; ++number) flood += line_at(noon, "other[9]: busy");
   const auto turn = turn_of("bot", noon, flood);
-  const auto told = feed(*detect_loops({}), turn + turn + turn, noon);
-  CHECK_THAT(told.at(0).finding.detail, Catch::Contains("too much was logged"));
+  const auto observations = feed(*detect_loops({}), turn + turn + turn, noon);
+  CHECK_THAT(observations.at(0).finding.detail, Catch::Contains("too much was logged"));
 }

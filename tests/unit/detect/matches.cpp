@@ -14,8 +14,8 @@ namespace {
 
 const Time midday = *parse_time("2027-01-02T12:00:00Z");
 
-// One look at a live log.
-std::vector<Observation> look(Detector& detector, Time now, std::string_view lines = "") {
+// One read of a live log.
+std::vector<Observation> read_live(Detector& detector, Time now, std::string_view lines = "") {
   Calendar calendar(now, true);
   detector.read({lines, {}, "log", calendar});
   detector.conclude(now, std::vector<std::string>{});
@@ -34,7 +34,7 @@ std::string instance_lines(int first, int count) {
 
 using Matched = std::vector<std::pair<std::string, int>>;
 
-Matched matched_by(detect::ClueSearch::Method method, const std::vector<std::string>& patterns,
+Matched matched_by(detect::LiteralSearch::Method method, const std::vector<std::string>& patterns,
                    std::string_view text) {
   detect::Scanner scanner(patterns, RE2::Quiet, method);
   Matched matched;
@@ -51,11 +51,11 @@ Matched matched_by(detect::ClueSearch::Method method, const std::vector<std::str
 TEST_CASE("a fault keeps the rest of its window when the clock steps") {
   const Duration step = GENERATE(2h, -2h);
   const auto detector = detect_matches({.patterns = {"boom"}, .count = 2});
-  look(*detector, midday, "boom\n");
+  read_live(*detector, midday, "boom\n");
   detector->shift(step);
-  CHECK(with_verdict(look(*detector, midday + step + 1min, "boom\n"), Verdict::failing) > 0);
+  CHECK(with_verdict(read_live(*detector, midday + step + 1min, "boom\n"), Verdict::failing) > 0);
   detector->shift(step);
-  const auto later = look(*detector, midday + 2 * step + 9min);
+  const auto later = read_live(*detector, midday + 2 * step + 9min);
   REQUIRE(later.size() == 1);
   CHECK(later[0].verdict == Verdict::failing);
   CHECK(later[0].finding.summary.ends_with("2 matching lines in " + spoken(1min)));
@@ -64,13 +64,13 @@ TEST_CASE("a fault keeps the rest of its window when the clock steps") {
 
 TEST_CASE("each instance past the limit is named, also when the shared alert is failing already") {
   const auto detector = detect_matches({.patterns = {R"(boom (?P<instance>\w+))"}});
-  look(*detector, midday, instance_lines(0, 1000));
-  look(*detector, midday + 1s, instance_lines(0, 1000));
+  read_live(*detector, midday, instance_lines(0, 1000));
+  read_live(*detector, midday + 1s, instance_lines(0, 1000));
   CHECK(!detector->overflow());
   for (const int number : {1000, 1001}) {
-    look(*detector, midday + 1min, instance_lines(number, 1));
+    read_live(*detector, midday + 1min, instance_lines(number, 1));
     CHECK(detector->overflow().value_or("").ends_with(fmt::format("the latest: w{}", number)));
-    look(*detector, midday + 1min);
+    read_live(*detector, midday + 1min);
     CHECK(!detector->overflow());
   }
 }
@@ -80,13 +80,13 @@ TEST_CASE("instances that come and go in one backlog do not reach the limit") {
   std::string lines;
   for (int number = 0; number < 3000; ++number)
     lines += fmt::format("{} boom w{}\n", rfc3339(midday + number * 1s), number);
-  look(*detector, midday + 1h, lines);
+  read_live(*detector, midday + 1h, lines);
   CHECK(!detector->overflow());
 }
 
 TEST_CASE("matches that have left the window are not stored") {
   const auto detector = detect_matches({.patterns = {"boom"}, .count = 100'000});
-  for (int minutes = 0; minutes < 500; ++minutes) look(*detector, midday + minutes * 1min, "boom\n");
+  for (int minutes = 0; minutes < 500; ++minutes) read_live(*detector, midday + minutes * 1min, "boom\n");
   CHECK(detector->save().size() < 500);
 }
 
@@ -111,8 +111,8 @@ TEST_CASE("the scanner finds the same lines with and without Vectorscan") {
     }
   }
   CAPTURE(patterns);
-  CHECK(matched_by(detect::ClueSearch::Method::fastest, patterns, text + "\n") == expected);
-  CHECK(matched_by(detect::ClueSearch::Method::portable, patterns, text + "\n") == expected);
+  CHECK(matched_by(detect::LiteralSearch::Method::fastest, patterns, text + "\n") == expected);
+  CHECK(matched_by(detect::LiteralSearch::Method::portable, patterns, text + "\n") == expected);
 }
 
 TEST_CASE("a long list of alternatives is split only at its own bars") {
@@ -128,6 +128,6 @@ TEST_CASE("each alternative of a long list is found") {
   std::string list = "w0x";
   for (int number = 1; number < 1200; ++number) list += fmt::format("|w{}x", number);
   const std::string text = "user w0x\nuser w1200x\nuser w400xw1199x\nboom\nw7x\n";
-  CHECK(matched_by(detect::ClueSearch::Method::fastest, {"user (?:" + list + ")+$", "boom"}, text) ==
+  CHECK(matched_by(detect::LiteralSearch::Method::fastest, {"user (?:" + list + ")+$", "boom"}, text) ==
         Matched{{"user w0x", 0}, {"user w400xw1199x", 0}, {"boom", 1}});
 }

@@ -9,11 +9,11 @@ namespace {
 using Minutes = std::vector<int>;
 
 // Stamps, and the times that they are moved to, in minutes from now. The machine is `zone` ahead of UTC.
-Minutes retimed(const Minutes& stamps, Duration last_look, Duration zone = 0h, Duration last_write = 0h) {
+Minutes retimed(const Minutes& stamps, Duration last_poll, Duration zone = 0h, Duration last_write = 0h) {
   const Time now = *parse_time("2027-01-02T12:00:00Z");
   std::vector<Reading> readings;
   for (const int stamp : stamps) readings.push_back({now + stamp * 1min, zone});
-  const Retiming retiming(readings, {now - last_look, now - last_write, now});
+  const Retiming retiming(readings, {now - last_poll, now - last_write, now});
   Minutes moved;
   for (const auto& reading : readings) moved.push_back((reading.at + retiming.shift(reading) - now) / 1min);
   return moved;
@@ -21,7 +21,7 @@ Minutes retimed(const Minutes& stamps, Duration last_look, Duration zone = 0h, D
 
 }  // namespace
 
-TEST_CASE("stamps that lie after the last look are believed") {
+TEST_CASE("stamps that lie after the last poll are trusted") {
   CHECK(retimed({-170, -100, -90}, 3h) == Minutes{-170, -100, -90});
   CHECK(retimed({-170, -100, -90}, 3h, 1h) == Minutes{-170, -100, -90});
 }

@@ -1,4 +1,4 @@
-#include "clue_search.hpp"
+#include "literal_search.hpp"
 
 #include <hs.h>
 #include <re2/set.h>
@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstring>
 #include <span>
+
+#include "strings.hpp"
 
 namespace barkonce::detect {
 namespace {
@@ -24,16 +26,16 @@ std::string_view line_around(std::string_view text, std::size_t at) {
   return text.substr(start, text.find('\n', at) - start);
 }
 
-// One pass over a block, with no work for each line.
-class VectorSearch final : public ClueSearch {
+// Makes one pass over a block, with no work for each line.
+class VectorSearch final : public LiteralSearch {
  public:
   explicit VectorSearch(const std::vector<Wanted>& wanted) {
     std::vector<unsigned> ids;
     std::vector<unsigned> flags;
     std::vector<const char*> texts;
     std::vector<std::size_t> sizes;
-    for (const auto& [clue, text, exact] : wanted) {
-      ids.push_back(clue);
+    for (const auto& [literal, text, exact] : wanted) {
+      ids.push_back(literal);
       flags.push_back(exact ? 0 : HS_FLAG_CASELESS);
       texts.push_back(text.data());
       sizes.push_back(text.size());
@@ -63,13 +65,14 @@ class VectorSearch final : public ClueSearch {
     } search{text, hits, text.substr(0, 0)};
     const auto found = [](unsigned id, unsigned long long, unsigned long long end, unsigned, void* context) {
       auto& [text, hits, line, first] = *static_cast<Search*>(context);
-      const int clue = static_cast<int>(id);
+      const int literal = static_cast<int>(id);
       if (text.data() + end > line.data() + line.size()) {
         line = line_around(text, end - 1);
         first = hits.size();
       }
       const auto same_line = std::span(hits).subspan(first);
-      if (std::ranges::find(same_line, clue, &Hit::clue) == same_line.end()) hits.push_back({line, clue});
+      if (std::ranges::find(same_line, literal, &Hit::literal) == same_line.end())
+        hits.push_back({line, literal});
       return 0;
     };
     hs_scan(database_, text.data(), text.size(), 0, scratch_, found, &search);
@@ -80,15 +83,15 @@ class VectorSearch final : public ClueSearch {
   hs_scratch_t* scratch_ = nullptr;
 };
 
-// Line by line, on any CPU.
-class PortableSearch final : public ClueSearch {
+// Searches line by line, on any CPU.
+class PortableSearch final : public LiteralSearch {
  public:
   explicit PortableSearch(const std::vector<Wanted>& wanted) : set_(options(), RE2::UNANCHORED) {
     // RE2 shares the beginnings of strings only between neighbours.
     auto sorted = wanted;
     std::ranges::sort(sorted, {}, &Wanted::text);
     for (const Wanted& one : sorted) {
-      clues_.push_back(one.clue);
+      literals_.push_back(one.literal);
       compiled_ &= set_.Add(one.text, nullptr) >= 0;
     }
     compiled_ = compiled_ && set_.Compile();
@@ -96,15 +99,14 @@ class PortableSearch final : public ClueSearch {
 
   void find(std::string_view text, std::vector<Hit>& hits) override {
     std::vector<int> found;
-    for (std::size_t at = 0; at < text.size();) {
-      const auto line = text.substr(at, text.find('\n', at) - at);
-      at += line.size() + 1;
-      // To ask whether any is there costs less than to ask which.
+    while (!text.empty()) {
+      const auto line = take_until(text, '\n');
+      // Asking whether any literal matches costs less than asking which.
       RE2::Set::ErrorInfo error{RE2::Set::kNotCompiled};
       if (compiled_ && set_.Match(line, nullptr, &error) && set_.Match(line, &found, &error)) {
-        for (const int index : found) hits.push_back({line, clues_[index]});
+        for (const int index : found) hits.push_back({line, literals_[index]});
       } else if (error.kind != RE2::Set::kNoError) {
-        for (const int clue : clues_) hits.push_back({line, clue});
+        for (const int literal : literals_) hits.push_back({line, literal});
       }
     }
   }
@@ -120,13 +122,13 @@ class PortableSearch final : public ClueSearch {
   }
 
   RE2::Set set_;
-  std::vector<int> clues_;  // By the set's own numbering.
+  std::vector<int> literals_;  // By the set's own numbering.
   bool compiled_ = true;
 };
 
 }  // namespace
 
-std::unique_ptr<ClueSearch> ClueSearch::make(const std::vector<Wanted>& wanted, Method method) {
+std::unique_ptr<LiteralSearch> LiteralSearch::make(const std::vector<Wanted>& wanted, Method method) {
   if (method == Method::fastest && cpu_runs_vectorscan()) {
     if (auto search = std::make_unique<VectorSearch>(wanted); search->ready()) return search;
   }

@@ -7,38 +7,42 @@
 #include "barkonce/detect/detector.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
-#include "bytes.hpp"
+#include "failure_interval.hpp"
 #include "line.hpp"
-#include "overflow.hpp"
 #include "scanner.hpp"
-#include "stretch.hpp"
-#include "words.hpp"
+#include "strings.hpp"
 
 namespace barkonce {
 namespace detect {
 namespace {
 
+constexpr std::size_t most_instances = 1000;
+constexpr const char* other_instances = "(others)";  // Instances past the limit share this one.
+
+// The matches of one instance.
 struct Subject {
-  std::deque<Time> times;  // Of the latest `count` matches that fit in a window, in order.
-  Stretch stretch;
-  std::int64_t matches = 0;  // In this stretch.
-  Time began;                // The first of them.
+  std::deque<Time> times;  // The latest `count` matches that fit in a window, in order.
+  FailureInterval failure;
+  std::int64_t matches = 0;  // The number of matches in this failure.
+  Time began;                // The time of the first of them.
   Reason reason;
 
-  std::string line;  // The latest match as it was read, until a finding needs it.
+  // The rest is not stored in a checkpoint.
+  std::string line;  // The latest match. It is diagnosed only when a finding or a checkpoint needs it.
   int pattern = 0;
-  bool heard = false;
+  bool updated = false;  // It has had a line since the last `conclude`.
   bool has_failed = false;
   Tally tally;
 };
-BARKONCE_STORED(Subject, times, stretch, matches, began, reason)
+BARKONCE_STORED_AS(Subject, (times, "times"), (failure, "stretch"), (matches, "matches"), (began, "began"),
+                   (reason, "reason"))
 
 int instance_group(const RE2& pattern) {
   const auto found = pattern.NamedCapturingGroups().find("instance");
   return found == pattern.NamedCapturingGroups().end() ? 0 : found->second;
 }
 
-// A long line is quoted from a little before its match, which could else be cut off.
+// A long line is quoted from a little before its match, so that truncation does not remove the match.
 std::string excerpt(const std::string& line, const RE2& pattern) {
   constexpr std::size_t before = 300;
   if (line.size() < 3 * before) return line;
@@ -57,38 +61,36 @@ std::vector<std::string> clearing_first(const MatchSettings& settings) {
   return all;
 }
 
-class Matches : public Detector {
+// An instance fails while `count` matches lie in one window or, with clearing patterns, until one of those
+// matches.
+class PatternDetector : public Detector {
  public:
-  explicit Matches(MatchSettings settings)
-      : settings_(std::move(settings)), scanner_(clearing_first(settings_), RE2::Quiet) {
+  PatternDetector(MatchSettings settings, Causes causes)
+      : settings_(std::move(settings)),
+        causes_(std::move(causes)),
+        scanner_(clearing_first(settings_), RE2::Quiet) {
     for (const auto& pattern : settings_.ignore) ignored_.emplace_back(pattern, RE2::Quiet);
     for (int index = 0; index < std::ssize(settings_.patterns) + std::ssize(settings_.clear_patterns);
          ++index) {
       const RE2& pattern = scanner_.pattern(index);
-      shapes_.push_back(
+      pattern_info_.push_back(
           {instance_group(pattern), pattern.pattern().find_first_of(R"(\^$.|?*+()[]{})") == npos});
     }
     split_ = splits_by_instance(settings_.patterns);
   }
 
   void read(const Block& block) override {
-    constexpr std::size_t ahead = 2048;  // Where most lines are hit, one look serves many.
-    std::size_t ascii_until = 0;
-    std::string mended;
+    std::string repaired;
     scanner_.scan(block.text, [&](std::string_view line, std::span<const int> candidates) {
-      const std::size_t start = line.data() - block.text.data();
-      const auto end = start + line.size();
-      if (ascii_until < end)
-        ascii_until = start + ascii_length(block.text.substr(start, line.size() + ahead));
-      const std::string_view text = ascii_until >= end ? line : mended = valid_utf8(line);
+      const std::string_view text = is_ascii(line) ? line : repaired = valid_utf8(line);
       const auto found = std::ranges::find_if(candidates, [&](int index) { return matches(text, index); });
       if (found == candidates.end()) return;
       if (std::ranges::any_of(ignored_, [&](const RE2& ignored) { return RE2::PartialMatch(text, ignored); }))
         return;
-      auto at = judged_at(block, line, stamp_of(block, line), horizon());
+      auto at = effective_time(block, line, stamp_of(block, line), horizon());
       if (!at) return;
-      // A line that is new is news, even if the gaps between the stamps put it long ago.
-      if (block.calendar.live()) at = std::max(*at, block.calendar.last_look());
+      // A newly written line counts as recent, even if its stamp is old.
+      if (block.calendar.live()) at = std::max(*at, block.calendar.last_poll());
       changed_ = true;
       *found < std::ssize(settings_.clear_patterns) ? clear(*found, *at) : count(text, *found, *at, block);
     });
@@ -101,23 +103,22 @@ class Matches : public Detector {
     for (const auto& instance : wanted) subjects_.try_emplace(instance);
     for (auto next = subjects_.begin(); next != subjects_.end();) {
       auto& [instance, subject] = *next;
-      const bool asked = std::ranges::binary_search(wanted, instance) || (open && subject.stretch.failing);
-      const bool heard = std::exchange(subject.heard, false) || subject.stretch.unsaid;
-      if (heard || asked) advance(instance, subject, now);
-      if (asked || (heard && (subject.stretch.failing || subject.stretch.said))) {
-        subject.stretch.repeat(now, sayer(instance, subject));
-      }
-      next = !heard && !asked && idle(subject, now) ? subjects_.erase(next) : std::next(next);
+      FailureInterval& failure = subject.failure;
+      const bool required = std::ranges::binary_search(wanted, instance) || (open && failure.failing);
+      const bool updated = std::exchange(subject.updated, false) || failure.unreported;
+      if (updated || required) advance(instance, subject, now);
+      if (required || (updated && (failure.failing || failure.last_reported)))
+        failure.report(now, emitter(instance, subject));
+      next = !updated && !required && idle(subject, now) ? subjects_.erase(next) : std::next(next);
     }
-    latest_ = nullptr;
-    overflow_.end_read();
+    if (!std::exchange(overflowed_, false)) overflowing_.clear();
   }
 
   void forget(const std::string& instance) override {
     const auto found = subjects_.find(instance);
     if (found == subjects_.end()) return;
     found->second.times.clear();
-    found->second.stretch.forget();
+    found->second.failure.forget();
     changed_ = true;
   }
 
@@ -125,7 +126,7 @@ class Matches : public Detector {
     for (auto& [instance, subject] : subjects_) {
       for (Time& at : subject.times) at += step;
       subject.began += step;
-      subject.stretch.shift(step);
+      subject.failure.shift(step);
     }
     changed_ = true;
   }
@@ -139,7 +140,7 @@ class Matches : public Detector {
 
   std::string save() override {
     changed_ = false;
-    for (auto& [instance, subject] : subjects_) quote(subject);
+    for (auto& [instance, subject] : subjects_) diagnose(subject);
     return dump(subjects_);
   }
 
@@ -148,7 +149,7 @@ class Matches : public Detector {
     // The settings may have changed.
     for (auto& [instance, subject] : subjects_) {
       while (subject.times.size() > settings_.count) subject.times.pop_front();
-      if (!subject.times.empty()) subject.stretch.until = until(subject);
+      if (!subject.times.empty()) subject.failure.until = until(subject);
     }
   }
 
@@ -158,17 +159,21 @@ class Matches : public Detector {
     return all;
   }
 
-  std::optional<std::string> overflow() const override { return overflow_.news(); }
+  std::optional<std::string> overflow() const override {
+    if (overflowing_.empty()) return std::nullopt;
+    return fmt::format("more than {} instances match, and the rest share the alert {}; the latest: {}",
+                       most_instances, other_instances, fmt::join(overflowing_, ", "));
+  }
 
  private:
   using Subjects = std::map<std::string, Subject, std::less<>>;
-  struct Shape {
-    int group;     // Of `instance`, or 0.
-    bool literal;  // It is plain text, which is found sooner without RE2.
+  struct PatternInfo {
+    int group;     // The number of the group named `instance`, or 0.
+    bool literal;  // The pattern is plain text, which is found faster without RE2.
   };
 
   bool matches(std::string_view text, int index) {
-    const auto& [group, literal] = shapes_[index];
+    const auto& [group, literal] = pattern_info_[index];
     const int wanted = group > 0 ? group + 1 : 0;
     captured_.resize(wanted);
     matched_ = text;
@@ -185,25 +190,33 @@ class Matches : public Detector {
   }
 
   bool idle(const Subject& subject, Time now) const {
-    return !subject.stretch.failing &&
+    return !subject.failure.failing &&
            (subject.times.empty() || subject.times.back() + settings_.window <= now);
   }
 
   Subjects::value_type& subject_for(Time at, bool live) {
-    if (latest_ != nullptr && latest_->first == capture()) return *latest_;
     auto found = subjects_.find(capture());
     if (found == subjects_.end()) {
       const std::string instance = captured_instance();
       if (subjects_.size() >= most_instances && !subjects_.contains(instance)) make_room(at, live);
       const bool fits = subjects_.size() < most_instances || subjects_.contains(instance);
-      if (!fits) overflow_.add(instance);
+      if (!fits) record_overflow(instance);
       found = subjects_.try_emplace(fits ? instance : other_instances).first;
     }
-    return *(latest_ = &*found);
+    return *found;
+  }
+
+  // The shared alert may be firing already, so the new instances are named in `overflow`.
+  void record_overflow(const std::string& instance) {
+    constexpr std::size_t most_named = 5;
+    overflowed_ = true;
+    if (std::ranges::count(overflowing_, instance) > 0) return;
+    if (overflowing_.size() == most_named) overflowing_.pop_front();
+    overflowing_.push_back(instance);
   }
 
   void make_room(Time at, bool live) {
-    // Once it has found none, going through them all is worth it only now and then.
+    // After a search that freed nothing, the next one waits for many more refusals.
     if (refused_++ % most_instances != 0) return;
     for (auto& [instance, subject] : subjects_) advance(instance, subject, at);
     std::erase_if(subjects_,
@@ -220,8 +233,8 @@ class Matches : public Detector {
     auto& [instance, subject] = subject_for(at, block.calendar.live());
     advance(instance, subject, at);
     auto& times = subject.times;
-    // After a step back of the clock, what was counted lies in the future.
-    if (!subject.stretch.failing && !times.empty() && at + settings_.window < times.front()) times.clear();
+    // After the clock steps back, the matches that were counted lie in the future.
+    if (!subject.failure.failing && !times.empty() && at + settings_.window < times.front()) times.clear();
     times.insert(times.empty() || times.back() <= at ? times.end() : std::ranges::upper_bound(times, at), at);
     while (times.size() > settings_.count || times.back() - times.front() >= settings_.window)
       times.pop_front();
@@ -229,64 +242,66 @@ class Matches : public Detector {
     ++subject.tally.count;
     subject.line = text;
     subject.pattern = pattern;
-    subject.heard = true;
+    subject.updated = true;
     ++subject.matches;
     if (times.size() < settings_.count) return;
-    subject.stretch.until = until(subject);
-    if (subject.stretch.failing) {
-      if (subject.stretch.unsaid && !block.backlog) subject.stretch.repeat(at, sayer(instance, subject));
+    subject.failure.until = until(subject);
+    if (subject.failure.failing) {
+      if (subject.failure.unreported && !block.backlog)
+        subject.failure.report(at, emitter(instance, subject));
       return;
     }
     subject.matches = std::ssize(times);
     subject.began = times.front();
     subject.has_failed = true;
-    subject.stretch.begin(times.back(), block.backlog, sayer(instance, subject));
+    subject.failure.begin(times.back(), block.backlog, emitter(instance, subject));
   }
 
   void clear(int pattern, Time at) {
-    const auto one = [&](const std::string& instance, Subject& subject) {
-      if (!subject.times.empty() && subject.times.back() > at + 1s) return;  // It is from an older file.
+    const auto clear_one = [&](const std::string& instance, Subject& subject) {
+      if (!subject.times.empty() && subject.times.back() > at + 1s)
+        return;  // The line is from an older file.
       subject.times.clear();
-      subject.heard = true;
-      if (subject.stretch.failing) subject.stretch.end(at, sayer(instance, subject));
+      subject.updated = true;
+      if (subject.failure.failing) subject.failure.end(at, emitter(instance, subject));
     };
-    if (shapes_[pattern].group == 0 || !split_) {
-      for (auto& [instance, subject] : subjects_) one(instance, subject);
+    if (pattern_info_[pattern].group == 0 || !split_) {
+      for (auto& [instance, subject] : subjects_) clear_one(instance, subject);
     } else {
-      // The line that failed may have shown the instance to be a secret, and this one not.
+      // The failing line may have shown the instance to be a secret, although this line does not.
       for (const auto& name : {quotable(capture(), 200), alias_of(capture())}) {
         if (const auto found = subjects_.find(name); found != subjects_.end())
-          one(found->first, found->second);
+          clear_one(found->first, found->second);
       }
     }
   }
 
   void advance(const std::string& instance, Subject& subject, Time at) {
-    if (!subject.stretch.over_by(at)) return;
+    if (!subject.failure.over_by(at)) return;
     changed_ = true;
-    subject.stretch.end(*subject.stretch.until, sayer(instance, subject));
+    subject.failure.end(*subject.failure.until, emitter(instance, subject));
   }
 
-  void quote(Subject& subject) const {
+  void diagnose(Subject& subject) const {
     if (subject.line.empty()) return;
     const auto line = excerpt(std::exchange(subject.line, {}), scanner_.pattern(subject.pattern));
-    subject.reason = Reason(settings_.causes.explain(line));
+    subject.reason = Reason(causes_.explain(line));
   }
 
   Finding finding(const std::string& instance, Subject& subject) const {
-    quote(subject);
-    const auto whose = instance.empty() ? settings_.name : fmt::format("{} ({})", settings_.name, instance);
+    diagnose(subject);
+    const auto title = instance.empty() ? settings_.name : fmt::format("{} ({})", settings_.name, instance);
     auto lines = counted(subject.matches, "matching line");
     if (subject.matches > 1 && !subject.times.empty()) {
       lines += " in " + spoken(span_of(subject.began, subject.times.back()));
     }
-    return {.summary = fmt::format("{}: {}", whose, lines),
-            .headline = whose + " was seen in the log",
+    return {.summary = fmt::format("{}: {}", title, lines),
+            .headline = title + " was seen in the log",
             .detail = std::string(trim(fmt::format("{}. {}", lines, subject.reason.advice))),
             .cause = subject.reason.cause()};
   }
 
-  Stretch::Say sayer(const std::string& instance, Subject& subject) {
+  FailureInterval::Emit emitter(const std::string& instance, Subject& subject) {
     return [this, &instance, &subject](Verdict verdict, Time at) {
       observations_.push_back({.instance = instance,
                                .verdict = verdict,
@@ -298,16 +313,17 @@ class Matches : public Detector {
   }
 
   MatchSettings settings_;
+  Causes causes_;
   Scanner scanner_;
   std::deque<RE2> ignored_;
-  std::vector<Shape> shapes_;  // Of each pattern.
+  std::vector<PatternInfo> pattern_info_;
   bool split_ = false;
   std::vector<re2::StringPiece> captured_;
-  std::string_view matched_;  // The line that they lie in.
+  std::string_view matched_;  // The line that `captured_` points into.
   Subjects subjects_;
-  Subjects::value_type* latest_ = nullptr;
   std::size_t refused_ = 0;
-  Overflow overflow_;
+  std::deque<std::string> overflowing_;  // The latest instances past the limit.
+  bool overflowed_ = false;              // There was such an instance since the last `conclude`.
   std::vector<Observation> observations_;
   bool changed_ = false;
 };
@@ -315,8 +331,8 @@ class Matches : public Detector {
 }  // namespace
 }  // namespace detect
 
-std::unique_ptr<Detector> detect_matches(MatchSettings settings) {
-  return std::make_unique<detect::Matches>(std::move(settings));
+std::unique_ptr<Detector> detect_matches(MatchSettings settings, Causes causes) {
+  return std::make_unique<detect::PatternDetector>(std::move(settings), std::move(causes));
 }
 
 bool splits_by_instance(const std::vector<std::string>& patterns) {
