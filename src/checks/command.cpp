@@ -75,11 +75,11 @@ class CommandCheck final : public Probe {
 
 }  // namespace
 
-checks::Made checks::command(const config::Section& section) {
+checks::CheckPtr checks::command(const config::Section& section) {
   return std::make_shared<CommandCheck>(section, evaluate_command);
 }
 
-checks::Made checks::nagios(const config::Section& section) {
+checks::CheckPtr checks::nagios(const config::Section& section) {
   return std::make_shared<CommandCheck>(section, evaluate_plugin);
 }
 

@@ -20,7 +20,7 @@ std::shared_ptr<LogCheck> plain_crashloop_check() {
   return make_crashloop({}, {.output = logs::Outputs({})});
 }
 
-checks::Made checks::crashloop(const config::Section& section) {
+checks::CheckPtr checks::crashloop(const config::Section& section) {
   LoopSettings settings{.services = section.texts("services")};
   settings.restarts = section.integer("restarts", 1, most_restarts).value_or(settings.restarts);
   settings.window = section.duration("window", 1ms).value_or(settings.window);

@@ -91,6 +91,6 @@ class DiskCheck final : public BlockingProbe {
 
 }  // namespace
 
-checks::Made checks::disk(const config::Section& section) { return std::make_shared<DiskCheck>(section); }
+checks::CheckPtr checks::disk(const config::Section& section) { return std::make_shared<DiskCheck>(section); }
 
 }  // namespace barkonce

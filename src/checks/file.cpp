@@ -91,6 +91,6 @@ class FileCheck final : public BlockingProbe {
 
 }  // namespace
 
-checks::Made checks::file(const config::Section& section) { return std::make_shared<FileCheck>(section); }
+checks::CheckPtr checks::file(const config::Section& section) { return std::make_shared<FileCheck>(section); }
 
 }  // namespace barkonce

@@ -199,7 +199,7 @@ class HeartbeatCheck final : public Probe {
 
 }  // namespace
 
-checks::Made checks::heartbeat(const config::Section& section) {
+checks::CheckPtr checks::heartbeat(const config::Section& section) {
   return std::make_shared<HeartbeatCheck>(section);
 }
 

@@ -132,6 +132,6 @@ class HttpCheck final : public Probe {
 
 }  // namespace
 
-checks::Made checks::http(const config::Section& section) { return std::make_shared<HttpCheck>(section); }
+checks::CheckPtr checks::http(const config::Section& section) { return std::make_shared<HttpCheck>(section); }
 
 }  // namespace barkonce

@@ -7,7 +7,7 @@ namespace {
 
 struct Kind {
   const char* name;
-  checks::Made (*make)(const config::Section&);
+  checks::CheckPtr (*make)(const config::Section&);
 };
 
 constexpr Kind kinds[] = {

@@ -3,7 +3,7 @@
 
 namespace barkonce {
 
-checks::Made checks::log(const config::Section& section) {
+checks::CheckPtr checks::log(const config::Section& section) {
   constexpr std::int64_t highest_count = 100'000;  // The time of each match in the window is kept.
   auto sources = read_log_sources(section);
   if (sources.docker) sources.docker->output = true;

@@ -33,16 +33,17 @@ void LogCheck::run(World& world, const Run& run, Done done) {
   reading_ = true;
   reader_->shift(std::exchange(step_, {}));
   // If the read comes long after an alert was closed, its unread lines may be new, and must count.
-  const bool prompt = steady_time() < closed_at_ + run.timeout;
-  reader_->forget(closed_, prompt);
+  const bool soon_after_close = steady_time() < closed_at_ + run.timeout;
+  reader_->forget(closed_, soon_after_close);
   const auto self = std::static_pointer_cast<LogCheck>(shared_from_this());
-  world.loop().offload(
-      [self, reader = reader_, run] { reader->read(*self, run); },
-      [self, &loop = world.loop(), closed = std::exchange(closed_, {}), prompt, done = std::move(done)] {
-        CheckResult result = self->finish_read(loop);
-        if (result.more && prompt) self->closed_.insert(closed.begin(), closed.end());
-        done(std::move(result));
-      });
+  world.loop().offload([self, reader = reader_, run] { reader->read(*self, run); },
+                       [self, &loop = world.loop(), closed = std::exchange(closed_, {}), soon_after_close,
+                        done = std::move(done)] {
+                         CheckResult result = self->finish_read(loop);
+                         if (result.more && soon_after_close)
+                           self->closed_.insert(closed.begin(), closed.end());
+                         done(std::move(result));
+                       });
 }
 
 CheckResult LogCheck::finish_read(Loop& loop) {
@@ -70,8 +71,8 @@ bool LogCheck::forget(const std::string& instance) {
 }
 
 std::optional<std::string> LogCheck::checkpoint(const std::string& stored) {
-  auto rest = reading_ || step_ != 0ms ? std::nullopt : reader_->save_pending(*this);
-  return closed_.empty() ? rest : LogReader::with_forgotten(rest.value_or(stored), closed_);
+  auto pending = reading_ || step_ != 0ms ? std::nullopt : reader_->save_pending(*this);
+  return closed_.empty() ? pending : LogReader::with_forgotten(pending.value_or(stored), closed_);
 }
 
 void LogCheck::clock_stepped(Duration step) {

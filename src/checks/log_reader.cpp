@@ -146,9 +146,8 @@ void LogReader::save_if_due(const LogCheck& check) {
   const Duration now = steady_time();
   const auto reached = [&](std::optional<Duration> time) { return time && *time <= now; };
   const Duration window = detector_->horizon();
-  const bool verdict_changed = verdicts_changed();
   result.urgent |=
-      verdict_changed || !closed_.empty() || step_ != 0ms || reached(schedule_.urgent_at(window));
+      verdicts_changed() || !closed_.empty() || step_ != 0ms || reached(schedule_.urgent_at(window));
   const bool last = !daemon_ && !result.more && schedule_.unsaved();
   if (result.urgent || last || reached(schedule_.due_at(window)))
     result.checkpoint = save(check, result.urgent);

@@ -50,6 +50,8 @@ class MemoryCheck final : public BlockingProbe {
 
 }  // namespace
 
-checks::Made checks::memory(const config::Section& section) { return std::make_shared<MemoryCheck>(section); }
+checks::CheckPtr checks::memory(const config::Section& section) {
+  return std::make_shared<MemoryCheck>(section);
+}
 
 }  // namespace barkonce

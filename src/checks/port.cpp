@@ -65,10 +65,10 @@ class PortCheck final : public Probe {
 
 }  // namespace
 
-checks::Made checks::tcp(const config::Section& section) {
+checks::CheckPtr checks::tcp(const config::Section& section) {
   return std::make_shared<PortCheck>(section, false);
 }
-checks::Made checks::tls(const config::Section& section) {
+checks::CheckPtr checks::tls(const config::Section& section) {
   return std::make_shared<PortCheck>(section, true);
 }
 

@@ -90,7 +90,7 @@ class ProcessCheck final : public BlockingProbe {
 
 }  // namespace
 
-checks::Made checks::process(const config::Section& section) {
+checks::CheckPtr checks::process(const config::Section& section) {
   return std::make_shared<ProcessCheck>(section);
 }
 

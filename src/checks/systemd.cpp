@@ -126,7 +126,7 @@ class SystemdCheck final : public BlockingProbe {
 
 }  // namespace
 
-checks::Made checks::systemd(const config::Section& section) {
+checks::CheckPtr checks::systemd(const config::Section& section) {
   return std::make_shared<SystemdCheck>(section);
 }
 

@@ -48,6 +48,7 @@ bool is_system_daemon(std::string_view identifier) {
   return RE2::FullMatch(identifier, known);
 }
 
+// There is one method for each OutputStyle. It returns the run's lines, and sets `sure_`.
 class Attribution {
  public:
   Attribution(const std::vector<PastLine>& lines, const std::deque<RunBoundary>& boundaries,
@@ -63,6 +64,7 @@ class Attribution {
     // A process that a signal kills prints nothing more, so only its very last lines can be related.
     const auto earliest =
         run_.end.at - (run_.status > 128 && run_.status != 128 + SIGABRT ? 5s : last_output_within);
+    constexpr std::string_view relayed = " said into stderr: ";  // php-fpm puts its own level before this.
     RunOutput found{.sure = sure_, .oom_line = oom_line(own)};
     for (const PastLine* line : own) {
       if (line->at && *line->at < earliest) {
@@ -72,8 +74,6 @@ class Attribution {
       const bool guessed =
           output != OutputStyle::by_identifier && line->pid == 0 && line->identifier != run_.identifier;
       const auto text = guessed ? line->rest : line->message;
-      constexpr std::string_view relayed =
-          " said into stderr: ";  // php-fpm adds this, with a level of its own.
       found.lines.push_back(has(text, relayed) ? text.substr(text.find(relayed) + relayed.size()) : text);
     }
     return found;
@@ -160,8 +160,8 @@ class Attribution {
     sure_ = likeliest == nullptr || by_name(*likeliest);
     bool ours = false;
     return of_this_run([&](const PastLine& line) {
-      if (!line.identifier.empty())
-        ours = by_name(line) || same_program(line);  // A message of several lines has one prefix.
+      // Only the first line of a message has an identifier.
+      if (!line.identifier.empty()) ours = by_name(line) || same_program(line);
       return ours;
     });
   }
@@ -252,7 +252,7 @@ class Attribution {
     const auto relayed = [&](const PastLine& line) {
       return line.pid == run_.pid && line.identifier != run_.identifier &&
              (line.entry == nullptr || line.entry->container.empty()) &&
-             line.identifier.find_first_not_of("0123456789abcdef") != std::string_view::npos;
+             line.identifier.find_first_not_of("0123456789abcdef") != npos;
     };
     const auto last = std::find_if(lines_.rbegin(), lines_.rend(), relayed);
     if (last == lines_.rend() || !last->at || *last->at + 1s < run_.end.at) return {};

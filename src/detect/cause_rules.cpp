@@ -20,6 +20,8 @@ constexpr Classification throttled{transient, Retry::transient, specific,
                                    "It is being rate-limited, and restarting quickly makes that worse."};
 constexpr Classification upstream{transient, Retry::transient, specific,
                                   "A service that it calls is failing; that may pass by itself."};
+constexpr Classification unreachable{transient, Retry::transient, specific,
+                                     "Something that it connects to is down; that may pass by itself."};
 constexpr Classification too_slow{transient, Retry::transient, specific,
                                   "Something timed out; that may pass by itself."};
 constexpr Classification bad_setting{permanent, Retry::none, specific,
@@ -108,8 +110,7 @@ constexpr Rule rules[] = {
      R"((could not|couldn't|cannot|unable to|failed to) (resolve|translate|lookup) (host|proxy|address|')|NXDOMAIN|SERVFAIL|)"
      R"(UnresolvedAddress|name does not resolve|no address associated|getaddrinfo(:| failed)|DNS ?(解析|查询)失败|)"
      R"(server misbehaving|nodename nor servname|host not found|dns (error|lookup failed)|NameResolutionError|域名解析|无法解析(主机|域名))"},
-    {{transient, Retry::transient, specific,
-      "Something that it connects to is down; that may pass by itself."},
+    {unreachable,
      R"(connection[ _]?(was )?(refused|reset|aborted)|\bECONN(REFUSED|RESET|ABORTED)\b|\bE(HOST|NET)UNREACH\b|\bEPIPE\b|broken pipe|)"
      R"((network|host) (is )?unreachable|no route to host|socket hang up|couldn't connect to server|empty reply from server|)"
      R"(connection (closed|terminated) unexpectedly|server closed the connection|remote end closed|communications link failure|)"
@@ -153,7 +154,7 @@ constexpr Rule rules[] = {
      R"(config\w* (validation error|(key|value|option|field) \S+ (must|is (required|missing|invalid)))|invalid .* in \S+\.(ya?ml|toml|ini|conf|cfg|env)\b|)"
      R"(config\w* file .* test failed|配置(文件)?(错误|无效|有误|解析失败|格式))"},
     {as(vague, bad_key), R"(\bunauthori[sz]ed\b|\bunauthenticated\b|未授权)"},
-    {{transient, Retry::transient, vague, "Something that it connects to is down; that may pass by itself."},
+    {as(vague, unreachable),
      R"((could not|couldn't|cannot|can't|unable to|failed to) (connect|reach)\b|connection (failed|lost)|)"
      R"(connection (was )?dropped|lost connection|SocketException|failed to open TCP|network ?error|网络(错误|异常)|)"
      R"(Connect(ion)?(Error|Exception)\b|无法连接|连接失败)"},

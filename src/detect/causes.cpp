@@ -22,8 +22,7 @@ constexpr std::size_t lines_read = 400;
 constexpr std::size_t bytes_read = 4000;  // The limit for one line.
 constexpr int failure_span = 15;          // One failure may spread over this many lines, not counting frames.
 
-// This many ordinary lines after an error show that the program went on. A line with a low level counts as
-// three.
+// This many ordinary lines after an error show that the program went on. A low-level line counts as three.
 constexpr int most_ordinary = 12;
 
 struct OutputLine {

@@ -35,8 +35,7 @@ class CrashLoopDetector : public Detector {
   void conclude(Time now, const std::optional<std::vector<std::string>>& open) override {
     auto wanted = open.value_or(std::vector<std::string>{});
     std::ranges::sort(wanted);
-    for (const auto& instance : wanted)
-      registry_.all().try_emplace(instance, Service{.instance = instance, .name = instance});
+    for (const auto& instance : wanted) registry_.add({.instance = instance, .name = instance});
     for (auto& [instance, service] : registry_.all()) {
       const FailureInterval& failure = service.failure;
       const bool required = std::ranges::binary_search(wanted, instance) || (open && failure.failing);
@@ -101,10 +100,9 @@ class CrashLoopDetector : public Detector {
       auto service = Json(stored).get<Service>();
       service.instance = instance;
       service.has_failed = service.failure.failing;
-      registry_.all().emplace(instance, std::move(service));
+      registry_.add(std::move(service));
     }
     stored_ = registry_.all().size();
-    registry_.reindex();
   }
 
   std::vector<Tally> tallies() const override {
@@ -149,10 +147,9 @@ class CrashLoopDetector : public Detector {
   void handle(SupervisorEvent event) {
     if (event.supervisor == &unseen_supervisor() && event.name.empty()) event.name = name_for(event);
     if (is_reported_by_socket(event)) return;
-    Service* const service = event.kind == EventKind::booted ? nullptr : registry_.find(event, history_);
-    if (service == nullptr)
-      return event.kind != EventKind::booted && registry_.refused() ? record_overflow(event)
-                                                                    : hold_unnamed(event);
+    if (event.kind == EventKind::booted) return lifecycle_.apply_unnamed(event);
+    Service* const service = registry_.find(event, history_);
+    if (service == nullptr) return registry_.refused() ? record_overflow(event) : hold_unnamed(event);
     if (const auto earlier = unnamed_.extract(event.id);
         earlier && earlier.mapped().supervisor == event.supervisor) {
       apply(*service, earlier.mapped());
@@ -220,7 +217,7 @@ class CrashLoopDetector : public Detector {
   std::optional<Skipped> skipped_;                  // What was skipped since the last `conclude`.
   std::optional<std::string> overflow_;             // What was skipped before it.
   bool changed_ = false;
-  std::size_t stored_ = 0;
+  std::size_t stored_ = 0;  // The number of services in the last checkpoint.
   bool recognised_ = false;
   bool concluded_ = false;
 };

@@ -131,8 +131,7 @@ bool Service::may_be_looping(Time now, const LoopSettings& settings) const {
   if (!restarts.empty() && restarts.back().at + std::max(settings.window, settings.slow_window) >= now)
     return true;
   if (last_seen + settings.window < now) return false;
-  // systemd logs a restart as such. With other supervisors, the previous exit or start is needed to recognise
-  // one.
+  // Except under systemd, a restart is recognised only from the exit or the start before it.
   return supervisor == unseen_supervisor().name ||
          (!pending_exits.empty() && !supervisor_named(supervisor).logs_stops);
 }

@@ -13,14 +13,22 @@ std::string alias_key(std::string_view supervisor, std::string_view alias) {
 
 }  // namespace
 
+Service& ServiceRegistry::add(Service service) {
+  const auto [item, added] = services_.try_emplace(service.instance);
+  if (added) index(item->second = std::move(service));
+  return item->second;
+}
+
+void ServiceRegistry::index(Service& service) {
+  for (const auto* alias : {&service.id, &service.label}) {
+    if (!alias->empty()) aliases_[alias_key(service.supervisor, *alias)] = &service;
+  }
+}
+
 void ServiceRegistry::reindex() {
   aliases_.clear();
   latest_ = nullptr;
-  for (auto& [instance, service] : services_) {
-    for (const auto* alias : {&service.id, &service.label}) {
-      if (!alias->empty()) aliases_[alias_key(service.supervisor, *alias)] = &service;
-    }
-  }
+  for (auto& [instance, service] : services_) index(service);
 }
 
 void ServiceRegistry::drop(const std::function<bool(const Service&)>& unwanted) {
@@ -62,9 +70,7 @@ Service* ServiceRegistry::find_or_add(const SupervisorEvent& event, const std::s
   }
   if (found != services_.end()) return &found->second;
   refused_ = services_.size() >= capacity && !make_room(event);
-  if (refused_) return nullptr;
-  return &services_.emplace(instance, Service{.instance = instance, .name = name, .origin = event.origin})
-              .first->second;
+  return refused_ ? nullptr : &add({.instance = instance, .name = name, .origin = event.origin});
 }
 
 Service* ServiceRegistry::find_by_alias(const SupervisorEvent& event, const std::string& alias) {

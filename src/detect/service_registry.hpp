@@ -23,7 +23,7 @@ class ServiceRegistry {
 
   Services& all() { return services_; }
   const Services& all() const { return services_; }
-  void reindex();  // Call it after adding a service with an id or a label through `all`.
+  Service& add(Service service);  // Keeps the known one if its instance exists. It ignores `capacity`.
   void drop(const std::function<bool(const Service&)>& unwanted);
   void shift(Duration step);
 
@@ -33,6 +33,8 @@ class ServiceRegistry {
   Service* find_by_label(const SupervisorEvent& event);
   Service* find_container(const SupervisorEvent& event, Service* known, const LineHistory& history);
   bool make_room(const SupervisorEvent& event);
+  void index(Service& service);
+  void reindex();
 
   const LoopSettings* settings_;
   Services services_;
