@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <numeric>
 
 #include "barkonce/detect/detector.hpp"
 #include "barkonce/model/secrets.hpp"
@@ -36,6 +37,10 @@ struct Subject {
 };
 BARKONCE_STORED_AS(Subject, (times, "times"), (failure, "stretch"), (matches, "matches"), (began, "began"),
                    (reason, "reason"))
+
+bool is_ascii(std::string_view text) {
+  return (std::reduce(text.begin(), text.end(), 0, std::bit_or()) & 0x80) == 0;
+}
 
 int instance_group(const RE2& pattern) {
   const auto found = pattern.NamedCapturingGroups().find("instance");

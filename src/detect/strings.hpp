@@ -9,7 +9,6 @@ namespace barkonce::detect {
 constexpr auto npos = std::string_view::npos;
 
 inline bool has(std::string_view text, std::string_view part) { return text.find(part) != npos; }
-bool is_ascii(std::string_view text);
 
 // Returns the text up to the first separator, and removes both from `text`.
 inline std::string_view take_until(std::string_view& text, char separator) {
