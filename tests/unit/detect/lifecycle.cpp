@@ -123,7 +123,9 @@ TEST_CASE("a loop in a backlog is reported only if it is not over") {
   timeline.backlog = true;
   for (const auto at : {0s, 1s, 2s}) timeline.crash(at);
   SECTION("not over") { CHECK(timeline.conclude(5min).at(0).at == origin + 2s); }
-  SECTION("over") { CHECK(std::ranges::count(timeline.conclude(1h), Verdict::failing, &Observation::verdict) == 0); }
+  SECTION("over") {
+    CHECK(std::ranges::count(timeline.conclude(1h), Verdict::failing, &Observation::verdict) == 0);
+  }
 }
 
 TEST_CASE("a loop that is forgotten needs three new restarts") {
