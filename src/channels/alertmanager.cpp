@@ -93,7 +93,7 @@ Json shard_for(std::size_t turn, Json alerts) {
 class Alertmanager final : public Channel {
  public:
   explicit Alertmanager(const config::Section& section)
-      : request_(config::read_route(section)),
+      : request_(config::read_transport(section)),
         peers_(config::read_urls(section, "url")),
         resend_(section.duration("resend", 100ms).value_or(1min)),
         watchdog_(section.flag("watchdog").value_or(false)) {

@@ -55,7 +55,7 @@ class CommandChannel final : public Channel {
     Outcome outcome{.result = result_of(exit), .status = exit.status};
     if (outcome.result == Result::delivered) return {outcome};
     const auto output = trim(trim(exit.errors).empty() ? exit.output : exit.errors);
-    outcome.error = quotable(describe(exit) + (output.empty() ? "" : ": ") + quotable_last_line(output));
+    outcome.error = sanitized(describe(exit) + (output.empty() ? "" : ": ") + sanitized_last_line(output));
     outcome.maybe_sent =
         outcome.result == Result::transient && exit.launch_error.empty() && exit.status != EX_TEMPFAIL;
     return {outcome};

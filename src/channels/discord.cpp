@@ -22,7 +22,7 @@ std::string as_markdown(const Line& line) {
 class Discord final : public Channel {
  public:
   explicit Discord(const config::Section& section)
-      : request_(config::read_route(section)), url_(read_hook_url(section)), text_(section) {}
+      : request_(config::read_transport(section)), url_(read_hook_url(section)), text_(section) {}
 
   ChannelTraits traits() const override { return {.folds = true}; }
   std::string credential() const override { return url_.origin() + url_.path; }

@@ -2,7 +2,7 @@
 #include <re2/re2.h>
 
 #include "barkonce/config/endpoint.hpp"
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "chat.hpp"
@@ -55,7 +55,7 @@ Result result_of(const Reply& reply) {
 
 class Email final : public Channel {
  public:
-  explicit Email(const config::Section& section) : request_(config::read_route(section)), text_(section) {
+  explicit Email(const config::Section& section) : request_(config::read_transport(section)), text_(section) {
     const Url url = config::read_url(section, "url", {}, "smtp");
     request_.url = url.text();
     request_.proxy = request_.proxy.value_or("");  // A proxy in the environment is meant for the web.
@@ -114,7 +114,7 @@ class Email final : public Channel {
     const bool refused = reply.status >= 400;
     return {{.result = is_throttling(reply.body) ? Result::transient : result_of(reply),
              .status = refused ? reply.status : 0,
-             .error = quotable(refused && !reply.body.empty() ? reply.body : reply.error),
+             .error = sanitized(refused && !reply.body.empty() ? reply.body : reply.error),
              .maybe_sent = reply.maybe_sent && !refused}};
   }
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/model/text.hpp"
 #include "chat.hpp"
 #include "http.hpp"
@@ -32,7 +32,7 @@ class GroupBot : public Channel {
  protected:
   // The last two arguments name the JSON members of a reply that hold its error code and its message.
   GroupBot(const config::Section& section, Url url, const char* code_member, const char* message_member)
-      : request_(config::read_route(section)),
+      : request_(config::read_transport(section)),
         url_(std::move(url)),
         secret_(section.secret("secret")),
         text_(section),

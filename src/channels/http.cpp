@@ -44,7 +44,7 @@ Outcome rejection(const Reply& reply, Result result, std::string_view message) {
   Outcome outcome = classify_reply(reply);
   outcome.result = result == Result::request && is_throttling(message) ? Result::transient : result;
   outcome.retry_after = reply.retry_after;
-  if (!message.empty()) outcome.error = quotable(message);
+  if (!message.empty()) outcome.error = sanitized(message);
   return outcome;
 }
 

@@ -19,7 +19,7 @@ int priority(const Notification& notification) {
 class Ntfy final : public Channel {
  public:
   explicit Ntfy(const config::Section& section)
-      : request_(config::read_route(section)), server_(read_hook_url(section)), text_(section) {
+      : request_(config::read_transport(section)), server_(read_hook_url(section)), text_(section) {
     read_bearer_token(section, request_);
     request_.username = section.expanded("username").value_or("");
     request_.password = section.secret("password").value_or("");

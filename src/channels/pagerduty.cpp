@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/model/text.hpp"
 #include "http.hpp"
 #include "kinds.hpp"
@@ -37,7 +37,7 @@ Json payload(const Notification& notification) {
 class PagerDuty final : public Channel {
  public:
   explicit PagerDuty(const config::Section& section)
-      : request_(config::read_route(section)),
+      : request_(config::read_transport(section)),
         url_(config::read_url(section, "url", "https://events.pagerduty.com/v2/enqueue")),
         routing_key_(section.secret("routing_key").value_or("")) {
     section.require("routing_key");

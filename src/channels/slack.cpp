@@ -30,7 +30,7 @@ constexpr std::array account_errors{"action_prohibited", "channel_is_archived",
 class Slack final : public Channel {
  public:
   explicit Slack(const config::Section& section)
-      : request_(config::read_route(section)), url_(read_hook_url(section)), text_(section) {}
+      : request_(config::read_transport(section)), url_(read_hook_url(section)), text_(section) {}
 
   ChannelTraits traits() const override { return {.folds = true, .pace = 1s}; }
   std::string credential() const override { return url_.text(); }

@@ -9,7 +9,7 @@
 namespace barkonce::channels {
 
 TelegramBot::TelegramBot(const config::Section& section)
-    : request_(config::read_route(section)),
+    : request_(config::read_transport(section)),
       api_(config::read_url(section, "api_url", "https://api.telegram.org")) {
   while (api_.path.ends_with('/')) api_.path.pop_back();
   section.require("token");

@@ -14,7 +14,7 @@ constexpr auto long_poll = 50s;
 std::string name_of_user(const Json& user) {
   const auto username = text_of(member(user, "username"));
   const auto name = username.empty() ? text_of(member(user, "first_name")) : "@" + username;
-  return quotable(trim(fmt::format("{} (Telegram user {})", name, text_of(member(user, "id")))), 200);
+  return sanitized(trim(fmt::format("{} (Telegram user {})", name, text_of(member(user, "id")))), 200);
 }
 
 std::optional<std::int64_t> firing_id_after(std::string_view button, std::string_view data) {

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "http.hpp"
@@ -60,7 +60,7 @@ std::optional<Outcome> error_in_body(const Reply& reply) {
 class Webhook final : public Channel {
  public:
   explicit Webhook(const config::Section& section)
-      : request_(config::read_route(section)),
+      : request_(config::read_transport(section)),
         key_(read_signing_key(section)),
         template_(Template::read(section)) {
     const Url url = config::read_url(section, "url");

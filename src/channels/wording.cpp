@@ -31,18 +31,18 @@ std::string event_title(const Event& event) {
 
 std::string timing(const Event& event, Time now) {
   if (event.ended) {
-    return fmt::format("It lasted {}, from {}.", spoken(std::max(*event.ended - event.since, 0ms)),
+    return fmt::format("It lasted {}, from {}.", human_duration(std::max(*event.ended - event.since, 0ms)),
                        local_time(event.since));
   }
   if (!is_news_of_failure(event)) return {};
   std::vector<std::string> sentences;
   if (event.type != EventType::firing || now - event.since >= noticeable_delay) {
-    sentences.push_back(fmt::format("Failing for {}, since {}.", spoken(std::max(now - event.since, 0ms)),
+    sentences.push_back(fmt::format("Failing for {}, since {}.", human_duration(std::max(now - event.since, 0ms)),
                                     local_time(event.since)));
   }
   if (event.flapping) sentences.emplace_back("It keeps coming back, so it stays on until it has settled.");
   if (event.next_reminder) {
-    sentences.push_back(fmt::format("Next reminder in {}.", spoken(*event.next_reminder)));
+    sentences.push_back(fmt::format("Next reminder in {}.", human_duration(*event.next_reminder)));
   }
   return fmt::to_string(fmt::join(sentences, " "));
 }

@@ -13,12 +13,12 @@ constexpr int exit_failed = 1;
 constexpr int exit_usage = 2;
 constexpr int exit_configuration = 78;
 
-struct Misuse : std::runtime_error {
+struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
 // One use of a command. Anything that a command throws is printed and becomes its exit status.
-struct Call {
+struct Invocation {
   std::map<std::string, std::vector<std::string>, std::less<>> given;  // By the parameter's last name.
   std::vector<std::string> rest;                                       // What follows `--`.
 
@@ -45,10 +45,10 @@ struct Parameter {
 };
 
 // `--help`, the man page and the shell completions are all made from these. Each command also takes -c.
-struct Verb {
+struct Subcommand {
   const char* name;
   const char* summary;
-  int (*run)(const Call&);
+  int (*run)(const Invocation&);
   std::vector<Parameter> parameters;
   const char* details = "";
   bool takes_command = false;  // After `--`, untouched.
@@ -57,31 +57,31 @@ struct Verb {
 constexpr Parameter config_option{"-c,--config", "FILE", "The configuration"};
 constexpr Parameter json_flag{"--json", nullptr, "Print one JSON object per line"};
 
-std::vector<Verb> verbs();
+std::vector<Subcommand> subcommands();
 
-Verb run_verb();
-Verb once_verb();
-Verb init_verb();
-Verb validate_verb();
-Verb doctor_verb();
-Verb test_verb();
-Verb status_verb();
-Verb history_verb();
-Verb stats_verb();
-Verb why_verb();
-Verb ack_verb();
-Verb resolve_verb();
-Verb silence_verb();
-Verb unsilence_verb();
-Verb generate_verb();
-Verb outbox_verb();
-Verb dead_verb();
-Verb report_verb();
-Verb replay_verb();
-Verb wrap_verb();
+Subcommand run_command();
+Subcommand once_command();
+Subcommand init_command();
+Subcommand validate_command();
+Subcommand doctor_command();
+Subcommand test_command();
+Subcommand status_command();
+Subcommand history_command();
+Subcommand stats_command();
+Subcommand why_command();
+Subcommand ack_command();
+Subcommand resolve_command();
+Subcommand silence_command();
+Subcommand unsilence_command();
+Subcommand generate_command();
+Subcommand outbox_command();
+Subcommand dead_command();
+Subcommand report_command();
+Subcommand replay_command();
+Subcommand wrap_command();
 
 // For `report` and `wrap`, which go on whatever errors the file has.
-Settings settings_to_report(const Call& call);
+Settings settings_to_report(const Invocation& invocation);
 
 // Has the database's owner execute a command. Prints its warning, and throws if it was refused.
 control::Response execute(const Settings& settings, const control::Remote& command);

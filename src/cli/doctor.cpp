@@ -106,7 +106,7 @@ class Round {
   explicit Round(const std::vector<Examination>& all)
       : all_(all), results_(all.size()), deadlines_(all.size()) {
     while (started_ < std::min(all.size(), examinations_at_once)) start(started_++);
-    if (!all.empty()) world_.loop().run();
+    if (!all.empty()) io_.loop().run();
   }
 
   const Remarks& result(std::size_t index) const { return results_[index]; }
@@ -114,12 +114,12 @@ class Round {
  private:
   void start(std::size_t index) {
     const Duration patience = all_[index].timeout + 10s;
-    deadlines_[index] = world_.loop().after(patience, [this, index, patience] {
+    deadlines_[index] = io_.loop().after(patience, [this, index, patience] {
       end(index,
-          {{Remark::problem, "no answer in " + spoken(patience), "look for a mount or service that hangs"}});
+          {{Remark::problem, "no answer in " + human_duration(patience), "look for a mount or service that hangs"}});
     });
-    world_.loop().post([this, index] {
-      all_[index].run(world_, [this, index](Remarks found) { end(index, std::move(found)); });
+    io_.loop().post([this, index] {
+      all_[index].run(io_, [this, index](Remarks found) { end(index, std::move(found)); });
     });
   }
 
@@ -127,11 +127,11 @@ class Round {
     if (!std::exchange(deadlines_[index], nullptr)) return;
     results_[index] = std::move(remarks);
     if (started_ < all_.size()) start(started_++);
-    if (++ended_ == all_.size()) world_.loop().stop();
+    if (++ended_ == all_.size()) io_.loop().stop();
   }
 
   const std::vector<Examination>& all_;
-  World world_;
+  IoServices io_;
   std::vector<Remarks> results_;
   std::vector<Loop::Handle> deadlines_;
   std::size_t started_ = 0;
@@ -139,14 +139,14 @@ class Round {
 };
 
 // Returns how many of them are problems.
-std::int64_t print_remarks(const Call& call, const std::string& subject, Remarks remarks) {
+std::int64_t print_remarks(const Invocation& invocation, const std::string& subject, Remarks remarks) {
   constexpr std::array kinds{"ok", "note", "problem"};
   constexpr std::array colours{Colour::green, Colour::yellow, Colour::red};
   if (remarks.empty()) remarks.emplace_back();
   for (const Remark& remark : remarks) {
-    const auto text = quotable(remark.text);
+    const auto text = sanitized(remark.text);
     const auto fix = remark.fix.empty() ? "" : replace_all(printable(remark.fix), "$USER", user_name());
-    if (call.has("--json")) {
+    if (invocation.has("--json")) {
       print_json({{"subject", subject}, {"state", kinds[remark.kind]}, {"text", text}, {"fix", fix}});
       continue;
     }
@@ -158,16 +158,16 @@ std::int64_t print_remarks(const Call& call, const std::string& subject, Remarks
   return std::ranges::count(remarks, Remark::problem, &Remark::kind);
 }
 
-int doctor(const Call& call) {
-  const Settings settings = load_settings_to_watch(call.configuration());
+int doctor(const Invocation& invocation) {
+  const Settings settings = load_settings_to_watch(invocation.configuration());
   if (!settings.problems.empty()) throw config::Invalid(settings.problems);
   if (is_system_wide(settings)) become_the_service();
   std::map<std::string, ChannelHealth> health;
   Remarks whole{{Remark::ok, fmt::format("{}, tried as the user {}", settings.file, user_name())}};
   if (settings.checks.empty() && !settings.listen) whole.push_back({Remark::note, "it has no checks"});
-  auto problems = print_remarks(call, "configuration", whole);
-  problems += print_remarks(call, "daemon", examine_daemon(settings));
-  problems += print_remarks(call, "database", examine_database(settings, health));
+  auto problems = print_remarks(invocation, "configuration", whole);
+  problems += print_remarks(invocation, "daemon", examine_daemon(settings));
+  problems += print_remarks(invocation, "database", examine_database(settings, health));
   std::fflush(stdout);
 
   std::vector<Examination> all;
@@ -178,16 +178,16 @@ int doctor(const Call& call) {
   if (settings.deadman) all.push_back(examine_deadman(*settings.deadman));
   const Round round(all);
   for (std::size_t index = 0; index < all.size(); ++index)
-    problems += print_remarks(call, all[index].subject, round.result(index));
+    problems += print_remarks(invocation, all[index].subject, round.result(index));
 
-  if (!call.has("--json"))
+  if (!invocation.has("--json"))
     print_line("\n" + (problems == 0 ? "No problems" : counted(problems, "problem")) + ".");
   return problems == 0 ? 0 : exit_failed;
 }
 
 }  // namespace
 
-Verb doctor_verb() {
+Subcommand doctor_command() {
   return {"doctor",
           "Find what would leave barkonce blind or mute",
           doctor,

@@ -19,10 +19,10 @@ struct Examination {
 
   std::string subject;  // "check loops"
   Duration timeout;
-  std::function<void(World&, Done)> run;
+  std::function<void(IoServices&, Done)> run;
 };
 
-void run_trial(World& world, DryRun dry_run, const std::function<void(const Outcome&)>& done);
+void run_trial(IoServices& io, DryRun dry_run, const std::function<void(const Outcome&)>& done);
 
 Examination examine_check(const CheckSettings& check, const Settings& settings);
 Examination examine_channel(const Destination& destination, const ChannelHealth& health);

@@ -34,10 +34,10 @@ bool reaches_anyone(const Policy& policy, const Settings& settings) {
   });
 }
 
-void connect(World& world, Request request, const Examination::Done& done) {
+void connect(IoServices& io, Request request, const Examination::Done& done) {
   request.connect_only = true;
   request.timeout = longest_wait;
-  world.fetch(std::move(request), [done](const Reply& reply) {
+  io.fetch(std::move(request), [done](const Reply& reply) {
     done({reply.error.empty() ? Remark{Remark::ok, "connects; only a real request can prove the rest"}
                               : Remark{Remark::problem, reply.error, network_fix}});
   });
@@ -67,39 +67,39 @@ Remark judge(const Outcome& outcome, const std::string& name) {
 }
 
 // Where a service has no harmless request, it goes as far as it can towards sending a message.
-void try_channel(World& world, const Destination& to, const Examination::Done& done) {
+void try_channel(IoServices& io, const Destination& to, const Examination::Done& done) {
   if (auto dry_run = to.channel->dry_run())
-    return run_trial(world, std::move(*dry_run),
+    return run_trial(io, std::move(*dry_run),
                      [&to, done](const Outcome& outcome) { done({judge(outcome, to.name)}); });
   const Event event = control::test_event("", wall_time());
   const auto payloads = to.channel->render({.events = {&event}, .now = event.at});
   if (payloads.empty()) return done({});
-  if (const auto* request = std::get_if<Request>(&payloads.front())) return connect(world, *request, done);
+  if (const auto* request = std::get_if<Request>(&payloads.front())) return connect(io, *request, done);
   if (const auto* command = std::get_if<Command>(&payloads.front())) return done({find_program(*command)});
   done({{Remark::note, "it only prints to standard output, which for a service is the journal"}});
 }
 
 }  // namespace
 
-void run_trial(World& world, DryRun dry_run, const std::function<void(const Outcome&)>& done) {
+void run_trial(IoServices& io, DryRun dry_run, const std::function<void(const Outcome&)>& done) {
   if (!dry_run.request) return done(dry_run.outcome);
   dry_run.request->timeout = longest_wait;
-  world.fetch(std::move(*dry_run.request), [&world, next = std::move(dry_run.next), done](
-                                               const Reply& reply) { run_trial(world, next(reply), done); });
+  io.fetch(std::move(*dry_run.request), [&io, next = std::move(dry_run.next), done](
+                                               const Reply& reply) { run_trial(io, next(reply), done); });
 }
 
 Examination examine_check(const CheckSettings& check, const Settings& settings) {
   const bool heard = reaches_anyone(settings.rules.policy(check.name), settings);
-  const auto run = [&check, heard](World& world, const Examination::Done& done) {
+  const auto run = [&check, heard](IoServices& io, const Examination::Done& done) {
     const auto problems = std::make_shared<std::vector<Problem>>();
-    world.loop().offload([own = check.check, problems] { *problems = own->diagnose(); },
+    io.loop().offload([own = check.check, problems] { *problems = own->diagnose(); },
                          [&, problems, heard, done] {
                            Remarks remarks;
                            for (const auto& [problem, fix] : *problems)
                              remarks.push_back({Remark::problem, problem, fix});
                            if (!remarks.empty()) return done(remarks);
-                           check.check->start({.world = world, .daemon = false, .wake = [] {}});
-                           check.check->run(world, {wall_time(), check.timeout},
+                           check.check->start({.io = io, .daemon = false, .wake = [] {}});
+                           check.check->run(io, {wall_time(), check.timeout},
                                             [&check, heard, done](const CheckResult& report) {
                                               Remarks seen = judge(report, check.name);
                                               if (!heard)
@@ -114,8 +114,8 @@ Examination examine_check(const CheckSettings& check, const Settings& settings) 
 
 Examination examine_channel(const Destination& destination, const ChannelHealth& health) {
   const bool ailing = health.settings == destination.settings && health.state(wall_time()) != "ok";
-  const auto run = [&destination, ailing, error = health.error](World& world, const Examination::Done& done) {
-    try_channel(world, destination, [&destination, ailing, error, done](Remarks remarks) {
+  const auto run = [&destination, ailing, error = health.error](IoServices& io, const Examination::Done& done) {
+    try_channel(io, destination, [&destination, ailing, error, done](Remarks remarks) {
       if (ailing && std::ranges::count(remarks, Remark::problem, &Remark::kind) == 0) {
         remarks = {
             {Remark::problem, "its last message failed: " + error,
@@ -129,7 +129,7 @@ Examination examine_channel(const Destination& destination, const ChannelHealth&
 
 Examination examine_deadman(const Deadman& deadman) {
   return {"deadman", longest_wait,
-          [&deadman](World& world, const Examination::Done& done) { connect(world, deadman.ping, done); }};
+          [&deadman](IoServices& io, const Examination::Done& done) { connect(io, deadman.ping, done); }};
 }
 
 }  // namespace barkonce::cli

@@ -21,8 +21,8 @@ std::string choices(const Parameter& parameter) {
   return value.find('|') == std::string::npos ? "" : replace_all(value, "|", " ");
 }
 
-std::vector<Parameter> all_parameters(const Verb& verb) {
-  auto all = verb.parameters;
+std::vector<Parameter> all_parameters(const Subcommand& subcommand) {
+  auto all = subcommand.parameters;
   all.push_back(config_option);
   all.push_back({"-h,--help", nullptr, "Show this command's options"});
   return all;
@@ -34,10 +34,10 @@ std::string roff(std::string_view text) {
   return "\\&" + replace_all(replace_all(replace_all(escaped, "'", "\\(aq"), "`", "\\(ga"), "\n", "\n\\&");
 }
 
-std::string man_entry(const Verb& verb) {
+std::string man_entry(const Subcommand& subcommand) {
   std::string usage;
   std::string list;
-  for (const Parameter& parameter : verb.parameters) {
+  for (const Parameter& parameter : subcommand.parameters) {
     const std::string value =
         parameter.value != nullptr ? fmt::format(" \\fI{}\\fR", roff(parameter.value)) : "";
     list += fmt::format(".TP\n\\f{}{}\\fR{}\n{}\n", is_option(parameter) ? 'B' : 'I',
@@ -46,14 +46,14 @@ std::string man_entry(const Verb& verb) {
     const auto word = fmt::format("{}{}", parameter.names, parameter.count == Parameter::any ? "..." : "");
     usage += parameter.count == Parameter::required ? " " + word : " [" + word + "]";
   }
-  if (verb.takes_command) usage += " -- COMMAND...";
-  return fmt::format(".SS {}\n{}.\n{}{}", roff(verb.name + usage), roff(verb.summary),
-                     *verb.details != '\0' ? roff(verb.details) + "\n" : "", list);
+  if (subcommand.takes_command) usage += " -- COMMAND...";
+  return fmt::format(".SS {}\n{}.\n{}{}", roff(subcommand.name + usage), roff(subcommand.summary),
+                     *subcommand.details != '\0' ? roff(subcommand.details) + "\n" : "", list);
 }
 
 std::string man() {
   std::string commands;
-  for (const Verb& verb : verbs()) commands += man_entry(verb);
+  for (const Subcommand& subcommand : subcommands()) commands += man_entry(subcommand);
   return fmt::format(R"(.TH BARKONCE 1 "" "barkonce {}"
 .ad l
 .nh
@@ -85,11 +85,11 @@ Under the installation's prefix, such as \fI/usr\fR: the manual and example conf
                      BARKONCE_VERSION, commands);
 }
 
-std::string bash_case(const Verb& verb) {
+std::string bash_case(const Subcommand& subcommand) {
   std::string values;
   std::string options;
   std::string arguments;
-  for (const Parameter& parameter : all_parameters(verb)) {
+  for (const Parameter& parameter : all_parameters(subcommand)) {
     const auto offer =
         takes_file(parameter) ? "compopt -o default" : "words=" + shell_word(choices(parameter));
     if (!is_option(parameter)) {
@@ -107,16 +107,16 @@ std::string bash_case(const Verb& verb) {
       esac
       ;;
 )",
-                     verb.name, values, shell_word(trim(options)),
-                     verb.takes_command ? "compopt -o default" : arguments);
+                     subcommand.name, values, shell_word(trim(options)),
+                     subcommand.takes_command ? "compopt -o default" : arguments);
 }
 
 std::string bash() {
   std::string names;
   std::string cases;
-  for (const Verb& verb : verbs()) {
-    names += fmt::format("{} ", verb.name);
-    cases += bash_case(verb);
+  for (const Subcommand& subcommand : subcommands()) {
+    names += fmt::format("{} ", subcommand.name);
+    cases += bash_case(subcommand);
   }
   return fmt::format(R"sh(_barkonce() {{
   local words=
@@ -155,11 +155,11 @@ std::string zsh_specifications(const Parameter& parameter) {
 std::string zsh() {
   std::string names;
   std::string cases;
-  for (const Verb& verb : verbs()) {
-    names += fmt::format("  {}\n", shell_word(fmt::format("{}:{}", verb.name, verb.summary)));
-    cases += fmt::format("  {}) _arguments", verb.name);
-    for (const Parameter& parameter : all_parameters(verb)) cases += zsh_specifications(parameter);
-    cases += verb.takes_command ? " '*:command:_files' ;;\n" : " ;;\n";
+  for (const Subcommand& subcommand : subcommands()) {
+    names += fmt::format("  {}\n", shell_word(fmt::format("{}:{}", subcommand.name, subcommand.summary)));
+    cases += fmt::format("  {}) _arguments", subcommand.name);
+    for (const Parameter& parameter : all_parameters(subcommand)) cases += zsh_specifications(parameter);
+    cases += subcommand.takes_command ? " '*:command:_files' ;;\n" : " ;;\n";
   }
   return fmt::format(R"(#compdef barkonce
 local -a names=(
@@ -179,11 +179,11 @@ case $words[1] in
 std::string fish() {
   const auto quoted = [](const std::string& text) { return shell_word(replace_all(text, "\\", "\\\\")); };
   std::string script = "complete -c barkonce -f\n";
-  for (const Verb& verb : verbs()) {
-    script += fmt::format("complete -c barkonce -n __fish_use_subcommand -a {} -d {}\n", verb.name,
-                          quoted(verb.summary));
-    for (const Parameter& parameter : all_parameters(verb)) {
-      script += fmt::format("complete -c barkonce -n '__fish_seen_subcommand_from {}'", verb.name);
+  for (const Subcommand& subcommand : subcommands()) {
+    script += fmt::format("complete -c barkonce -n __fish_use_subcommand -a {} -d {}\n", subcommand.name,
+                          quoted(subcommand.summary));
+    for (const Parameter& parameter : all_parameters(subcommand)) {
+      script += fmt::format("complete -c barkonce -n '__fish_seen_subcommand_from {}'", subcommand.name);
       for (const auto name : split(parameter.names, ',')) {
         if (is_option(parameter))
           script += fmt::format(" -{} {}", name[1] == '-' ? 'l' : 's', name.substr(name[1] == '-' ? 2 : 1));
@@ -196,18 +196,18 @@ std::string fish() {
   return script;
 }
 
-int generate(const Call& call) {
+int generate(const Invocation& invocation) {
   const std::map<std::string, std::string (*)()> makers{
       {"man", man}, {"bash", bash}, {"zsh", zsh}, {"fish", fish}};
-  const auto maker = makers.find(call.value("WHAT"));
-  if (maker == makers.end()) throw Misuse("generate takes one of man, bash, zsh and fish");
+  const auto maker = makers.find(invocation.value("WHAT"));
+  if (maker == makers.end()) throw UsageError("generate takes one of man, bash, zsh and fish");
   fmt::print("{}", maker->second());
   return 0;
 }
 
 }  // namespace
 
-Verb generate_verb() {
+Subcommand generate_command() {
   return {"generate",
           "Print the man page, or a shell's completions",
           generate,

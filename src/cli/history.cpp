@@ -10,17 +10,17 @@
 namespace barkonce::cli {
 namespace {
 
-HistoryFilter filter_of(const Call& call) {
-  HistoryFilter filter{.glob = call.value("GLOB"),
-                       .since = call.time("--since"),
-                       .until = call.time("--until"),
-                       .limit = call.number("--limit", 0),
-                       .words = call.value("--search")};
-  for (const auto& list : call.values("--type")) {
+HistoryFilter filter_of(const Invocation& invocation) {
+  HistoryFilter filter{.glob = invocation.value("GLOB"),
+                       .since = invocation.time("--since"),
+                       .until = invocation.time("--until"),
+                       .limit = invocation.number("--limit", 0),
+                       .words = invocation.value("--search")};
+  for (const auto& list : invocation.values("--type")) {
     for (const auto name : split(list, ',')) {
       const auto type = named<EventType>(lower(trim(name)));
       if (!type)
-        throw Misuse(
+        throw UsageError(
             fmt::format("--type: \"{}\" is not one of {}", name, fmt::join(spellings(EventType{}), ", ")));
       filter.types.push_back(*type);
     }
@@ -51,7 +51,7 @@ std::vector<Table::Cell> cells_of(const EventWithDeliveries& entry) {
   const bool deed = event.type == EventType::acked || event.type == EventType::action;
   std::string words = deed ? event.note : event.finding->summary;
   if (event.type == EventType::recovered) {
-    words = fmt::format("after {}", spoken(*event.ended - event.since));
+    words = fmt::format("after {}", human_duration(*event.ended - event.since));
   } else if (const auto& cause = event.finding->cause;
              !deed && cause && words.find(cause->line) == std::string::npos) {
     words += ": " + cause->line;
@@ -64,16 +64,16 @@ std::vector<Table::Cell> cells_of(const EventWithDeliveries& entry) {
           words};
 }
 
-int history(const Call& call) {
-  if (call.has("--json") && call.has("--csv")) throw Misuse("choose --json or --csv");
-  const HistoryFilter filter = filter_of(call);
-  const std::string path = call.settings().database;
+int history(const Invocation& invocation) {
+  if (invocation.has("--json") && invocation.has("--csv")) throw UsageError("choose --json or --csv");
+  const HistoryFilter filter = filter_of(invocation);
+  const std::string path = invocation.settings().database;
   Database database(path, Database::Access::read);
   if (database.path() != path)
     fmt::print(stderr, "barkonce: {} cannot be written, so only the latest events are shown\n", path);
-  if (call.has("--json")) {
+  if (invocation.has("--json")) {
     read_history(database, filter, [](const EventWithDeliveries& entry) { print_json(history_json(entry)); });
-  } else if (call.has("--csv")) {
+  } else if (invocation.has("--csv")) {
     print_line(
         "at,id,type,alert,check,instance,host,severity,flapping,since,summary,cause_class,cause_line,note,"
         "held,deliveries");
@@ -88,7 +88,7 @@ int history(const Call& call) {
 
 }  // namespace
 
-Verb history_verb() {
+Subcommand history_command() {
   return {
       "history",
       "List events, oldest first",

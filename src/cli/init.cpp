@@ -40,8 +40,8 @@ constexpr const char* no_channel =
 )";
 
 // A user cannot write to /etc, and a root who has set XDG_CONFIG_HOME means it.
-fs::path target(const Call& call) {
-  const std::string named = call.has("--config") ? call.value("--config") : environment("BARKONCE_CONFIG");
+fs::path target(const Invocation& invocation) {
+  const std::string named = invocation.has("--config") ? invocation.value("--config") : environment("BARKONCE_CONFIG");
   const bool own = geteuid() != 0 || !environment("XDG_CONFIG_HOME").empty();
   return fs::absolute(named.empty() && own ? user_configuration().string() : find_configuration(named));
 }
@@ -73,9 +73,9 @@ std::string read_token() {
   return token;
 }
 
-std::string telegram_channel(const Call& call, const std::string& token, const fs::path& token_file) {
+std::string telegram_channel(const Invocation& invocation, const std::string& token, const fs::path& token_file) {
   const auto setting = [&](const char* option, const char* variable) {
-    return std::string(trim(call.has(option) ? call.value(option) : environment(variable)));
+    return std::string(trim(invocation.has(option) ? invocation.value(option) : environment(variable)));
   };
   const std::string api = setting("--api-url", "TELEGRAM_API_URL");
   std::string chat = setting("--chat-id", "TELEGRAM_CHAT_ID");
@@ -113,8 +113,8 @@ void print_next_steps(const fs::path& file, const Survey& survey) {
   step("barkonce doctor" + option, "find what would leave it blind or mute");
 }
 
-int init(const Call& call) {
-  const fs::path file = target(call);
+int init(const Invocation& invocation) {
+  const fs::path file = target(invocation);
   refuse_to_overwrite(file);
   const std::string token = read_token();
   const fs::path token_file = file.parent_path() / "telegram.token";
@@ -123,7 +123,7 @@ int init(const Call& call) {
 
   const Survey survey = survey_machine();
   const auto text =
-      heading + (token.empty() ? no_channel : telegram_channel(call, token, token_file)) + survey.checks;
+      heading + (token.empty() ? no_channel : telegram_channel(invocation, token, token_file)) + survey.checks;
   // What the user gave us may be wrong, and a second try must not find a file in its way.
   const auto problems = read_settings(config::Document(text, file, config::Secrets::ignored), file).problems;
   if (!problems.empty()) throw config::Invalid(problems);
@@ -162,7 +162,7 @@ std::string ask(std::string_view question, bool secret) {
   return std::string(trim(line));
 }
 
-Verb init_verb() {
+Subcommand init_command() {
   return {
       "init",
       "Write a configuration for this machine",

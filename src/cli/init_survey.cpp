@@ -95,7 +95,7 @@ depends_on = [{}]
 Paths existing(const Paths& globs) {
   Paths found;
   for (const auto& glob : globs) {
-    for (auto& path : logs::expand(glob)) {
+    for (auto& path : logs::expand_glob(glob)) {
       if (std::ranges::count(found, path) == 0) found.push_back(std::move(path));
     }
   }

@@ -8,7 +8,7 @@
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/model/url.hpp"
-#include "barkonce/system/world.hpp"
+#include "barkonce/system/io_services.hpp"
 #include "commands.hpp"
 #include "doctor.hpp"
 #include "init.hpp"
@@ -18,13 +18,13 @@ namespace {
 
 Json call_bot(Url bot, const char* method) {
   bot.path += method;
-  World world;
+  IoServices io;
   Reply reply;
-  world.fetch({.url = bot.text(), .method = "GET", .timeout = 15s, .reply_limit = 8 << 20}, [&](Reply got) {
+  io.fetch({.url = bot.text(), .method = "GET", .timeout = 15s, .reply_limit = 8 << 20}, [&](Reply got) {
     reply = std::move(got);
-    world.loop().stop();
+    io.loop().stop();
   });
-  world.loop().run();
+  io.loop().run();
   if (!reply.error.empty()) throw std::runtime_error("cannot reach Telegram: " + reply.error);
   const Json body = parse_json(reply.body);
   if (member(body, "ok") == true) return member(body, "result");
@@ -33,7 +33,7 @@ Json call_bot(Url bot, const char* method) {
                            ? "another program receives this bot's messages, so pass --chat-id"
                            : "try again, or pass --chat-id";
   throw std::runtime_error(fmt::format("Telegram answered {} \"{}\": {}", reply.status,
-                                       quotable(text_of(member(body, "description"))), advice));
+                                       sanitized(text_of(member(body, "description"))), advice));
 }
 
 // Names, by id. Without an `offset` the updates stay for whatever else reads them.
@@ -49,7 +49,7 @@ std::map<std::string, std::string> chats_heard_from(const Url& bot) {
       for (const char* better : {"first_name", "username", "title"}) {
         if (member(chat, better).is_string()) name = text_of(chat[better]);
       }
-      chats[id] = quotable(name, 80);
+      chats[id] = sanitized(name, 80);
       const Json& status = member(member(news, "new_chat_member"), "status");
       if (status == "left" || status == "kicked" || news.contains("migrate_to_chat_id")) chats.erase(id);
     }
@@ -61,10 +61,10 @@ std::map<std::string, std::string> chats_heard_from(const Url& bot) {
 
 std::string find_telegram_chat(const std::string& api_url, const std::string& token) {
   auto bot = parse_url(api_url);
-  if (!bot || !bot->scheme.starts_with("http")) throw Misuse("--api-url must begin with https:// or http://");
+  if (!bot || !bot->scheme.starts_with("http")) throw UsageError("--api-url must begin with https:// or http://");
   if (!bot->path.ends_with('/')) bot->path += '/';
   bot->path += "bot" + token + "/";
-  const auto name = "@" + quotable(text_of(member(call_bot(*bot, "getMe"), "username")), 80);
+  const auto name = "@" + sanitized(text_of(member(call_bot(*bot, "getMe"), "username")), 80);
 
   // It looks once for each answer: to poll would break the polling of a program that shares the bot.
   while (true) {
@@ -91,19 +91,19 @@ void verify_telegram_chat(const std::string& api_url, const std::string& token, 
   const auto channel = make_channel(settings.root());
   if (const auto problems = settings.finish(); !problems.empty()) throw config::Invalid(problems);
 
-  World world;
+  IoServices io;
   Outcome outcome;
-  run_trial(world, *channel->dry_run(), [&](const Outcome& last) {
+  run_trial(io, *channel->dry_run(), [&](const Outcome& last) {
     outcome = last;
-    world.loop().stop();
+    io.loop().stop();
   });
-  world.loop().run();
+  io.loop().run();
   if (outcome.result == Result::delivered) return;
   if (outcome.result == Result::transient) {
     return fmt::print(stderr, "Could not try the chat ({}); `barkonce doctor` will.\n", outcome.error);
   }
   throw std::runtime_error(fmt::format(
-      "the bot cannot write to the chat {}: \"{}\": {}", quotable(chat, 80), outcome.error,
+      "the bot cannot write to the chat {}: \"{}\": {}", sanitized(chat, 80), outcome.error,
       outcome.result == Result::account
           ? "check the token with @BotFather"
           : "check the id and its minus sign, and press Start in that chat or add the bot and let it write"));

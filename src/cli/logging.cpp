@@ -16,7 +16,7 @@ class Formatter final : public spdlog::formatter {
   void format(const spdlog::details::log_msg& message, spdlog::memory_buf_t& out) override {
     const std::string time = rfc3339(std::chrono::floor<Duration>(message.time));
     const std::string level = fmt::to_string(spdlog::level::to_string_view(message.level));
-    const std::string text = quotable({message.payload.data(), message.payload.size()}, 4000);
+    const std::string text = sanitized({message.payload.data(), message.payload.size()}, 4000);
     const std::string line = json_ ? dump({{"time", time}, {"level", level}, {"message", text}})
                                    : fmt::format("{} {}: {}", time, level, text);
     out.append(line + '\n');

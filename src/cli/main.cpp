@@ -19,10 +19,10 @@ The configuration is -c FILE, else $BARKONCE_CONFIG, else ~/.config/barkonce/bar
 else /etc/barkonce/barkonce.toml. `barkonce COMMAND --help` has a command's options.
 Exit status: 0 success, 1 the work failed, 2 wrong usage, 78 bad configuration.)";
 
-void declare(CLI::App& app, const Parameter& parameter, Call& call) {
-  const auto keep = [&call,
+void declare(CLI::App& app, const Parameter& parameter, Invocation& invocation) {
+  const auto keep = [&invocation,
                      name = std::string(split(parameter.names, ',').back())](const CLI::results_t& values) {
-    call.given[name] = values;
+    invocation.given[name] = values;
     return true;
   };
   CLI::Option* option = app.add_option(parameter.names, keep, parameter.help);
@@ -36,45 +36,45 @@ void declare(CLI::App& app, const Parameter& parameter, Call& call) {
 }
 
 int parse_and_run(std::vector<std::string> arguments) {
-  const std::vector<Verb> all = verbs();
-  Call call;
+  const std::vector<Subcommand> all = subcommands();
+  Invocation invocation;
   CLI::App app("barkonce: a watchdog that tells you once, and says why.", "barkonce");
   app.set_version_flag("-V,--version", "barkonce " BARKONCE_VERSION);
   app.require_subcommand(0, 1)->get_formatter()->label("SUBCOMMAND", "COMMAND");
-  declare(app, config_option, call);
+  declare(app, config_option, invocation);
   std::vector<std::string> names;
-  for (const Verb& verb : all) {
-    CLI::App& command = *app.add_subcommand(verb.name, verb.summary)->footer(verb.details)->group("Commands");
-    declare(command, config_option, call);
-    for (const Parameter& parameter : verb.parameters) declare(command, parameter, call);
-    names.emplace_back(verb.name);
+  for (const Subcommand& subcommand : all) {
+    CLI::App& command = *app.add_subcommand(subcommand.name, subcommand.summary)->footer(subcommand.details)->group("Commands");
+    declare(command, config_option, invocation);
+    for (const Parameter& parameter : subcommand.parameters) declare(command, parameter, invocation);
+    names.emplace_back(subcommand.name);
   }
   app.footer(footer + 1);
 
   const auto word = std::ranges::find_first_of(arguments, names);
-  const Verb* verb =
+  const Subcommand* subcommand =
       word == arguments.end() ? nullptr : &all[std::ranges::find(names, *word) - names.begin()];
-  if (verb == nullptr && !arguments.empty() && !arguments.front().starts_with('-')) {
-    throw Misuse(fmt::format(R"(there is no command "{}"; did you mean "{}"?)", arguments.front(),
+  if (subcommand == nullptr && !arguments.empty() && !arguments.front().starts_with('-')) {
+    throw UsageError(fmt::format(R"(there is no command "{}"; did you mean "{}"?)", arguments.front(),
                              *nearest(arguments.front(), names)));
   }
   if (const auto mark = std::ranges::find(arguments, "--");
-      verb != nullptr && verb->takes_command && mark != arguments.end()) {
-    call.rest.assign(mark + 1, arguments.end());
+      subcommand != nullptr && subcommand->takes_command && mark != arguments.end()) {
+    invocation.rest.assign(mark + 1, arguments.end());
     arguments.erase(mark, arguments.end());
   }
 
   try {
     app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() != 0) throw Misuse(error.what());
+    if (error.get_exit_code() != 0) throw UsageError(error.what());
     return app.exit(error);
   }
   if (app.get_subcommands().empty()) {
     fmt::print(stderr, "{}", app.help());
     return exit_usage;
   }
-  return std::ranges::find(all, app.get_subcommands().front()->get_name(), &Verb::name)->run(call);
+  return std::ranges::find(all, app.get_subcommands().front()->get_name(), &Subcommand::name)->run(invocation);
 }
 
 int complain(std::string_view prefix, std::string_view text, int status) {
@@ -98,7 +98,7 @@ int main(std::vector<std::string> arguments) {
     if (std::fflush(stdout) != 0)
       throw std::system_error(errno, std::generic_category(), "cannot write the output");
     return status;
-  } catch (const Misuse& misuse) {
+  } catch (const UsageError& misuse) {
     return complain("barkonce: ", fmt::format("{}\nsee `barkonce --help`", misuse.what()), exit_usage);
   } catch (const config::Invalid& invalid) {
     return complain("", invalid.what(), exit_configuration);

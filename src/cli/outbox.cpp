@@ -34,17 +34,17 @@ void each_dead(Database& database, const Rows& row) {
 
 std::string when(const Json& row) { return local_time(*parse_time(text_of(row["at"]))); }
 
-int list(const Call& call, void (*each)(Database&, const Rows&), const char* if_empty) {
-  Database database(call.settings().database, Database::Access::read);
+int list(const Invocation& invocation, void (*each)(Database&, const Rows&), const char* if_empty) {
+  Database database(invocation.settings().database, Database::Access::read);
   Table table({"ID", "TIME", "ALERT", "CHANNEL", "TRIES", "LAST ERROR"});
   each(database, [&](const Json& row) {
-    if (call.has("--json")) return print_json(row);
+    if (invocation.has("--json")) return print_json(row);
     const Json& attempts = row["attempts"];
     table.add({text_of(row["id"]), when(row), text_of(row["alert"]), text_of(row["channel"]),
                std::to_string(attempts.size()),
                text_of(attempts.empty() ? row["reason"] : attempts.back()["error"])});
   });
-  if (!call.has("--json")) table.finish(if_empty);
+  if (!invocation.has("--json")) table.finish(if_empty);
   return 0;
 }
 
@@ -77,26 +77,26 @@ std::vector<Json> letters_called(const Settings& settings, const std::string& id
   return found;
 }
 
-int dead(const Call& call) {
-  const std::string action = call.has("ACTION") ? call.value("ACTION") : "list";
-  if (action == "list") return list(call, each_dead, "No dead letters.");
+int dead(const Invocation& invocation) {
+  const std::string action = invocation.has("ACTION") ? invocation.value("ACTION") : "list";
+  if (action == "list") return list(invocation, each_dead, "No dead letters.");
   if (action != "show" && action != "retry" && action != "drop")
-    throw Misuse("dead takes list, show, retry or drop");
-  const bool all = call.has("--all") && action != "show";
-  if (all != call.value("ID").empty())
-    throw Misuse(fmt::format("dead {} takes an ID{}", action, action == "show" ? "" : " or --all"));
+    throw UsageError("dead takes list, show, retry or drop");
+  const bool all = invocation.has("--all") && action != "show";
+  if (all != invocation.value("ID").empty())
+    throw UsageError(fmt::format("dead {} takes an ID{}", action, action == "show" ? "" : " or --all"));
 
-  const Settings settings = call.settings();
-  const auto dead_letters = all ? std::vector<Json>{} : letters_called(settings, call.value("ID"));
+  const Settings settings = invocation.settings();
+  const auto dead_letters = all ? std::vector<Json>{} : letters_called(settings, invocation.value("ID"));
   if (action == "show") {
-    std::ranges::for_each(dead_letters, call.has("--json") ? print_json : print_letter);
+    std::ranges::for_each(dead_letters, invocation.has("--json") ? print_json : print_letter);
     return 0;
   }
   const std::string id = all ? "" : text_of(dead_letters.front()["id"]);
   const bool retry = action == "retry";
   const auto count =
       (retry ? execute(settings, control::RetryDead{id}) : execute(settings, control::DropDead{id})).count;
-  call.has("--json")
+  invocation.has("--json")
       ? print_json({{"count", count}})
       : print_line(fmt::format("{} {}.", retry ? "Released" : "Dropped", counted(count, "dead letter")));
   return 0;
@@ -104,14 +104,14 @@ int dead(const Call& call) {
 
 }  // namespace
 
-Verb outbox_verb() {
+Subcommand outbox_command() {
   return {"outbox",
           "List the events that wait to be delivered",
-          [](const Call& call) { return list(call, each_waiting, "Nothing is waiting."); },
+          [](const Invocation& invocation) { return list(invocation, each_waiting, "Nothing is waiting."); },
           {json_flag}};
 }
 
-Verb dead_verb() {
+Subcommand dead_command() {
   return {"dead",
           "List, show, retry or drop the events and jobs that gave up",
           dead,

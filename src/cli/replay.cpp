@@ -96,8 +96,8 @@ struct Replayer {
   std::unique_ptr<Detector> detector;
 };
 
-Settings settings_for(const Call& call) {
-  if (call.has("--config")) return call.valid_settings(config::Secrets::optional);
+Settings settings_for(const Invocation& invocation) {
+  if (invocation.has("--config")) return invocation.valid_settings(config::Secrets::optional);
   Settings settings{.checks = {{.name = "crashloop", .check = plain_crashloop_check()}}};
   settings.rules.checks["crashloop"].polled = true;
   return settings;
@@ -157,10 +157,10 @@ Replayed rehearse(const Settings& settings, const std::vector<std::string>& path
   return replayed;
 }
 
-int replay(const Call& call) {
-  if (!call.has("FILE")) throw Misuse("name the logs to read, or - for standard input");
-  const Replayed replayed = rehearse(settings_for(call), call.values("FILE"));
-  call.has("--json") ? print_replay_json(replayed) : print_replay(replayed);
+int replay(const Invocation& invocation) {
+  if (!invocation.has("FILE")) throw UsageError("name the logs to read, or - for standard input");
+  const Replayed replayed = rehearse(settings_for(invocation), invocation.values("FILE"));
+  invocation.has("--json") ? print_replay_json(replayed) : print_replay(replayed);
   return 0;
 }
 
@@ -172,7 +172,7 @@ std::int64_t Replayed::messages() const {
   return sum;
 }
 
-Verb replay_verb() {
+Subcommand replay_command() {
   return {
       "replay",
       "Find the crash loops in logs, and the messages they would have caused",

@@ -21,7 +21,7 @@ std::string repeated_cell(std::string_view cell, int count) {
 }
 
 std::string log_time(const logs::RecordingSummary& recording, Time at) {
-  if (recording.since_boot) return fmt::format("{:>19}", spoken(at.time_since_epoch()) + " in");
+  if (recording.since_boot) return fmt::format("{:>19}", human_duration(at.time_since_epoch()) + " in");
   return recording.first ? local_time(at) : "";
 }
 

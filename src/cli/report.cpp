@@ -7,23 +7,23 @@ namespace {
 
 constexpr std::size_t longest_message = 16 << 10;  // Its end is kept.
 
-int report(const Call& call) {
-  if (call.has("--fail") == call.has("--ok")) throw Misuse("report takes one of --fail and --ok");
-  const std::string name = call.alert_name();
-  const std::string message(trim(call.value("--message")));
+int report(const Invocation& invocation) {
+  if (invocation.has("--fail") == invocation.has("--ok")) throw UsageError("report takes one of --fail and --ok");
+  const std::string name = invocation.alert_name();
+  const std::string message(trim(invocation.value("--message")));
   control::Report command{
-      .name = name, .ok = call.has("--ok"), .message = masked_tail(message, longest_message)};
-  if (call.has("--severity")) {
-    command.severity = named<Severity>(lower(call.value("--severity")));
-    if (!command.severity) throw Misuse("--severity is info, warning or critical");
+      .name = name, .ok = invocation.has("--ok"), .message = masked_tail(message, longest_message)};
+  if (invocation.has("--severity")) {
+    command.severity = named<Severity>(lower(invocation.value("--severity")));
+    if (!command.severity) throw UsageError("--severity is info, warning or critical");
   }
-  const Settings settings = settings_to_report(call);
+  const Settings settings = settings_to_report(invocation);
   return execute(settings, command).warning.empty() || settings.can_send() ? 0 : exit_configuration;
 }
 
 }  // namespace
 
-Verb report_verb() {
+Subcommand report_command() {
   return {"report",
           "Feed a condition from any script",
           report,

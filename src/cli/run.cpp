@@ -14,53 +14,53 @@ namespace {
 
 constexpr Parameter log_format{"--log-format", "text|json", "Overrides the configuration's [log] format"};
 
-void start_logging_for(const Call& call, const Settings& settings, const char* level = nullptr) {
-  const std::string format = lower(call.value("--log-format"));
-  if (!format.empty() && format != "text" && format != "json") throw Misuse("--log-format is text or json");
+void start_logging_for(const Invocation& invocation, const Settings& settings, const char* level = nullptr) {
+  const std::string format = lower(invocation.value("--log-format"));
+  if (!format.empty() && format != "text" && format != "json") throw UsageError("--log-format is text or json");
   start_logging(format.empty() ? settings.json_log : format == "json",
                 level != nullptr && settings.log_level == "info" ? level : settings.log_level);
 }
 
 // With no channel to say what is wrong, only the exit status can.
-Settings prepare(const Call& call, const char* level = nullptr) {
-  Settings settings = load_settings_to_watch(call.configuration());
+Settings prepare(const Invocation& invocation, const char* level = nullptr) {
+  Settings settings = load_settings_to_watch(invocation.configuration());
   if (!settings.can_send()) throw config::Invalid(settings.problems);
-  start_logging_for(call, settings, level);
+  start_logging_for(invocation, settings, level);
   std::signal(SIGPIPE, SIG_IGN);  // A log reader that goes away must not end us.
   return settings;
 }
 
-int run(const Call& call) {
+int run(const Invocation& invocation) {
   std::signal(SIGHUP, SIG_IGN);
-  Settings settings = prepare(call);
+  Settings settings = prepare(invocation);
   std::array locks{Lock(settings.database, Lock::daemon), Lock(settings.database, Lock::owner)};
   if (!locks[0].try_take() || (is_another_users(settings.database) && takes_local_reports(settings)))
     throw std::runtime_error("another barkonce daemon is already running on " + settings.database);
   locks[1].take();
 
-  World world;
-  world.start_http();  // Now, and not in a year, when a page is due and an upgrade has replaced the library.
+  IoServices io;
+  io.start_http();  // Now, and not in a year, when a page is due and an upgrade has replaced the library.
   std::optional<Service> service;
-  Loop& loop = world.loop();
+  Loop& loop = io.loop();
   const std::array signals{loop.on_signal(SIGHUP, [&] { service->reload(); }),
                            loop.on_signal(SIGTERM, [&] { service->stop(); }),
                            loop.on_signal(SIGINT, [&] { service->stop(); })};
-  service.emplace(world, std::move(settings), locks,
-                  [&](const Settings& applied) { start_logging_for(call, applied); });
+  service.emplace(io, std::move(settings), locks,
+                  [&](const Settings& applied) { start_logging_for(invocation, applied); });
   loop.run();
   return service->status();
 }
 
-int once(const Call& call) {
+int once(const Invocation& invocation) {
   // Cron mails whatever a job prints, which would be the storm all over again.
-  const Settings settings = prepare(call, "warning");
+  const Settings settings = prepare(invocation, "warning");
   execute(settings, control::RunChecks{});
   if (!settings.problems.empty()) throw config::Invalid(settings.problems);
   return 0;
 }
 
-int validate(const Call& call) {
-  const Settings settings = load_settings_to_watch(call.configuration());
+int validate(const Invocation& invocation) {
+  const Settings settings = load_settings_to_watch(invocation.configuration());
   if (!settings.problems.empty()) throw config::Invalid(settings.problems);
   if (settings.listen) web::verify_tls(*settings.listen);
   print_line(fmt::format("{} is valid, with {}. Its database is {}.", settings.file, contents(settings),
@@ -70,7 +70,7 @@ int validate(const Call& call) {
 
 }  // namespace
 
-Verb run_verb() {
+Subcommand run_command() {
   return {
       "run",
       "Watch, and keep watching",
@@ -80,7 +80,7 @@ Verb run_verb() {
       "SIGHUP reloads the configuration; a bad file leaves the old one running. SIGTERM ends it cleanly."};
 }
 
-Verb once_verb() {
+Subcommand once_command() {
   return {"once",
           "Run every check once, deliver, and exit: for cron and timers",
           once,
@@ -88,6 +88,6 @@ Verb once_verb() {
           "It never waits out an outage: what it cannot deliver goes with the next run."};
 }
 
-Verb validate_verb() { return {"validate", "Check the configuration, and list all its errors", validate}; }
+Subcommand validate_command() { return {"validate", "Check the configuration, and list all its errors", validate}; }
 
 }  // namespace barkonce::cli

@@ -24,10 +24,10 @@ std::string contents(const Settings& settings) {
          counted(std::ssize(settings.destinations), "channel");
 }
 
-Service::Service(World& world, Settings settings, std::span<Lock> locks,
+Service::Service(IoServices& io, Settings settings, std::span<Lock> locks,
                  std::function<void(const Settings&)> start_logging)
     : start_logging_(std::move(start_logging)),
-      daemon_(world, std::move(settings), locks, [this] { reload(); }) {
+      daemon_(io, std::move(settings), locks, [this] { reload(); }) {
   for (const auto& problem : runtime_.settings().problems) spdlog::error("{}", problem);
   feed_watchdog();
   // Until a log has been opened, what is written to it counts as the past. So say "ready" after each

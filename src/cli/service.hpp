@@ -11,7 +11,7 @@ namespace barkonce::cli {
 class Service {
  public:
   // The caller has taken the locks. `start_logging` is called with each configuration that is applied.
-  Service(World& world, Settings settings, std::span<Lock> locks,
+  Service(IoServices& io, Settings settings, std::span<Lock> locks,
           std::function<void(const Settings&)> start_logging);
 
   void reload();

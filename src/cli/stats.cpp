@@ -21,11 +21,11 @@ std::string drawn(const std::vector<double>& timeline) {
   return picture;
 }
 
-int stats(const Call& call) {
-  const auto since = call.time("--since");
+int stats(const Invocation& invocation) {
+  const auto since = invocation.time("--since");
   const auto limit =
-      static_cast<std::size_t>(call.number("--limit", 1).value_or(std::numeric_limits<int>::max()));
-  Database database = open_current(call.settings());
+      static_cast<std::size_t>(invocation.number("--limit", 1).value_or(std::numeric_limits<int>::max()));
+  Database database = open_current(invocation.settings());
   Stats all = gather_stats(database, load_engine(database).alerts.alerts, since, wall_time(), slices);
 
   Table table({"ALERT", "FIRED", "ON", "RECOVERY", "FAILS", "SENT", "TIMELINE"});
@@ -36,7 +36,7 @@ int stats(const Call& call) {
     seen += each.observations;
     if (++rank > limit) continue;
     const Duration recovery = each.recovering / std::max<std::int64_t>(each.recovered, 1);
-    if (call.has("--json")) {
+    if (invocation.has("--json")) {
       print_json({{"alert", each.alert},
                   {"fired", each.fired},
                   {"seconds_on", each.on / 1.0s},
@@ -48,13 +48,13 @@ int stats(const Call& call) {
     }
     table.add({each.alert,
                std::to_string(each.fired),
-               spoken(each.on),
-               each.recovered > 0 ? spoken(recovery) : "-",
+               human_duration(each.on),
+               each.recovered > 0 ? human_duration(recovery) : "-",
                std::to_string(each.observations),
                std::to_string(each.messages),
                {drawn(each.timeline), Colour::red}});
   }
-  if (call.has("--json")) return 0;
+  if (invocation.has("--json")) return 0;
   table.finish("No alert has been ON.");
   if (!all.alerts.empty()) {
     print_line(fmt::format("\nSince {}:\n{} seen failing, {} sent, {} saved.", local_time(all.from), seen,
@@ -65,7 +65,7 @@ int stats(const Call& call) {
 
 }  // namespace
 
-Verb stats_verb() {
+Subcommand stats_command() {
   return {
       "stats",
       "Show the noisiest alerts, their time ON, and the messages saved",

@@ -11,13 +11,13 @@
 namespace barkonce::cli {
 namespace {
 
-void print_alerts(const Call& call, const Settings& settings, Database& database) {
+void print_alerts(const Invocation& invocation, const Settings& settings, Database& database) {
   const Time now = wall_time();
   const Engine engine(settings.rules, load_engine(database), now, false);
   Table table({"ALERT", "STATE", "SINCE", "SUMMARY"});
   for (const StatusRow& row : status_rows(engine, now)) {
-    if (call.has("GLOB") && !glob_match(call.value("GLOB"), row.alert)) continue;
-    if (call.has("--json")) {
+    if (invocation.has("GLOB") && !glob_match(invocation.value("GLOB"), row.alert)) continue;
+    if (invocation.has("--json")) {
       print_json(status_json(row));
       continue;
     }
@@ -28,11 +28,11 @@ void print_alerts(const Call& call, const Settings& settings, Database& database
                local_time(row.since),
                row.summary});
   }
-  if (!call.has("--json"))
+  if (!invocation.has("--json"))
     table.finish(settings.checks.empty() ? "No alerts, and no checks that could raise one." : "No alerts.");
 }
 
-void print_channels(const Call& call, const Settings& settings, Database& database) {
+void print_channels(const Invocation& invocation, const Settings& settings, Database& database) {
   const Time now = wall_time();
   auto all = load_health(database);
   auto waiting = count_undelivered(database);
@@ -40,7 +40,7 @@ void print_channels(const Call& call, const Settings& settings, Database& databa
   for (const Destination& destination : settings.destinations) {
     const ChannelHealth& health = all[destination.name];
     const Undelivered counts = waiting[destination.name];
-    if (call.has("--json")) {
+    if (invocation.has("--json")) {
       Json row = health_json(destination.name, health, now);
       row.update({{"waiting", counts.waiting}, {"dead", counts.dead}});
       print_json(row);
@@ -52,22 +52,22 @@ void print_channels(const Call& call, const Settings& settings, Database& databa
                std::to_string(counts.dead),
                health.error});
   }
-  if (!call.has("--json")) table.finish("");
+  if (!invocation.has("--json")) table.finish("");
 }
 
-int status(const Call& call) {
-  const Settings settings = call.settings();
+int status(const Invocation& invocation) {
+  const Settings settings = invocation.settings();
   Database database = open_current(settings);
-  if (!call.has("--channels")) print_alerts(call, settings, database);
-  if (!call.has("--channels") && (call.has("--json") || call.has("GLOB"))) return 0;
-  if (!call.has("--channels")) print_line("");
-  print_channels(call, settings, database);
+  if (!invocation.has("--channels")) print_alerts(invocation, settings, database);
+  if (!invocation.has("--channels") && (invocation.has("--json") || invocation.has("GLOB"))) return 0;
+  if (!invocation.has("--channels")) print_line("");
+  print_channels(invocation, settings, database);
   return 0;
 }
 
 }  // namespace
 
-Verb status_verb() {
+Subcommand status_command() {
   return {"status",
           "Show each alert's state and each channel's health",
           status,

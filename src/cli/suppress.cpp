@@ -18,24 +18,24 @@ std::string caller() {
 }
 
 template <class Change>
-int act_on_alerts(const Call& call, const char* done) {
-  const auto response = execute(call.settings(), Change{call.value("GLOB"), caller()});
+int act_on_alerts(const Invocation& invocation, const char* done) {
+  const auto response = execute(invocation.settings(), Change{invocation.value("GLOB"), caller()});
   for (const std::string& key : response.alerts)
-    call.has("--json") ? print_json({{"alert", key}})
+    invocation.has("--json") ? print_json({{"alert", key}})
                        : print_line(fmt::format("{} {}", done, printable(key)));
-  if (const auto more = response.count - std::ssize(response.alerts); more > 0 && !call.has("--json"))
+  if (const auto more = response.count - std::ssize(response.alerts); more > 0 && !invocation.has("--json"))
     print_line(fmt::format("and {} more", more));
   return 0;
 }
 
-int list_silences(const Call& call) {
-  const Settings settings = call.settings();
+int list_silences(const Invocation& invocation) {
+  const Settings settings = invocation.settings();
   Database database(settings.database, Database::Access::read);
   const Time now = wall_time();
   Table table({"ID", "ALERTS", "FROM", "UNTIL", "BY", "COMMENT"});
   const auto add = [&](SuppressionKind kind, const std::string& id, const std::string& alerts, Time from,
                        Time until, const std::string& who, const std::string& comment) {
-    if (!call.has("--json"))
+    if (!invocation.has("--json"))
       return table.add({id, alerts, local_time(from), local_time(until), who, comment});
     print_json({{"id", id},
                 {"kind", kind},
@@ -55,18 +55,18 @@ int list_silences(const Call& call) {
     add(SuppressionKind::maintenance, window.name, fmt::to_string(fmt::join(window.alerts, " ")), span.starts,
         span.ends, "configuration", "maintenance window");
   }
-  if (!call.has("--json")) table.finish("No silences or maintenance windows.");
+  if (!invocation.has("--json")) table.finish("No silences or maintenance windows.");
   return 0;
 }
 
-int silence(const Call& call) {
-  if (!call.has("DURATION") && (!call.has("GLOB") || call.value("GLOB") == "list"))
-    return list_silences(call);
-  if (!call.has("DURATION")) throw Misuse("a silence needs a duration, such as 2h");
-  const std::string glob = call.value("GLOB");
-  const auto response = execute(call.settings(), control::AddSilence{glob, *call.duration("DURATION"),
-                                                                     caller(), call.value("--message")});
-  if (call.has("--json")) {
+int silence(const Invocation& invocation) {
+  if (!invocation.has("DURATION") && (!invocation.has("GLOB") || invocation.value("GLOB") == "list"))
+    return list_silences(invocation);
+  if (!invocation.has("DURATION")) throw UsageError("a silence needs a duration, such as 2h");
+  const std::string glob = invocation.value("GLOB");
+  const auto response = execute(invocation.settings(), control::AddSilence{glob, *invocation.duration("DURATION"),
+                                                                     caller(), invocation.value("--message")});
+  if (invocation.has("--json")) {
     print_json(
         {{"id", response.id}, {"glob", glob}, {"until", rfc3339(response.until)}, {"count", response.count}});
     return 0;
@@ -78,8 +78,8 @@ int silence(const Call& call) {
   return 0;
 }
 
-int unsilence(const Call& call) {
-  print_line("Lifted the silence " + execute(call.settings(), control::EndSilence{call.value("ID")}).id);
+int unsilence(const Invocation& invocation) {
+  print_line("Lifted the silence " + execute(invocation.settings(), control::EndSilence{invocation.value("ID")}).id);
   return 0;
 }
 
@@ -88,22 +88,22 @@ constexpr Parameter glob{"GLOB", nullptr, "An alert's key, or a pattern such as 
 
 }  // namespace
 
-Verb ack_verb() {
+Subcommand ack_command() {
   return {"ack",
           "Stop an alert's reminders and escalation until it has been ok",
-          [](const Call& call) { return act_on_alerts<control::Ack>(call, "Acknowledged"); },
+          [](const Invocation& invocation) { return act_on_alerts<control::Ack>(invocation, "Acknowledged"); },
           {glob, json_flag}};
 }
 
-Verb resolve_verb() {
+Subcommand resolve_command() {
   return {"resolve",
           "Close an alert by hand",
-          [](const Call& call) { return act_on_alerts<control::Resolve>(call, "Resolved"); },
+          [](const Invocation& invocation) { return act_on_alerts<control::Resolve>(invocation, "Resolved"); },
           {glob, json_flag},
           "If it is seen failing again, it turns ON again."};
 }
 
-Verb silence_verb() {
+Subcommand silence_command() {
   return {"silence",
           "Hold alerts for a time, or list what holds them",
           silence,
@@ -114,7 +114,7 @@ Verb silence_verb() {
           "With no arguments it lists the silences and maintenance windows."};
 }
 
-Verb unsilence_verb() {
+Subcommand unsilence_command() {
   return {"unsilence",
           "End a silence now",
           unsilence,

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/runtime/sender.hpp"
@@ -17,12 +17,12 @@ std::vector<Destination> chosen(const Settings& settings, const std::string& nam
     if (destination.name == name) return {destination};
     names.push_back(destination.name);
   }
-  throw Misuse(fmt::format(R"(there is no channel "{}"; did you mean "{}"?)", name, *nearest(name, names)));
+  throw UsageError(fmt::format(R"(there is no channel "{}"; did you mean "{}"?)", name, *nearest(name, names)));
 }
 
-void print_result(const Call& call, const std::string& channel, const Outcome& outcome) {
+void print_result(const Invocation& invocation, const std::string& channel, const Outcome& outcome) {
   const bool worked = outcome.result == Result::delivered;
-  if (call.has("--json")) {
+  if (invocation.has("--json")) {
     return print_json({{"channel", channel},
                        {"ok", worked},
                        {"class", outcome.result},
@@ -37,13 +37,13 @@ void print_result(const Call& call, const std::string& channel, const Outcome& o
 }
 
 // It sends from this process, past any breaker or halt, so that it tries the secrets that the caller has.
-int test(const Call& call) {
-  const Settings settings = call.valid_settings(config::Secrets::required);
-  const auto destinations = chosen(settings, call.value("CHANNEL"));
+int test(const Invocation& invocation) {
+  const Settings settings = invocation.valid_settings(config::Secrets::required);
+  const auto destinations = chosen(settings, invocation.value("CHANNEL"));
   Database database(settings.database, Database::Access::read);
   auto health = load_health(database);
 
-  World world;
+  IoServices io;
   std::vector<control::RecordTest> results;
   int status = 0;
   for (const Destination& destination : destinations) {
@@ -53,14 +53,14 @@ int test(const Call& call) {
                                     .now = event->at,
                                     .host = event->host,
                                     .checkpoint = health[destination.name].checkpoint};
-    send_message(world, {destination, notification, {event}}, [&, event](const SendResult& result) {
-      print_result(call, destination.name, result.outcome);
+    send_message(io, {destination, notification, {event}}, [&, event](const SendResult& result) {
+      print_result(invocation, destination.name, result.outcome);
       if (result.outcome.result != Result::delivered) status = exit_failed;
       results.push_back({event->id, destination.name, destination.credential, result});
-      if (results.size() == destinations.size()) world.loop().stop();
+      if (results.size() == destinations.size()) io.loop().stop();
     });
   }
-  world.loop().run();
+  io.loop().run();
   std::fflush(stdout);
   for (control::RecordTest& result : results) {
     result.all_passed = status == 0;
@@ -71,7 +71,7 @@ int test(const Call& call) {
 
 }  // namespace
 
-Verb test_verb() {
+Subcommand test_command() {
   return {"test",
           "Send a test message",
           test,

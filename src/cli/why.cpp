@@ -61,13 +61,13 @@ std::string in_words(const EventWithDeliveries& entry) {
                      fmt::join(outcomes, ", and "));
 }
 
-int why(const Call& call) {
-  const Settings settings = call.settings();
+int why(const Invocation& invocation) {
+  const Settings settings = invocation.settings();
   Database database = open_current(settings);
   const Time now = wall_time();
   const Engine engine(settings.rules, load_engine(database), now, false);
-  const Alert* alert = find_alert(engine, call.value("ALERT"));
-  const std::string key = alert != nullptr ? alert->key : call.value("ALERT");
+  const Alert* alert = find_alert(engine, invocation.value("ALERT"));
+  const std::string key = alert != nullptr ? alert->key : invocation.value("ALERT");
   const Alert* check_failure = engine.alerts().find(std::string(own::failed_check) + key);
   const bool blind = check_failure != nullptr && check_failure->state.verdict == Verdict::failing;
 
@@ -83,7 +83,7 @@ int why(const Call& call) {
   sentences.push_back(explanation.next);
 
   const std::string_view state = alert != nullptr ? alert->status() : blind ? "unknown" : "ok";
-  if (call.has("--json")) {
+  if (invocation.has("--json")) {
     const auto suppression = alert != nullptr ? engine.suppression(*alert, now) : std::nullopt;
     print_json(
         {{"alert", key},
@@ -100,7 +100,7 @@ int why(const Call& call) {
 
 }  // namespace
 
-Verb why_verb() {
+Subcommand why_command() {
   return {"why",
           "Say why an alert did or did not page, and when it next will",
           why,

@@ -15,42 +15,42 @@
 namespace barkonce::cli {
 namespace {
 
-Job job_of(const Call& call) {
-  Job job{.name = call.alert_name(),
-          .arguments = call.rest,
-          .key = call.value("--key"),
-          .timeout = call.duration("--timeout"),
-          .retry_timeout = call.has("--attempts")};
-  if (job.arguments.empty()) throw Misuse("wrap needs a command after --");
+Job job_of(const Invocation& invocation) {
+  Job job{.name = invocation.alert_name(),
+          .arguments = invocation.rest,
+          .key = invocation.value("--key"),
+          .timeout = invocation.duration("--timeout"),
+          .retry_timeout = invocation.has("--attempts")};
+  if (job.arguments.empty()) throw UsageError("wrap needs a command after --");
   // An unset variable must not turn a job with side effects into one without.
-  if (call.has("--key") && job.key.empty()) throw Misuse("--key is empty");
-  for (const auto& list : call.values("--try")) {
+  if (invocation.has("--key") && job.key.empty()) throw UsageError("--key is empty");
+  for (const auto& list : invocation.values("--try")) {
     for (const auto value : split(list, ',')) job.values.emplace_back(trim(value));
   }
-  if (std::ranges::count(job.values, "") > 0) throw Misuse("--try has an empty value");
+  if (std::ranges::count(job.values, "") > 0) throw UsageError("--try has an empty value");
   const auto has_slot = [](const std::string& argument) { return argument.find("{}") != std::string::npos; };
   if (!job.values.empty() && std::ranges::none_of(job.arguments, has_slot))
-    throw Misuse("--try needs a {} in the command, for its values to replace");
-  if (call.has("--expect")) {
-    job.expect = call.value("--expect");
-    if (const auto problem = pattern_problem(*job.expect)) throw Misuse("--expect: " + *problem);
+    throw UsageError("--try needs a {} in the command, for its values to replace");
+  if (invocation.has("--expect")) {
+    job.expect = invocation.value("--expect");
+    if (const auto problem = pattern_problem(*job.expect)) throw UsageError("--expect: " + *problem);
   }
   constexpr std::int64_t most_attempts = 1000;
   job.retry.attempts = static_cast<int>(std::min(
-      most_attempts, call.number("--attempts", 1).value_or(job.key.empty() ? job.retry.attempts : 1)));
+      most_attempts, invocation.number("--attempts", 1).value_or(job.key.empty() ? job.retry.attempts : 1)));
   job.breaker.failures = std::max(job.breaker.failures, job.retry.attempts);
   return job;
 }
 
 void warn(std::string_view what, const std::exception& error) {
-  std::fputs(fmt::format("barkonce: {}: {}\n", what, quotable(error.what())).c_str(), stderr);
+  std::fputs(fmt::format("barkonce: {}: {}\n", what, sanitized(error.what())).c_str(), stderr);
 }
 
 // A broken watchdog must not stop the job that it watches, unless only it can keep the job from running
 // twice.
-std::optional<Settings> settings_for(const Call& call, const Job& job) {
+std::optional<Settings> settings_for(const Invocation& invocation, const Job& job) {
   try {
-    return settings_to_report(call);
+    return settings_to_report(invocation);
   } catch (const config::Invalid& invalid) {
     if (!job.key.empty()) throw;
     warn("running the job unwatched", invalid);
@@ -69,7 +69,7 @@ JobResult run_or_explain(const Job& job, const std::optional<Settings>& settings
   return run_job(job, has_store ? settings->database : "");
 } catch (const std::runtime_error& error) {
   warn("could not run the job", error);
-  const Finding finding{.summary = fmt::format("{} could not be run: {}", job.name, quotable(error.what())),
+  const Finding finding{.summary = fmt::format("{} could not be run: {}", job.name, sanitized(error.what())),
                         .headline = job.name + " could not be run"};
   return {.status = exit_failed, .observation = Observation{.verdict = Verdict::failing, .finding = finding}};
 }
@@ -87,9 +87,9 @@ void report_result(const Job& job, const Settings& settings, const JobResult& re
   warn("could not report the job's result", error);
 }
 
-int wrap(const Call& call) {
-  Job job = job_of(call);
-  const auto settings = settings_for(call, job);
+int wrap(const Invocation& invocation) {
+  Job job = job_of(invocation);
+  const auto settings = settings_for(invocation, job);
   if (settings) job.causes = settings->causes;
   JobResult result = run_or_explain(job, settings);
 
@@ -112,7 +112,7 @@ int wrap(const Call& call) {
 
 }  // namespace
 
-Verb wrap_verb() {
+Subcommand wrap_command() {
   return {
       "wrap",
       "Run a job, retry only what can heal, and alert when it finally fails",

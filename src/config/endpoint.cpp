@@ -61,7 +61,7 @@ std::vector<Url> read_urls(const Section& section, std::string_view key) {
   return urls;
 }
 
-Request read_route(const Section& section) {
+Request read_transport(const Section& section) {
   Request request{.reply_limit = 64 << 10, .proxy = text_or_file(section, "proxy")};
   if (const auto file = section.expanded("ca_file")) request.ca_file = section.resolve(*file);
   if (request.proxy && !request.proxy->empty()) {

@@ -83,7 +83,7 @@ std::optional<std::string> expand(Table& table, std::string_view key, std::strin
           fmt::format("the environment variable {} is {}", name, set != nullptr ? "empty" : "not set"));
       whole = false;
     }
-    if (sounds_secret(name)) remember_secret(value);
+    if (is_secret_name(name)) remember_secret(value);
     expanded.append(text.substr(0, open)).append(value);
     text.remove_prefix(close + 1);
   }
@@ -264,7 +264,7 @@ Pairs Section::secret_pairs(std::string_view key) const {
     const auto value = expand(*table(key).table_, name, written);
     if (!value) continue;
     // Only the last word is masked, since a service that echoes a token leaves out the "Bearer" before it.
-    if (sounds_secret(name) || *value != written) remember_secret(split(*value, ' ').back());
+    if (is_secret_name(name) || *value != written) remember_secret(split(*value, ' ').back());
     all.emplace_back(name, *value);
   }
   return all;
@@ -311,9 +311,9 @@ std::vector<Section> Section::children() const {
 
 void Section::skip_rest() const { table_->skipped = true; }
 
-std::vector<Mistake> Section::mistakes() const {
+std::vector<KeyError> Section::errors() const {
   table_->report_unknown_keys();
-  return table_->mistakes;
+  return table_->errors;
 }
 
 std::string Section::fingerprint() const { return table_->values; }

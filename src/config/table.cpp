@@ -14,7 +14,7 @@ std::string dotted(const std::string& path, std::string_view key) {
 // Each table above this one records the mistake too, under its own key that leads here.
 void note_mistake(Table& table, std::string key, bool unknown) {
   for (Table* each = &table; each != nullptr; each = each->parent) {
-    each->mistakes.push_back({key, unknown});
+    each->errors.push_back({key, unknown});
     if (!key.empty() || !unknown) key = each->name.substr(0, each->name.find('['));
   }
 }

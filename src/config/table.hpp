@@ -24,7 +24,7 @@ struct Table {
   bool complete = true;
   bool skipped = false;
   bool finished = false;          // Its unknown keys have been reported.
-  std::vector<Mistake> mistakes;  // In this table and those below it.
+  std::vector<KeyError> errors;  // In this table and those below it.
 
   const toml::node* find(std::string_view key);  // Makes the key known.
   void record(std::string_view value);

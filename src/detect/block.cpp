@@ -1,17 +1,17 @@
 #include "barkonce/detect/block.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "barkonce/model/text.hpp"
-#include "bytes.hpp"
 
 namespace barkonce {
 
 void Messages::add(Entry entry, std::string_view message) {
   entry.offset = text.size();
   entries.push_back(std::move(entry));
-  std::string room;
-  text += with_plain_spaces(message, room);
+  std::string storage;
+  text += with_plain_spaces(message, storage);
   if (!message.ends_with('\n')) text += '\n';
 }
 
@@ -20,10 +20,10 @@ void Messages::clear() {
   entries.clear();
 }
 
-std::string_view with_plain_spaces(std::string_view text, std::string& room) {
-  if (detect::ascii_length(text) == text.size()) return text;
+std::string_view with_plain_spaces(std::string_view text, std::string& storage) {
   for (const std::string_view space : {"\u00A0", "\u202F"}) {
-    if (text.find(space) != std::string_view::npos) text = room = replace_all(std::string(text), space, " ");
+    if (text.find(space) != std::string_view::npos)
+      text = storage = replace_all(std::string(text), space, " ");
   }
   return text;
 }
@@ -35,15 +35,19 @@ std::string_view take_last_line(std::string_view& lines) {
   return line;
 }
 
+// It visits every byte of a log, where `std::count` would take longer than the pattern search.
 std::size_t count_lines(std::string_view text) {
-  using detect::stride;
+  using Lanes = signed char __attribute__((vector_size(16)));
+  constexpr std::size_t stride = 4 * sizeof(Lanes);
   std::size_t count = 0;
   while (text.size() >= stride) {
-    detect::Lanes sums{};
+    Lanes sums{};
     const auto rounds = std::min<std::size_t>(text.size() / stride, 31);  // More would overflow a lane.
     for (std::size_t round = 0; round < rounds; ++round) {
       const auto newlines = [&](std::size_t part) {
-        return detect::lanes_at(text.data() + round * stride, part) == '\n';
+        Lanes lanes;
+        std::memcpy(&lanes, text.data() + round * stride + part * sizeof lanes, sizeof lanes);
+        return lanes == '\n';
       };
       sums -= (newlines(0) + newlines(1)) + (newlines(2) + newlines(3));
     }

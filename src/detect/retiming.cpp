@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "strings.hpp"
+
 namespace barkonce {
 namespace {
 
@@ -14,30 +16,29 @@ constexpr Duration farthest_zone = 14h;
 
 using Quarters = std::chrono::duration<std::int64_t, std::ratio<900>>;
 
-std::pair<bool, Time> rank_of(const Reading& reading) { return {reading.zone.has_value(), reading.at}; }
-bool same_form(const Reading& one, const Reading& other) {
+std::pair<bool, Time> rank_of(const LineTime& reading) { return {reading.zone.has_value(), reading.at}; }
+bool same_form(const LineTime& one, const LineTime& other) {
   return one.zone.has_value() == other.zone.has_value();
 }
 
 }  // namespace
 
-void add_readings(const Block& block, std::vector<Reading>& readings) {
+void add_readings(const Block& block, std::vector<LineTime>& readings) {
   for (const Entry& entry : block.entries) {
     if (entry.at) readings.push_back({*entry.at});
   }
   for (auto text = block.entries.empty() ? block.text : ""; !text.empty();) {
-    const auto line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
-    if (const auto at = stamp_of(block, line)) readings.push_back({*at, block.calendar.assumed_zone()});
+    const auto line = detect::take_until(text, '\n');
+    if (const auto at = stamp_of(block, line)) readings.push_back({*at, block.timestamps.assumed_zone()});
   }
 }
 
-Retiming::Retiming(const std::vector<Reading>& readings, const Interval& interval) : interval_(interval) {
+Retiming::Retiming(const std::vector<LineTime>& readings, const WriteInterval& interval) : interval_(interval) {
   std::vector<std::size_t> lines(readings.size());
   std::iota(lines.begin(), lines.end(), 0);
   std::ranges::sort(lines, {}, [&](std::size_t line) { return rank_of(readings[line]); });
   for (const auto line : lines) {
-    const Reading& reading = readings[line];
+    const LineTime& reading = readings[line];
     if (groups_.empty() || !same_form(groups_.back().newest, reading) ||
         reading.at - groups_.back().newest.at > widest_gap_in_group) {
       groups_.push_back({reading, reading.at, line, line});
@@ -57,7 +58,7 @@ Retiming::Retiming(const std::vector<Reading>& readings, const Interval& interva
   }
 }
 
-Duration Retiming::shift(const Reading& reading) const {
+Duration Retiming::shift(const LineTime& reading) const {
   const auto group = std::ranges::lower_bound(groups_, rank_of(reading), {},
                                               [](const Group& one) { return rank_of(one.newest); });
   const bool followed = group != groups_.end() && same_form(group->newest, reading);
@@ -67,7 +68,7 @@ Duration Retiming::shift(const Reading& reading) const {
 
 bool Retiming::at_last_write(Time at) const { return std::chrono::abs(interval_.written - at) < 1min; }
 
-Duration Retiming::choose_on_first_sight(const Reading& reading, const Group* next) const {
+Duration Retiming::choose_on_first_sight(const LineTime& reading, const Group* next) const {
   if (next != nullptr && next->shift < 0ms) return next->shift;
   if (reading.at <= interval_.written + stamp_precision) return 0ms;
   if (reading.zone && at_last_write(reading.at + *reading.zone)) return *reading.zone;
@@ -75,7 +76,7 @@ Duration Retiming::choose_on_first_sight(const Reading& reading, const Group* ne
   return reading.at > interval_.now + stamp_precision ? interval_.written - reading.at : 0ms;
 }
 
-Duration Retiming::choose(const Reading& reading, const Group* next) const {
+Duration Retiming::choose(const LineTime& reading, const Group* next) const {
   if (interval_.first_sight) return choose_on_first_sight(reading, next);
   const auto fits = [&](Duration shift) {
     return reading.at + shift >= interval_.looked - stamp_precision &&
@@ -88,10 +89,10 @@ Duration Retiming::choose(const Reading& reading, const Group* next) const {
     return *reading.zone;
   }
   if (fits(0ms)) return 0ms;
-  // A whole zone keeps the exact gaps to the lines of other reads and other logs.
+  // A shift by a whole zone offset keeps the exact gaps to the lines of other reads and other logs.
   const Duration zones = std::chrono::round<Quarters>(to_last_write);
   if (next != nullptr) {
-    // Stamps that only rise are of one clock. But one read may hold a single turn of each of two writers.
+    // Stamps that only rise come from one clock, unless the read holds one burst from each of two writers.
     const Duration apart = zones - next->shift;
     const bool two_zones =
         groups_.size() == 2 && apart >= longest_held_back && apart <= farthest_zone && fits(zones);

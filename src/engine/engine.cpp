@@ -14,10 +14,10 @@ constexpr Duration start_grace = 5min;  // Senders have this long after a start 
 constexpr std::size_t alerts_per_millisecond = 50;  // The review of a new silence waits in this proportion.
 
 // Whoever made a finding, it is stored and sent only in this form: masked, printable and bounded.
-Finding sanitized(Finding finding, const Labels& configured) {
+Finding sanitized_finding(Finding finding, const Labels& configured) {
   for (std::string* text : {&finding.summary, &finding.headline, &finding.detail, &finding.command})
-    *text = quotable(*text);
-  if (finding.cause) finding.cause->line = quotable(finding.cause->line);
+    *text = sanitized(*text);
+  if (finding.cause) finding.cause->line = sanitized(finding.cause->line);
   finding.labels.add_all(configured);
   return finding;
 }
@@ -137,10 +137,10 @@ void Engine::take(Alert& alert, Observation observation, Time now, bool past) {
   breaker_.correct(alert, observation);
   const Sample sample = sample_of(observation, policy, now);
   alert.observed_at = now;
-  alert.check_error = sample.verdict == Verdict::unknown ? quotable(observation.finding.summary) : "";
+  alert.check_error = sample.verdict == Verdict::unknown ? sanitized(observation.finding.summary) : "";
   const auto take_finding = [&] {
     if (*alert.finding != observation.finding)
-      alert.finding = sanitized(std::move(observation.finding), policy.labels);
+      alert.finding = sanitized_finding(std::move(observation.finding), policy.labels);
   };
   // A recovery event quotes the last failure, so the finding of an ok observation is taken only afterwards.
   if (sample.verdict == Verdict::failing) take_finding();

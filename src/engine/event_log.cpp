@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/model/text.hpp"
 
 namespace barkonce {
@@ -20,7 +20,7 @@ std::string note_for(const Decision& decision, const AlertState& before, const A
   if (decision.released == SuppressionKind::dependency)
     return "What it depends on has recovered, but it is still failing.";
   if (decision.step)
-    return fmt::format("Nobody has acknowledged it in {}.", spoken(now - *after.first_notified_at));
+    return fmt::format("Nobody has acknowledged it in {}.", human_duration(now - *after.first_notified_at));
   if (decision.type != EventType::escalated) return {};
   if (after.severity <= before.notified_severity) return "Its cause is now permanent.";
   return fmt::format("It went from {} to {}.", name_of(before.notified_severity), name_of(after.severity));

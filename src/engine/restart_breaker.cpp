@@ -90,7 +90,7 @@ void RestartBreaker::stop_if_looping(Alert& alert, const ServiceRuns& runs, Time
   std::string note =
       safe ? "barkonce is stopping it." : "barkonce will not stop it: its name is not safe in a command.";
   if (const auto start = start_command(*policy, alert.instance(), runs); safe && !start.empty()) {
-    if (policy->resume) note += fmt::format(" It will try it again in {}.", spoken(policy->resume_after));
+    if (policy->resume) note += fmt::format(" It will try it again in {}.", human_duration(policy->resume_after));
     note += " To start it again: " + start;
   }
   events_.add_note(alert, std::move(note), now);
@@ -117,7 +117,7 @@ void RestartBreaker::finished(Alert& alert, const Action& action, const Exit& ex
   std::string note =
       fmt::format("{} it with: {}", stopping ? "Stopped" : "Started", command_line(action.command));
   if (!exit.succeeded()) {
-    note = quotable(fmt::format("Could not {} it: `{}` failed ({}). {}", stopping ? "stop" : "start",
+    note = sanitized(fmt::format("Could not {} it: `{}` failed ({}). {}", stopping ? "stop" : "start",
                                 command_line(action.command), describe(exit),
                                 exit.errors.empty() ? exit.output : exit.errors));
   }

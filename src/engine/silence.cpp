@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/model/json_text.hpp"
 #include "barkonce/model/text.hpp"
 

@@ -7,7 +7,7 @@ namespace {
 
 std::string switch_note(const Silence& silence) {
   if (!silence.active(silence.updated)) return fmt::format("The silence {} was lifted.", silence.id);
-  return fmt::format("Silenced for {} by {}.", spoken(silence.ends - silence.updated), silence.who);
+  return fmt::format("Silenced for {} by {}.", human_duration(silence.ends - silence.updated), silence.who);
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ class ChainRunner {
       const bool may_repeat = !result_.cut_off && (job_.retry_timeout || !timed_out_);
       if (retry != Retry::transient || tries >= job_.retry.attempts || !may_repeat) return retry;
       const Duration wait = backoff(job_.retry, tries, random_jitter());
-      say(fmt::format("{} failed, but that can heal; trying again in {}", job_.name, spoken(wait)));
+      print_notice(fmt::format("{} failed, but that can heal; trying again in {}", job_.name, human_duration(wait)));
       runner_.sleep(wait);
       if (const int signal = runner_.stop_signal(); signal != 0) {
         result_.signal = signal;
@@ -71,9 +71,9 @@ class ChainRunner {
     if (!wait) return true;
 
     const std::string message = fmt::format("not run{}: it keeps failing, so its breaker is open for {} more",
-                                            with_value(value), spoken(*wait));
-    say(job_.name + " " + message);
-    result_.attempts.push_back({quotable(value), now, Result::transient, 0, quotable(message)});
+                                            with_value(value), human_duration(*wait));
+    print_notice(job_.name + " " + message);
+    result_.attempts.push_back({sanitized(value), now, Result::transient, 0, sanitized(message)});
     if (!result_.observation) fail(1, message, {.cause = {CauseClass::transient}});
     return false;
   }
@@ -100,10 +100,10 @@ class ChainRunner {
     std::string message = describe(exit);
     if (exit.succeeded()) {
       message = fmt::format("exit 0, but its output lacks /{}/", *job_.expect);
-      say(job_.name + ": " + message);
+      print_notice(job_.name + ": " + message);
       diagnosis.retry = Retry::none;
     } else if (exit.timed_out) {
-      message += " after " + spoken(*job_.timeout);
+      message += " after " + human_duration(*job_.timeout);
       // A job that prints a known cause and then hangs keeps that cause.
       if (diagnosis.cause.kind == CauseClass::unknown)
         diagnosis = {.cause = {CauseClass::transient, message}};
@@ -111,13 +111,13 @@ class ChainRunner {
     }
     timed_out_ = exit.timed_out;
     // The last line of standard error is the best guess at the cause, even if it matches no rule.
-    if (diagnosis.cause.line.empty()) diagnosis.cause.line = quotable_last_line(exit.errors);
+    if (diagnosis.cause.line.empty()) diagnosis.cause.line = sanitized_last_line(exit.errors);
     if (runner_.stop_signal() != 0 || exit.signal != 0) diagnosis.retry = Retry::none;
 
     result_.signal = exit.signal;
     result_.cut_off = !job_.key.empty() && (exit.timed_out || exit.signal != 0 || runner_.stop_signal() != 0);
-    result_.attempts.push_back({quotable(value), began, named<Result>(name_of(diagnosis.retry)), exit.status,
-                                quotable(diagnosis.cause.line.empty() ? message : diagnosis.cause.line)});
+    result_.attempts.push_back({sanitized(value), began, named<Result>(name_of(diagnosis.retry)), exit.status,
+                                sanitized(diagnosis.cause.line.empty() ? message : diagnosis.cause.line)});
     fail(exit.succeeded() ? 1 : exit.status, fmt::format("failed{}: {}", with_value(value), message),
          diagnosis);
     return diagnosis.retry;
@@ -151,7 +151,7 @@ class ChainRunner {
 
 }  // namespace
 
-void say(std::string_view text) { write_all(STDERR_FILENO, fmt::format("barkonce: {}\n", quotable(text))); }
+void print_notice(std::string_view text) { write_all(STDERR_FILENO, fmt::format("barkonce: {}\n", sanitized(text))); }
 
 ChainResult run_chain(const Job& job, const BreakerUpdate& update_breaker) {
   return ChainRunner(job, update_breaker).run();

@@ -19,6 +19,6 @@ using BreakerUpdate =
 // request failure falls back at once. A success or any other failure ends the chain.
 ChainResult run_chain(const Job& job, const BreakerUpdate& update_breaker);
 
-void say(std::string_view text);  // Prints one line on standard error.
+void print_notice(std::string_view text);  // Prints one line on standard error.
 
 }  // namespace barkonce

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/store/lock.hpp"
@@ -29,7 +29,7 @@ JobResult cut_off(const Job& job, const std::string& letter) {
   const std::string words = fmt::format(
       "{} with the key {} was cut off in the middle, and is not repeated blindly", job.name, job.key);
   const std::string command = "barkonce dead retry " + letter;
-  say(fmt::format("{}. If it should run again: {}", words, command));
+  print_notice(fmt::format("{}. If it should run again: {}", words, command));
   return {
       .status = 1,
       .observation = Observation{.verdict = Verdict::failing,
@@ -79,12 +79,12 @@ class JobRecorder {
     JobLedger ledger = open();
     const auto entry = ledger.entry(job_.name, job_.key);
     if (entry && entry->phase == Phase::succeeded) {
-      say(fmt::format("{} with the key {} succeeded at {}; not running it again", job_.name, job_.key,
+      print_notice(fmt::format("{} with the key {} succeeded at {}; not running it again", job_.name, job_.key,
                       local_time(entry->at)));
       return JobResult{};
     }
     if (entry && entry->phase == Phase::failed && waited) {
-      say(fmt::format("{} with the key {} has just failed in another process", job_.name, job_.key));
+      print_notice(fmt::format("{} with the key {} has just failed in another process", job_.name, job_.key));
       return JobResult{.status = entry->status};
     }
     if (!entry || entry->phase == Phase::failed) {
@@ -125,7 +125,7 @@ class JobRecorder {
     try {
       if (!path_.empty() && (!broken_ || !job_.key.empty())) use(open());
     } catch (const StoreError& error) {
-      say(fmt::format("going on without the store: {}", error.what()));
+      print_notice(fmt::format("going on without the store: {}", error.what()));
       broken_ = true;
     }
   }

@@ -23,7 +23,7 @@ std::string pm2_file_glob(std::string_view name) {
 
 }  // namespace
 
-std::optional<std::string> Outputs::glob_for(const OutputQuery& query) const {
+std::optional<std::string> ServiceOutputReader::glob_for(const OutputQuery& query) const {
   const std::string service(query.service);
   // The name comes from a log line, and must not lead to some other file.
   const bool harmless = service.find_first_of("/*?[{\\") == std::string::npos && !service.starts_with('.');
@@ -32,20 +32,20 @@ std::optional<std::string> Outputs::glob_for(const OutputQuery& query) const {
     if (!harmless && path.find("{service}") != std::string::npos) return std::nullopt;
     return replace_all(path, "{service}", service);
   }
-  const auto habitual = replace_all(std::string(query.habitual), "{pm2_name}", pm2_file_glob(service));
-  if (habitual.empty() || query.source.find_first_of("/.") == std::string::npos) return std::nullopt;
-  if (!harmless && habitual.find("{name}") != std::string::npos) return std::nullopt;
-  return std::filesystem::path(query.source).parent_path() / replace_all(habitual, "{name}", service);
+  const auto default_output = replace_all(std::string(query.default_output), "{pm2_name}", pm2_file_glob(service));
+  if (default_output.empty() || query.source.find_first_of("/.") == std::string::npos) return std::nullopt;
+  if (!harmless && default_output.find("{name}") != std::string::npos) return std::nullopt;
+  return std::filesystem::path(query.source).parent_path() / replace_all(default_output, "{name}", service);
 }
 
-OwnOutput Outputs::operator()(const OutputQuery& query) {
+OwnOutput ServiceOutputReader::operator()(const OutputQuery& query) {
   constexpr std::uint64_t most = 32 << 10;
   const auto glob = glob_for(query);
   std::string path;
   FileState newest;
-  for (const auto& candidate : glob ? expand(*glob) : std::vector<std::string>{}) {
+  for (const auto& candidate : glob ? expand_glob(*glob) : std::vector<std::string>{}) {
     const auto state = state_of(candidate);
-    if (!state || !S_ISREG(state->mode) || state->modified < newest.modified || named_packed(candidate))
+    if (!state || !S_ISREG(state->mode) || state->modified < newest.modified || has_compressed_suffix(candidate))
       continue;
     path = candidate;
     newest = *state;

@@ -12,8 +12,8 @@ constexpr auto npos = std::string_view::npos;
 constexpr int lines_searched = 200;  // How far a timestamp is searched for, from either end of a block.
 
 std::optional<Time> last_stamp(const Block& block) {
-  Calendar calendar = block.calendar;
-  const Block copy{block.text, block.entries, block.source, calendar};
+  TimestampReader timestamps = block.timestamps;
+  const Block copy{block.text, block.entries, block.source, timestamps};
   auto text = block.text;
   for (int lines = 0; lines < lines_searched && !text.empty(); ++lines) {
     if (const auto at = stamp_of(copy, take_last_line(text))) return at;
@@ -38,10 +38,10 @@ class MergeSource {
                                         : seek(block_->text.find('\n', offset_) + 1, limit, npos);
     const auto text = block_->text.substr(start, offset_ - start);
     recording.lines += count_lines(text);
-    sink({text, entries_between(start, offset_), block_->source, block_->calendar});
+    sink({text, entries_between(start, offset_), block_->source, block_->timestamps});
     if (offset_ < block_->text.size()) return;
     if (last_) recording.last = std::max(recording.last.value_or(*last_), *last_);
-    recording.since_boot |= calendar_.since_boot();
+    recording.since_boot |= timestamps_.since_boot();
     load();
   }
 
@@ -53,16 +53,16 @@ class MergeSource {
       if (!next->text.empty()) block_.emplace(*next);
     }
     offset_ = 0;
-    calendar_ = block_->calendar;
+    timestamps_ = block_->timestamps;
     seek(0, Time::min(), lines_searched);
     // The detectors read the stamps of few lines, too few to notice a new year or boot by themselves.
-    block_->calendar = calendar_;
+    block_->timestamps = timestamps_;
     last_ = last_stamp(*block_);
   }
 
   // Returns the offset of the first line from `start` on whose timestamp is later than `limit`.
   std::size_t seek(std::size_t start, Time limit, std::size_t most_lines) {
-    const Block block{block_->text, block_->entries, block_->source, calendar_};
+    const Block block{block_->text, block_->entries, block_->source, timestamps_};
     for (; start < block.text.size() && most_lines > 0; --most_lines) {
       const auto line = block.text.substr(start, block.text.find('\n', start) - start);
       if (const auto at = stamp_of(block, line); at && *at > limit) {
@@ -87,7 +87,7 @@ class MergeSource {
   std::unique_ptr<RecordingInput> input_;
   std::optional<Block> block_;
   std::size_t offset_ = 0;
-  Calendar calendar_;
+  TimestampReader timestamps_;
   std::optional<Time> at_;    // The time of the next line.
   std::optional<Time> last_;  // The time of the block's last line.
   std::vector<Entry> entries_;

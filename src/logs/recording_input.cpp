@@ -30,7 +30,7 @@ class TextInput : public RecordingInput {
   TextInput(const std::string& path, Time written, std::size_t buffer_size)
       : file_(path == "-" ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)),
         buffer_(buffer_size),
-        decoder_(path, Calendar(written, false)) {
+        decoder_(path, TimestampReader(written, false)) {
     if (!file_) fail_to_read(path, std::strerror(errno));
   }
 
@@ -106,7 +106,7 @@ class TextInput : public RecordingInput {
 
 class JournalInput : public RecordingInput {
  public:
-  JournalInput(std::vector<std::string> paths, Time now) : calendar_(now, false) {
+  JournalInput(std::vector<std::string> paths, Time now) : timestamps_(now, false) {
     auto names = pointers_to(paths);
     sd_journal* opened = nullptr;
     if (const int result = sd_journal_open_files(&opened, const_cast<const char**>(names.data()), 0);
@@ -126,7 +126,7 @@ class JournalInput : public RecordingInput {
     }
     if (result < 0) warning = fmt::format("a journal file is damaged: {}", std::strerror(-result));
     if (messages_.text.empty()) return std::nullopt;
-    return Block{messages_.text, messages_.entries, "journal", calendar_};
+    return Block{messages_.text, messages_.entries, "journal", timestamps_};
   }
 
   std::uint64_t bytes_read() const override {
@@ -139,7 +139,7 @@ class JournalInput : public RecordingInput {
 
  private:
   Journal journal_{nullptr, sd_journal_close};
-  Calendar calendar_;
+  TimestampReader timestamps_;
   JournalFields fields_;
   Messages messages_;
   std::uint64_t from_ = 0;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/model/text.hpp"
 
 namespace barkonce {

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/model/url.hpp"
 #include "secrets/scan.hpp"
@@ -102,7 +102,7 @@ void remember_secrets_of_environment() {
   }
 }
 
-bool sounds_secret(std::string_view name) { return secrets::may_name_secret(name); }
+bool is_secret_name(std::string_view name) { return secrets::may_name_secret(name); }
 
 std::string mask_secrets(std::string_view text) { return masked_by(all_secrets_in, std::string(text)); }
 
@@ -127,7 +127,7 @@ std::string masked_tail(std::string_view text, std::size_t size) {
   return masked_part(text, near_cut).append(tail.substr(near_cut.size()));
 }
 
-std::string quotable(std::string_view bytes, std::size_t limit) {
+std::string sanitized(std::string_view bytes, std::size_t limit) {
   if (bytes.empty()) return {};
   // Masking comes before the final cut, which could leave half a secret that nothing recognises.
   const auto read = bytes.substr(0, limit + context_size);
@@ -135,9 +135,9 @@ std::string quotable(std::string_view bytes, std::size_t limit) {
   return cut_bytes(trim(masked_by(all_secrets_in, std::move(text))), limit);
 }
 
-std::string quotable_last_line(std::string_view output) {
+std::string sanitized_last_line(std::string_view output) {
   output = trim(output);
-  return quotable(masked_part(output, output.substr(output.rfind('\n') + 1)));
+  return sanitized(masked_part(output, output.substr(output.rfind('\n') + 1)));
 }
 
 bool holds_secret(std::string_view whole, std::string_view part) {

@@ -128,7 +128,7 @@ std::string format_duration(Duration duration) {
   return text.empty() ? "0s" : text;
 }
 
-std::string spoken(Duration duration) {
+std::string human_duration(Duration duration) {
   if (duration > 0ms && duration < 1s) return fmt::format("{} ms", duration.count());
   const auto seconds = chrono::round<chrono::seconds>(std::max(duration, 0ms)).count();
   if (seconds < 120 && seconds != 60) return fmt::format("{} s", seconds);

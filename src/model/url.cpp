@@ -30,7 +30,7 @@ bool could_be_token(std::string_view part) {
 
 std::string Url::origin() const { return scheme + "://" + (login.empty() ? "" : login + "@") + host; }
 std::string Url::text() const { return origin() + path + (query.empty() ? "" : "?" + query); }
-std::string Url::shown() const { return quotable(scheme + "://" + host + path); }
+std::string Url::shown() const { return sanitized(scheme + "://" + host + path); }
 
 bool Url::is_loopback() const {
   const auto name = lower(host.substr(0, host.find(':')));
@@ -76,7 +76,7 @@ void remember_secrets_of(const Url& url) {
   }
   for (const auto parameter : split(url.query, '&')) {
     const auto value = parameter.substr(parameter.find('=') + 1);
-    if (could_be_token(value) || sounds_secret(parameter.substr(0, parameter.find('='))))
+    if (could_be_token(value) || is_secret_name(parameter.substr(0, parameter.find('='))))
       remember_secret(value);
   }
 }

@@ -17,7 +17,7 @@ Outcome classify_reply(const Reply& reply) {
   // A status settles it even if the body was then cut short.
   Outcome outcome{.result = classify_status(reply.status), .status = reply.status};
   if (outcome.result == Result::delivered) return outcome;
-  outcome.error = quotable(reply.body.empty() ? reply.error : reply.body, 300);
+  outcome.error = sanitized(reply.body.empty() ? reply.error : reply.body, 300);
   if (outcome.error.empty()) outcome.error = fmt::format("HTTP {}", reply.status);
   if (outcome.result == Result::transient) outcome.retry_after = reply.retry_after;
   outcome.maybe_sent = reply.status < 200 && reply.maybe_sent;

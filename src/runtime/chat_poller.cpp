@@ -18,7 +18,7 @@ std::string status_text(const Engine& engine, Time now) {
   for (const StatusRow& row : all) {
     if (row.state == "ok") continue;
     lines.push_back(fmt::format(
-        "{}: {} for {}{}. {}", row.alert, row.state, spoken(now - row.since),
+        "{}: {} for {}{}. {}", row.alert, row.state, human_duration(now - row.since),
         row.suppressed_by ? fmt::format(" (held: {})", name_of(*row.suppressed_by)) : "", row.summary));
   }
   if (all.empty() && engine.rules().checks.empty())
@@ -57,7 +57,7 @@ void ChatPoller::configure(std::vector<std::shared_ptr<ChatPoller>>& pollers, Ru
 void ChatPoller::poll() {
   const Request request =
       destination_.channel->inbox()->poll(runtime_.core().checkpoint(checkpoint_name(destination_)));
-  runtime_.world().fetch(request, [weak = weak_from_this()](const Reply& reply) {
+  runtime_.io().fetch(request, [weak = weak_from_this()](const Reply& reply) {
     if (const auto alive = weak.lock()) alive->read(reply);
   });
 }
@@ -118,11 +118,11 @@ void ChatPoller::execute(const ChatCommand& command) {
   if (command.kind == ChatCommand::Kind::ack)
     return runtime_.execute(control::Ack{glob, command.who}, confirm("Acknowledged: no more reminders."));
   runtime_.execute(control::AddSilence{glob, button_silence, command.who},
-                   confirm(fmt::format("Silenced for {}.", spoken(button_silence))));
+                   confirm(fmt::format("Silenced for {}.", human_duration(button_silence))));
 }
 
 void ChatPoller::answer(const ChatCommand& command, const std::string& text) {
-  runtime_.world().fetch(destination_.channel->inbox()->answer(command, text), [](const Reply& reply) {
+  runtime_.io().fetch(destination_.channel->inbox()->answer(command, text), [](const Reply& reply) {
     if (const auto outcome = classify_reply(reply); outcome.result != Result::delivered)
       spdlog::warn("cannot answer in the chat: {}", outcome.error);
   });

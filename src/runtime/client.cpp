@@ -47,7 +47,7 @@ control::Response submit(const Settings& settings, const control::Remote& comman
     std::this_thread::sleep_for(doubled(1ms, tries, 50ms));
   }
   return {.error = fmt::format("another barkonce has held {} for {}, and takes no orders", settings.database,
-                               spoken(patience))};
+                               human_duration(patience))};
 }
 
 }  // namespace barkonce

@@ -18,11 +18,11 @@ Time Clock::now() {
   const Duration gap = steady - std::exchange(last_read_, steady);
   if (std::chrono::abs(step) > largest_drift) {
     spdlog::warn("the clock jumped {} by {}", step > 0ms ? "forward" : "back",
-                 spoken(std::chrono::abs(step)));
+                 human_duration(std::chrono::abs(step)));
     hooks_.stepped(step, wall);
   }
   if (gap > 2 * tick_interval) {
-    spdlog::debug("barkonce did not run for {}", spoken(gap));
+    spdlog::debug("barkonce did not run for {}", human_duration(gap));
     hooks_.stalled(gap, wall);
   }
   return wall;

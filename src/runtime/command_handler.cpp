@@ -42,11 +42,11 @@ class CommandHandler {
   CommandHandler(Runtime& runtime, const Respond& respond) : runtime_(runtime), respond_(respond) {}
 
   void operator()(const Ack& ack) const {
-    done()(listing(engine_.acknowledge(ack.glob, quotable(ack.who, longest_who), now_), ack.glob, "ON"));
+    done()(listing(engine_.acknowledge(ack.glob, sanitized(ack.who, longest_who), now_), ack.glob, "ON"));
   }
 
   void operator()(const Resolve& resolve) const {
-    const auto keys = engine_.resolve(resolve.glob, quotable(resolve.who, longest_who), now_);
+    const auto keys = engine_.resolve(resolve.glob, sanitized(resolve.who, longest_who), now_);
     const Response response = listing(keys, resolve.glob, "ON or pending");
     std::map<std::string, std::set<std::string>> closed;
     for (const auto& key : keys) closed[std::string(check_of(key))].emplace(instance_of(key));
@@ -64,8 +64,8 @@ class CommandHandler {
                           .glob = add.glob,
                           .starts = now_,
                           .ends = now_ + add.length,
-                          .who = quotable(add.who, longest_who),
-                          .comment = quotable(add.comment)};
+                          .who = sanitized(add.who, longest_who),
+                          .comment = sanitized(add.comment)};
     engine_.set_silence(silence, now_);
     Response response{.id = silence.id, .until = silence.ends};
     engine_.alerts().each([&](const Alert& alert) { response.count += silence.covers(alert) ? 1 : 0; });

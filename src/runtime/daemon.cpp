@@ -18,8 +18,8 @@ constexpr int saves_per_cleanup = 6;
 }  // namespace
 
 struct Daemon::Parts {
-  Parts(World& world, Settings settings, std::span<Lock> held, Task reload)
-      : runtime(world, std::move(settings), {.stays = true, .runs_checks = true}),
+  Parts(IoServices& io, Settings settings, std::span<Lock> held, Task reload)
+      : runtime(io, std::move(settings), {.stays = true, .runs_checks = true}),
         locks(held),
         watch(runtime, std::move(reload)) {}
 
@@ -61,8 +61,8 @@ struct Daemon::Parts {
   Loop::Handle saving;
 };
 
-Daemon::Daemon(World& world, Settings settings, std::span<Lock> locks, Task reload)
-    : parts_(std::make_unique<Parts>(world, std::move(settings), locks, std::move(reload))) {
+Daemon::Daemon(IoServices& io, Settings settings, std::span<Lock> locks, Task reload)
+    : parts_(std::make_unique<Parts>(io, std::move(settings), locks, std::move(reload))) {
   parts_->follow_settings();
   parts_->keep_renewing();
   parts_->keep_saving(0);

@@ -6,7 +6,7 @@ namespace barkonce {
 namespace {
 
 void ping_after(Duration wait, Runtime& runtime, Loop::Handle& timer) {
-  timer = runtime.world().loop().after(std::min(wait, runtime.settings().deadman->every), [&runtime, &timer] {
+  timer = runtime.io().loop().after(std::min(wait, runtime.settings().deadman->every), [&runtime, &timer] {
     ping_after(Duration::max(), runtime, timer);
     ping_deadman(runtime, [] {});
   });
@@ -21,7 +21,7 @@ void ping_deadman(Runtime& runtime, Task done) {
     spdlog::warn("not pinging the deadman: {}", why);
     return done();
   }
-  runtime.world().fetch(deadman->ping, [done = std::move(done)](const Reply& reply) {
+  runtime.io().fetch(deadman->ping, [done = std::move(done)](const Reply& reply) {
     Outcome outcome = classify_reply(reply);
     // Healthchecks may refuse a ping inside a 200.
     if (reply.body.starts_with("OK (")) outcome = {.result = Result::request, .error = reply.body};

@@ -27,10 +27,10 @@ std::string place_for(const Engine& engine, const std::string& key) {
 }
 
 Finding absence_of(const std::string& host, Duration allowed) {
-  return {.summary = fmt::format("{} has sent nothing for {}", host, spoken(allowed)),
+  return {.summary = fmt::format("{} has sent nothing for {}", host, human_duration(allowed)),
           .headline = fmt::format("{} has gone silent, as seen", host),
           .detail = fmt::format("Nothing has come from it for {}. It, its barkonce or the network is down.",
-                                spoken(allowed)),
+                                human_duration(allowed)),
           .labels = {{"host", host}}};
 }
 

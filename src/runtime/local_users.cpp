@@ -6,7 +6,7 @@
 
 #include <thread>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/runtime/client.hpp"
 #include "barkonce/runtime/places.hpp"
 #include "barkonce/store/lock.hpp"

@@ -55,10 +55,10 @@ void add_outcome(control::Response& response, const Runtime& runtime, bool durab
 }  // namespace
 
 control::Response run_one_shot(const Settings& settings, const control::Remote& command) {
-  World world;
-  Loop& loop = world.loop();
+  IoServices io;
+  Loop& loop = io.loop();
   const Runtime::Role role = role_for(command);
-  Runtime runtime(world, settings, role);
+  Runtime runtime(io, settings, role);
   std::optional<ControlSocket> socket;
   std::optional<LocalUsers> local_users;
   std::vector<Loop::Handle> handles;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 
@@ -90,7 +90,7 @@ Identity identify(const LabelViews& labels) {
   spell_key(labels, identity.key);
   // One look at the key and the names tells whether any label needs masking.
   const bool clean = mask_secrets(identity.key) == identity.key &&
-                     std::ranges::none_of(labels, sounds_secret, &LabelViews::value_type::first);
+                     std::ranges::none_of(labels, is_secret_name, &LabelViews::value_type::first);
   Labels given;
   given.add_all(labels);
   identity.labels = clean ? given : masked(labels);

@@ -59,10 +59,10 @@ Policy read_policy(const Section& section, Policy policy, const Names& names) {
   for (const auto& parent : section.texts("depends_on")) {
     expect_name(section, "depends_on", std::string(check_of(parent)), names.checks, "check");
   }
-  for (auto& label : section.pairs("labels")) {
-    std::erase_if(policy.labels, [&](const auto& inherited) { return inherited.first == label.first; });
-    policy.labels.push_back(std::move(label));
-  }
+  Labels labels;
+  labels.add_all(section.pairs("labels"));
+  labels.add_all(policy.labels);  // A section's own labels win over those of [defaults].
+  policy.labels = std::move(labels);
   return policy;
 }
 
@@ -180,7 +180,7 @@ void read_check(const Section& section, CheckSettings check, Policy inherited, c
   if (user) settings.users_of_checks[check.name] = *user;
   settings.rules.checks[check.name] = policy;
   if (!policy.polled) return;
-  if (section.mistakes().empty())
+  if (section.errors().empty())
     settings.rules.checks[check.name].on_permanent = stop;  // No action on a guess.
   Policy& check_failure = settings.rules.checks[std::string(own::failed_check) + check.name] = policy;
   check_failure.fire_after = policy.unknown_after;

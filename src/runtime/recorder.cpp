@@ -54,7 +54,7 @@ void Recorder::watch_for_stall() {
     stalled_ = true;
     release_all();
     stall_ = loop_.after(hung_after - longest_stall, [this] {
-      report_condition("a write has not finished after " + spoken(hung_after));
+      report_condition("a write has not finished after " + human_duration(hung_after));
       hooks_.progress();
     });
   });

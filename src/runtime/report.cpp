@@ -15,7 +15,7 @@ Finding failure_in(const Runtime& runtime, const control::Report& report, const 
   const std::string& message = *report.message;
   if (message.empty()) return {.summary = name + " reported a failure"};
   const bool whole = message.size() <= brief || message.find('\n') == std::string::npos;
-  Finding finding{.summary = whole ? quotable(message) : quotable_last_line(message)};
+  Finding finding{.summary = whole ? sanitized(message) : sanitized_last_line(message)};
   // Compiling the cause rules takes longer than all the rest of a report, and most reports are repeats.
   const Alert* known = runtime.engine().alerts().find(name);
   if (whole && known != nullptr && known->state.open() && known->finding->summary == finding.summary &&

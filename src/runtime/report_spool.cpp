@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <map>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/system/message_socket.hpp"
 #include "barkonce/system/streams.hpp"
 

@@ -47,7 +47,7 @@ std::function<void(const Event&)> event_logger() {
     if (++count <= most_logged) log_event(event);
     if (count == most_logged + 1)
       spdlog::warn("over {} events in {}: see the rest with `barkonce history`", most_logged,
-                   spoken(log_period));
+                   human_duration(log_period));
   };
 }
 
@@ -63,8 +63,8 @@ ReportScope scope_of(const std::string& key, const RuleSet& rules) {
 
 }  // namespace
 
-Runtime::Runtime(World& world, Settings settings, Role role)
-    : world_(world), settings_(std::move(settings)), role_(std::move(role)) {
+Runtime::Runtime(IoServices& io, Settings settings, Role role)
+    : io_(io), settings_(std::move(settings)), role_(std::move(role)) {
   Store store(settings_.database, access_for(role_, settings_.database));
   State state;
   const auto scope =
@@ -78,10 +78,10 @@ Runtime::Runtime(World& world, Settings settings, Role role)
 
   const auto read_clock = [this] { return now(); };
   const auto progress = [this] { changed(); };
-  clock_.emplace(world.loop(), Clock::Hooks{std::bind_front(&Runtime::clock_stepped, this),
+  clock_.emplace(io.loop(), Clock::Hooks{std::bind_front(&Runtime::clock_stepped, this),
                                             std::bind_front(&Runtime::stalled, this)});
-  scheduler_.emplace(world, *core_, Scheduler::Hooks{read_clock, progress}, role_.stays);
-  recorder_.emplace(world.loop(), *core_, std::move(store),
+  scheduler_.emplace(io, *core_, Scheduler::Hooks{read_clock, progress}, role_.stays);
+  recorder_.emplace(io.loop(), *core_, std::move(store),
                     Recorder::Hooks{read_clock, progress, std::bind_front(&Runtime::store_used, this)});
   apply_settings();
 }
@@ -196,7 +196,7 @@ void Runtime::do_due_work() {
 void Runtime::send(OutgoingMessage message) {
   recorder_->when_stored([this, message = std::move(message)](bool /*stored*/) mutable {
     const std::string channel = message.to.name;
-    send_message(world_, std::move(message), [this, channel](const SendResult& result) {
+    send_message(io_, std::move(message), [this, channel](const SendResult& result) {
       if (const Outcome& outcome = result.outcome; outcome.result != Result::delivered) {
         spdlog::warn("channel {} failed ({}): {}", channel, name_of(outcome.result), outcome.error);
       } else {
@@ -211,7 +211,7 @@ void Runtime::send(OutgoingMessage message) {
 void Runtime::run_action(Action action) {
   ++running_actions_;
   recorder_->when_stored([this, action = std::move(action)](bool /*stored*/) {
-    world_.execute(action.command, [this, action](const Exit& exit) {
+    io_.execute(action.command, [this, action](const Exit& exit) {
       --running_actions_;
       core_->engine().action_finished(action, exit, now());
       changed();

@@ -19,7 +19,7 @@ class Runtime final : public RuntimeApi {
     std::string only_report;  // If the process is there for this one report, it need not load every alert.
   };
 
-  Runtime(World& world, Settings settings, Role role);
+  Runtime(IoServices& io, Settings settings, Role role);
 
   void reload(Settings settings);
   void clean_up();  // Forgets old alerts and silences, and prunes the history.
@@ -33,14 +33,14 @@ class Runtime final : public RuntimeApi {
   void changed();
   void when_stored(Recorder::Stored stored);
 
-  World& world() { return world_; }
+  IoServices& io() { return io_; }
   Scheduler& scheduler() { return *scheduler_; }
   Recorder& recorder() { return *recorder_; }
   Intake& intake() { return intake_; }
   const Role& role() const { return role_; }
   bool partial() const { return partial_; }  // It has loaded only what reports can touch.
 
-  Loop& loop() override { return world_.loop(); }
+  Loop& loop() override { return io_.loop(); }
   Time now() override { return clock_->now(); }
   const Settings& settings() const override { return settings_; }
   const Engine& engine() const override { return core_->engine(); }
@@ -63,7 +63,7 @@ class Runtime final : public RuntimeApi {
   void run_action(Action action);
   void try_to_finish();
 
-  World& world_;
+  IoServices& io_;
   Settings settings_;
   Role role_;
   Time started_ = wall_time();

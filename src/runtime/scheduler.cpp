@@ -43,8 +43,8 @@ void shift(CheckResult& result, Duration step) {
 
 }  // namespace
 
-Scheduler::Scheduler(World& world, Core& core, Hooks hooks, bool daemon)
-    : world_(world), core_(core), hooks_(std::move(hooks)), daemon_(daemon) {}
+Scheduler::Scheduler(IoServices& io, Core& core, Hooks hooks, bool daemon)
+    : io_(io), core_(core), hooks_(std::move(hooks)), daemon_(daemon) {}
 
 Scheduler::~Scheduler() {
   for (const auto& [name, slot] : slots_) {
@@ -94,13 +94,13 @@ Check& Scheduler::started(Slot& slot) {
       if (const auto alive = weak.lock(); alive && daemon_) run(alive->settings.name);
     };
     slot.settings.check->start(
-        {world_, core_.checkpoint(checkpoint_name(slot.settings.name)), daemon_, wake});
+        {io_, core_.checkpoint(checkpoint_name(slot.settings.name)), daemon_, wake});
   }
   return *slot.settings.check;
 }
 
 void Scheduler::arm(Slot& slot) {
-  slot.timer = world_.loop().after(slot.due - steady_time(), [this, &slot] {
+  slot.timer = io_.loop().after(slot.due - steady_time(), [this, &slot] {
     // After a stall, one run makes up for all that were missed.
     const auto missed = std::max(0ms, steady_time() - slot.due) / slot.settings.every;
     slot.due += slot.settings.every * (missed + 1);
@@ -170,7 +170,7 @@ void Scheduler::begin(Slot& slot) {
 
 // Posted, so that thousands of checks that start together take turns with everything else.
 void Scheduler::run_slice(Slot& slot) {
-  slot.overdue = world_.loop().after(0ms, [this, &slot] {
+  slot.overdue = io_.loop().after(0ms, [this, &slot] {
     slot.again = false;
     std::ranges::move(std::exchange(slot.on_next_run, {}), std::back_inserter(slot.on_this_run));
     const Run run{hooks_.now(), slot.settings.timeout, open_instances(core_.engine(), slot.settings.name)};
@@ -178,7 +178,7 @@ void Scheduler::run_slice(Slot& slot) {
     expect_end(slot, steady_time());
     if (!slot.gathered.more) slot.began_at = run.now;
     slot.stepped = {};
-    started(slot).run(world_, run, [this, weak = slot.weak_from_this()](CheckResult result) {
+    started(slot).run(io_, run, [this, weak = slot.weak_from_this()](CheckResult result) {
       if (const auto alive = weak.lock()) receive(*alive, std::move(result));
     });
   });
@@ -188,10 +188,10 @@ void Scheduler::run_slice(Slot& slot) {
 // Nor is it stuck while the processor is busy, as with a long backlog on a slow machine.
 void Scheduler::expect_end(Slot& slot, Duration from) {
   const Duration wait = from + slot.settings.timeout + stuck_after - steady_time();
-  slot.overdue = world_.loop().after(wait, [this, &slot, from, wait, used = processor_time()] {
+  slot.overdue = io_.loop().after(wait, [this, &slot, from, wait, used = processor_time()] {
     hooks_.now();  // This notices a stall.
     const bool busy = processor_time() - used > wait / 10;
-    const Duration delayed = busy ? steady_time() : std::max(last_stall_, world_.last_wait());
+    const Duration delayed = busy ? steady_time() : std::max(last_stall_, io_.last_throttled());
     delayed > from && ++slot.extensions <= most_extensions ? expect_end(slot, delayed) : give_up_on(slot);
   });
 }
@@ -251,7 +251,7 @@ void Scheduler::submit(Slot& slot, CheckResult result) {
 // It may be blocked in the kernel, on a dead mount. Nothing can end that, but it must be reported.
 void Scheduler::give_up_on(Slot& slot) {
   running_ -= std::exchange(slot.stuck, true) ? 0 : 1;
-  submit(slot, {.blind = "it has not finished after " + spoken(steady_time() - slot.began)});
+  submit(slot, {.blind = "it has not finished after " + human_duration(steady_time() - slot.began)});
   call_all(slot.on_this_run);
   call_all(slot.on_next_run);
 }

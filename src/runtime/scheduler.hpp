@@ -14,7 +14,7 @@ class Scheduler {
   };
 
   // Only a daemon repeats its checks; otherwise they run when asked.
-  Scheduler(World& world, Core& core, Hooks hooks, bool daemon);
+  Scheduler(IoServices& io, Core& core, Hooks hooks, bool daemon);
   ~Scheduler();
 
   void configure(const std::vector<CheckSettings>& checks);
@@ -61,7 +61,7 @@ class Scheduler {
   void submit(Slot& slot, CheckResult report);
   void give_up_on(Slot& slot);
 
-  World& world_;
+  IoServices& io_;
   Core& core_;
   Hooks hooks_;
   bool daemon_;

@@ -35,16 +35,16 @@ void print(Loop& loop, std::string text, const std::function<void(Exit)>& done) 
       [exit, done] { done(*exit); });
 }
 
-void transmit(World& world, const std::shared_ptr<Sending>& sending);
+void transmit(IoServices& io, const std::shared_ptr<Sending>& sending);
 
 void conclude(Sending& sending) {
   sending.stragglers.reset();
   sending.best->checkpoint = sending.checkpoint;
-  sending.best->outcome.error = quotable(sending.best->outcome.error, 500);
+  sending.best->outcome.error = sanitized(sending.best->outcome.error, 500);
   std::exchange(sending.done, nullptr)(*sending.best);
 }
 
-void receive(World& world, const std::shared_ptr<Sending>& sending, const Response& response) {
+void receive(IoServices& io, const std::shared_ptr<Sending>& sending, const Response& response) {
   if (!sending->done) return;
   Notification& notification = sending->message.notification;
   SendResult result = sending->message.to.channel->classify(notification, response);
@@ -55,40 +55,40 @@ void receive(World& world, const std::shared_ptr<Sending>& sending, const Respon
   if (--sending->awaited > 0) {
     if (sending->best->outcome.result == Result::delivered && !sending->stragglers) {
       sending->stragglers =
-          world.loop().after(time_for_stragglers, [self = sending.get()] { conclude(*self); });
+          io.loop().after(time_for_stragglers, [self = sending.get()] { conclude(*self); });
     }
   } else if (sending->best->again && sending->renderings < most_renderings) {
     notification.hint = *std::exchange(sending->best, std::nullopt)->again;
-    transmit(world, sending);
+    transmit(io, sending);
   } else {
     conclude(*sending);
   }
 }
 
-void transmit(World& world, const std::shared_ptr<Sending>& sending) {
+void transmit(IoServices& io, const std::shared_ptr<Sending>& sending) {
   const Destination& to = sending->message.to;
   auto payloads = to.channel->render(sending->message.notification);
   ++sending->renderings;
   sending->awaited = payloads.size();
-  if (payloads.empty()) world.loop().post([sending] { sending->done({}); });
-  const auto answered = [&world, sending](auto response) { receive(world, sending, std::move(response)); };
+  if (payloads.empty()) io.loop().post([sending] { sending->done({}); });
+  const auto answered = [&io, sending](auto response) { receive(io, sending, std::move(response)); };
   for (Payload& payload : payloads) {
     if (auto* request = std::get_if<Request>(&payload)) {
       request->timeout = to.policy.timeout;
-      world.fetch(std::move(*request), answered);
+      io.fetch(std::move(*request), answered);
     } else if (auto* command = std::get_if<Command>(&payload)) {
       command->timeout = to.policy.timeout;
-      world.execute(std::move(*command), answered);
+      io.execute(std::move(*command), answered);
     } else {
-      print(world.loop(), std::move(std::get<Print>(payload).text), answered);
+      print(io.loop(), std::move(std::get<Print>(payload).text), answered);
     }
   }
 }
 
 }  // namespace
 
-void send_message(World& world, OutgoingMessage message, std::function<void(SendResult)> done) {
-  transmit(world, std::make_shared<Sending>(Sending{.message = std::move(message), .done = std::move(done)}));
+void send_message(IoServices& io, OutgoingMessage message, std::function<void(SendResult)> done) {
+  transmit(io, std::make_shared<Sending>(Sending{.message = std::move(message), .done = std::move(done)}));
 }
 
 }  // namespace barkonce

@@ -32,7 +32,7 @@ bool is_for_everyone(const std::string& file) {
 }
 
 Deadman read_deadman(const config::Section& section) {
-  Deadman deadman{.ping = config::read_route(section),
+  Deadman deadman{.ping = config::read_transport(section),
                   .every = section.duration("every", 100ms).value_or(1min)};
   deadman.ping.url = config::read_url(section, "url").text();
   deadman.ping.method = config::read_method(section, "POST");
@@ -80,7 +80,7 @@ std::string cycle_through(const std::string& start, const std::multimap<std::str
 }
 
 bool works(const config::Section& section, std::span<const std::string_view> keys_with_defaults) {
-  return std::ranges::all_of(section.mistakes(), [&](const config::Mistake& mistake) {
+  return std::ranges::all_of(section.errors(), [&](const config::KeyError& mistake) {
     return (mistake.unknown && mistake.key.empty()) ||
            std::ranges::count(keys_with_defaults, mistake.key) > 0;
   });
@@ -132,8 +132,8 @@ Settings read_settings(const config::Document& document, const std::string& file
 
   // With a mistake in them, these could hold the wrong alerts, or listen without TLS.
   const auto flawless = [&](const config::Section& section, std::string name) {
-    if (!section.mistakes().empty()) settings.disabled.push_back(std::move(name));
-    return section.mistakes().empty();
+    if (!section.errors().empty()) settings.disabled.push_back(std::move(name));
+    return section.errors().empty();
   };
   for (const auto& section : root.table("maintenance").children()) {
     Maintenance window = read_maintenance(section);
@@ -159,7 +159,7 @@ Settings read_settings(const config::Document& document, const std::string& file
   settings.rules.complete = settings.problems.empty();
   settings.has_secrets = root.complete();
   settings.inputs = document.inputs();
-  const bool misread = std::ranges::count(root.mistakes(), "database", &config::Mistake::key) > 0;
+  const bool misread = std::ranges::count(root.errors(), "database", &config::KeyError::key) > 0;
   if (misread)
     settings.disabled.push_back(
         fmt::format("`database` (it uses {} instead, so alerts may repeat)", settings.database));

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/store/state.hpp"
 #include "delivery_log.hpp"
 #include "query.hpp"

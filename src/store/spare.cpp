@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/store/lock.hpp"
 
 namespace barkonce {

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <system_error>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/system/processes.hpp"
 #include "barkonce/system/read_file.hpp"
 #include "barkonce/system/shortage.hpp"
@@ -121,7 +121,7 @@ Exit CommandProcess::run() try {
   const auto program = command_.arguments.empty() ? "an empty command" : command_.arguments[0];
   return {.launch_error = fmt::format("cannot run {}: {}", program, error.code().message()),
           .status = 127,
-          .starved = is_shortage(error.code().value())};
+          .out_of_resources = is_shortage(error.code().value())};
 }
 
 void CommandProcess::feed_input() {

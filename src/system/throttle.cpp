@@ -30,7 +30,7 @@ void Throttle::start_waiting(Duration now) {
   while (running_ < limit_ && !waiting_.empty()) {
     const Task start = std::move(waiting_.front());
     waiting_.pop_front();
-    last_wait_ = now;
+    last_throttled_ = now;
     ++running_;
     start();
   }

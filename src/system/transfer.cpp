@@ -213,7 +213,7 @@ Reply Transfer::finish(CURLcode code) {
   if (request_.connect_only) reply_.certificate_expiry = certificate_expiry();
   reply_.status = static_cast<int>(info(CURLINFO_RESPONSE_CODE));
   reply_.maybe_sent = request_written();
-  if (code != CURLE_OK && !truncated_) reply_.error = quotable(error_message(code));
+  if (code != CURLE_OK && !truncated_) reply_.error = sanitized(error_message(code));
   if (code == CURLE_PEER_FAILED_VERIFICATION) reply_.fault = Reply::Fault::certificate;
   // libcurl resolves a name on a thread, and reports the lack of one as an unknown host.
   const bool out_of_resources =

@@ -91,7 +91,7 @@ std::string remove_invalid(std::vector<PostedAlert>& alerts) {
   const auto is_invalid = [](const PostedAlert& alert) { return !problem_of(alert).empty(); };
   const auto first = std::ranges::find_if(alerts, is_invalid);
   if (first == alerts.end()) return {};
-  const std::string name = quotable(value_of(first->labels, "alertname"), 200);
+  const std::string name = sanitized(value_of(first->labels, "alertname"), 200);
   std::string problem = fmt::format("alert {}{}: {}", first - alerts.begin(),
                                     name.empty() ? "" : " (" + name + ")", problem_of(*first));
   std::erase_if(alerts, is_invalid);

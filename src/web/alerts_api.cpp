@@ -105,22 +105,22 @@ void append_alert(std::string& json, const Engine& engine, const Alert& alert, c
 
 }  // namespace
 
-void post_alerts(const Call& call, AlertReader& reader) {
-  expect_json(call.request);
-  reader.read(call.request.body, [&](std::vector<PostedAlert>& alerts) {
-    control::PostAlerts post{.host = quotable(call.request.header("Barkonce-Host"), 255)};
+void post_alerts(const Context& context, AlertReader& reader) {
+  expect_json(context.request);
+  reader.read(context.request.body, [&](std::vector<PostedAlert>& alerts) {
+    control::PostAlerts post{.host = sanitized(context.request.header("Barkonce-Host"), 255)};
     if (!post.host.empty()) {
-      post.refresh = parse_duration(std::string(call.request.header("Barkonce-Refresh")) + "s").value_or(0s);
+      post.refresh = parse_duration(std::string(context.request.header("Barkonce-Refresh")) + "s").value_or(0s);
       if (post.refresh <= 0s) throw malformed(400, "Barkonce-Refresh must be a number of seconds");
     }
     const std::string problem = remove_invalid(alerts);
     post.alerts = alerts;
-    call.execute(post, problem.empty() ? HttpResponse{} : invalid(400, problem).response);
+    context.execute(post, problem.empty() ? HttpResponse{} : invalid(400, problem).response);
   });
 }
 
-void get_alerts(const Call& call) {
-  const Fields query(call.request.query);
+void get_alerts(const Context& context) {
+  const Fields query(context.request.query);
   Selection wanted{.filters = read_filters(query),
                    .receiver = read_receiver_filters(query),
                    .active = read_flag(query, "active"),
@@ -128,7 +128,7 @@ void get_alerts(const Call& call) {
                    .inhibited = read_flag(query, "inhibited")};
 
   HttpResponse response = json_response(200, "[");
-  response.more = [&runtime = call.runtime, wanted, last = std::optional<std::string>(""),
+  response.more = [&runtime = context.runtime, wanted, last = std::optional<std::string>(""),
                    first = true]() mutable -> std::optional<std::string> {
     if (!last) return std::nullopt;
     const Time now = runtime.now();
@@ -140,29 +140,29 @@ void get_alerts(const Call& call) {
     if (!piece.empty() && std::exchange(first, false)) piece.erase(0, 1);
     return last ? piece : "]\n";
   };
-  call.respond(std::move(response));
+  context.respond(std::move(response));
 }
 
-void get_receivers(const Call& call) {
-  const auto wanted = read_receiver_filters(Fields(call.request.query));
+void get_receivers(const Context& context) {
+  const auto wanted = read_receiver_filters(Fields(context.request.query));
   std::string json = "[";
-  for (const Destination& channel : call.runtime.settings().destinations) {
+  for (const Destination& channel : context.runtime.settings().destinations) {
     if (is_wanted(wanted, channel.name)) append_receiver(json, channel.name);
   }
-  call.respond(json_response(200, json + "]"));
+  context.respond(json_response(200, json + "]"));
 }
 
-void get_readiness(const Call& call) { call.respond(text_response(200, "OK")); }
+void get_readiness(const Context& context) { context.respond(text_response(200, "OK")); }
 
-void get_status(const Call& call) {
+void get_status(const Context& context) {
   // amtool reads the configuration as Alertmanager's, and warns about any version but its own.
   constexpr std::string_view yaml = "route:\n  receiver: barkonce\nreceivers:\n- name: barkonce\n";
   std::string json = R"({"cluster":{"status":"disabled","peers":[]},"config":{"original":)";
   append_json(json, yaml);
   json += fmt::format(R"(}},"uptime":"{}","versionInfo":{{"version":"0.25.0","revision":"barkonce-{}",)"
                       R"("branch":"barkonce","buildUser":"","buildDate":"","goVersion":""}}}})",
-                      rfc3339(call.runtime.started()), BARKONCE_VERSION);
-  call.respond(json_response(200, std::move(json)));
+                      rfc3339(context.runtime.started()), BARKONCE_VERSION);
+  context.respond(json_response(200, std::move(json)));
 }
 
 }  // namespace barkonce::web

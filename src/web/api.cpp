@@ -12,7 +12,7 @@ namespace {
 
 std::string json_of(std::string_view message) {
   std::string json;
-  append_json(json, quotable(message));
+  append_json(json, sanitized(message));
   return json;
 }
 
@@ -51,12 +51,12 @@ Matcher read_filter(const std::string& filter) {
 
 }  // namespace
 
-Refusal malformed(int status, std::string_view message, int code) {
+HttpError malformed(int status, std::string_view message, int code) {
   return {json_response(
       status, fmt::format(R"({{"code":{},"message":{}}})", code != 0 ? code : status, json_of(message)))};
 }
 
-Refusal invalid(int status, std::string_view message) { return {json_response(status, json_of(message))}; }
+HttpError invalid(int status, std::string_view message) { return {json_response(status, json_of(message))}; }
 
 // A browser sends JSON to another site only with that site's leave, so this also guards against forgery.
 void expect_json(const HttpRequest& request) {

@@ -9,8 +9,8 @@ namespace barkonce::web {
 
 // Alertmanager has two shapes of error: an object for a request that does not fit its schema, and a bare
 // string for one that fits but makes no sense.
-Refusal malformed(int status, std::string_view message, int code = 0);
-Refusal invalid(int status, std::string_view message);
+HttpError malformed(int status, std::string_view message, int code = 0);
+HttpError invalid(int status, std::string_view message);
 constexpr int code_bad_format = 601;
 constexpr int code_required = 602;
 

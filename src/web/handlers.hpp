@@ -6,24 +6,24 @@
 // What the routes in listener.cpp lead to.
 namespace barkonce::web {
 
-void post_alerts(const Call& call, AlertReader& reader);
-void get_alerts(const Call& call);
-void get_receivers(const Call& call);
-void get_readiness(const Call& call);
-void get_status(const Call& call);
-void get_silences(const Call& call);
-void post_silence(const Call& call);
-void get_silence(const Call& call);
-void delete_silence(const Call& call);
+void post_alerts(const Context& context, AlertReader& reader);
+void get_alerts(const Context& context);
+void get_receivers(const Context& context);
+void get_readiness(const Context& context);
+void get_status(const Context& context);
+void get_silences(const Context& context);
+void post_silence(const Context& context);
+void get_silence(const Context& context);
+void delete_silence(const Context& context);
 
-void take_ping(const Call& call);
-void get_health(const Call& call);
-void get_metrics(const Call& call);
+void take_ping(const Context& context);
+void get_health(const Context& context);
+void get_metrics(const Context& context);
 
-void show_overview(const Call& call);
-void show_alert(const Call& call);
-void show_history(const Call& call);
-void show_file(const Call& call);
-void press_button(const Call& call);
+void show_overview(const Context& context);
+void show_alert(const Context& context);
+void show_history(const Context& context);
+void show_file(const Context& context);
+void press_button(const Context& context);
 
 }  // namespace barkonce::web

@@ -25,7 +25,7 @@ HttpResponse json_response(int status, std::string json) {
   return {status, "application/json", std::move(json)};
 }
 
-control::Respond Call::responder(HttpResponse done) const {
+control::Respond Context::responder(HttpResponse done) const {
   return [respond = respond, done = std::move(done)](const control::Response& response) {
     if (response.stored) return respond(response.error.empty() ? done : invalid(429, response.error).response);
     HttpResponse unavailable = text_response(503, std::string(control::not_stored) + "\n");

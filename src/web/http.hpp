@@ -33,13 +33,13 @@ HttpResponse text_response(int status, std::string text);
 HttpResponse json_response(int status, std::string json);
 
 // A handler may throw this in place of responding.
-struct Refusal {
+struct HttpError {
   HttpResponse response;
 };
 
 using Respond = std::function<void(HttpResponse)>;
 
-struct Call {
+struct Context {
   RuntimeApi& runtime;
   const HttpRequest& request;
   std::string_view rest;  // Of the path, after its route's prefix.

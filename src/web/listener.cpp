@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/model/text.hpp"
 #include "handlers.hpp"
 #include "refused.hpp"
@@ -20,7 +20,7 @@ constexpr Duration between_tries = 5s;
 struct Route {
   std::string_view method;
   std::string_view path;  // With a `*` at its end, a prefix.
-  std::function<void(const Call&)> handler;
+  std::function<void(const Context&)> handler;
   bool open = false;  // It needs no token.
 
   bool leads_to(std::string_view asked) const {
@@ -29,7 +29,7 @@ struct Route {
 };
 
 std::vector<Route> routes_with(AlertReader& reader) {
-  return {{"POST", "/api/v2/alerts", [&reader](const Call& call) { post_alerts(call, reader); }},
+  return {{"POST", "/api/v2/alerts", [&reader](const Context& context) { post_alerts(context, reader); }},
           {"GET", "/api/v2/alerts", get_alerts},
           {"GET", "/api/v2/receivers", get_receivers},
           {"GET", "/api/v2/status", get_status},
@@ -64,8 +64,8 @@ bool has_token(const HttpRequest& request, const std::string& token) {
   return same_ignoring_case(scheme, "Bearer") && is_secret(given, token);
 }
 
-Refusal refusal(int status, std::string why, Pairs headers = {}) {
-  Refusal made{text_response(status, std::move(why))};
+HttpError refusal(int status, std::string why, Pairs headers = {}) {
+  HttpError made{text_response(status, std::move(why))};
   made.response.headers = std::move(headers);
   return made;
 }
@@ -104,16 +104,16 @@ struct Listener::Parts {
 
   void answer(const HttpRequest& request, Respond respond) const {
     const Route& route = *route_for(request);
-    const Call call{runtime, request, std::string_view(request.path).substr(route.path.size() - 1),
+    const Context context{runtime, request, std::string_view(request.path).substr(route.path.size() - 1),
                     std::move(respond)};
     try {
       if (runtime.stopping() || !server) throw refusal(503, "barkonce is stopping\n");
-      route.handler(call);
-    } catch (Refusal& refused) {
-      call.respond(std::move(refused.response));
+      route.handler(context);
+    } catch (HttpError& refused) {
+      context.respond(std::move(refused.response));
     } catch (const std::exception& error) {
       spdlog::error("cannot answer {} {}: {}", route.method, route.path, error.what());
-      call.respond(text_response(500, "barkonce could not answer; see its log\n"));
+      context.respond(text_response(500, "barkonce could not answer; see its log\n"));
     }
   }
 
@@ -139,7 +139,7 @@ void Listener::listen_or_retry() {
   try {
     apply(runtime.settings().listen);
   } catch (const CannotListen& error) {
-    if (!parts_->next_try) spdlog::error("{}; trying again every {}", error.what(), spoken(between_tries));
+    if (!parts_->next_try) spdlog::error("{}; trying again every {}", error.what(), human_duration(between_tries));
     parts_->next_try = runtime.loop().after(between_tries, [this] { listen_or_retry(); });
     set_alert(
         runtime,

@@ -106,8 +106,8 @@ void add_delivery(Exposition& out, const RuntimeApi& runtime, Time now) {
 
 }  // namespace
 
-void get_metrics(const Call& call) {
-  RuntimeApi& runtime = call.runtime;
+void get_metrics(const Context& context) {
+  RuntimeApi& runtime = context.runtime;
   const Time now = runtime.now();
   Exposition out;
   out.single("build_info", "The version of barkonce.", 1, {{"version", BARKONCE_VERSION}});
@@ -118,13 +118,13 @@ void get_metrics(const Call& call) {
                                    [&](const auto& entry) { return entry.second.active(now); }));
   add_checks_and_alerts(out, runtime);
   add_delivery(out, runtime, now);
-  call.respond({200, "text/plain; version=0.0.4; charset=utf-8", out.take()});
+  context.respond({200, "text/plain; version=0.0.4; charset=utf-8", out.take()});
 }
 
 // By default it only says that the loop runs, since a restart would not fix a channel.
-void get_health(const Call& call) {
-  const bool troubled = Fields(call.request.query).find("strict") && !call.runtime.trouble().empty();
-  call.respond(troubled ? text_response(503, "cannot see, speak or remember\n") : text_response(200, "ok\n"));
+void get_health(const Context& context) {
+  const bool troubled = Fields(context.request.query).find("strict") && !context.runtime.trouble().empty();
+  context.respond(troubled ? text_response(503, "cannot see, speak or remember\n") : text_response(200, "ok\n"));
 }
 
 }  // namespace barkonce::web

@@ -19,7 +19,7 @@ std::optional<Ping> ping_for(std::string_view suffix, std::string_view body) {
   std::uint8_t status = 0;
   const auto read = std::from_chars(suffix.begin(), suffix.end(), status);
   if (read.ec != std::errc{} || read.ptr != suffix.end())
-    throw Refusal{text_response(400, "invalid url format")};
+    throw HttpError{text_response(400, "invalid url format")};
   if (status == 0) return Ping{Ping::Kind::success, message};
   return Ping{Ping::Kind::failure,
               "exit " + std::to_string(status) + (message.empty() ? "" : ": " + message)};
@@ -27,22 +27,22 @@ std::optional<Ping> ping_for(std::string_view suffix, std::string_view body) {
 
 }  // namespace
 
-void take_ping(const Call& call) {
-  std::string_view path = call.rest;
+void take_ping(const Context& context) {
+  std::string_view path = context.rest;
   if (path.ends_with('/')) path.remove_suffix(1);
   const auto written = path.substr(0, path.find('/'));
-  const auto ping = ping_for(path.substr(std::min(path.size(), written.size() + 1)), call.request.body);
+  const auto ping = ping_for(path.substr(std::min(path.size(), written.size() + 1)), context.request.body);
 
   const std::string id = url_decoded(written);
   std::vector<std::string> names;
-  for (const CheckStatus* status : call.runtime.checks()) {
+  for (const CheckStatus* status : context.runtime.checks()) {
     const Check& check = *status->settings.check;
     if (check.takes_pings() && is_secret(id, check.ping_id())) names.push_back(status->settings.name);
   }
-  if (names.empty()) throw Refusal{text_response(404, "not found")};
-  if (names.size() > 1) throw Refusal{text_response(409, "ambiguous slug")};
-  if (!ping) return call.respond(text_response(200, "OK"));
-  call.execute(control::SendPing{names.front(), *ping}, text_response(200, "OK"));
+  if (names.empty()) throw HttpError{text_response(404, "not found")};
+  if (names.size() > 1) throw HttpError{text_response(409, "ambiguous slug")};
+  if (!ping) return context.respond(text_response(200, "OK"));
+  context.execute(control::SendPing{names.front(), *ping}, text_response(200, "OK"));
 }
 
 }  // namespace barkonce::web

@@ -27,7 +27,7 @@ bool loses_alerts(const HttpRequest& request, const HttpResponse& response) {
 void report_refusal(RuntimeApi& runtime, const HttpRequest& request, const HttpResponse& response) {
   if (runtime.stopping()) return;
   const auto host = request.header("Barkonce-Host");
-  const std::string sender = quotable(host.empty() ? request.header("User-Agent") : host, 100);
+  const std::string sender = sanitized(host.empty() ? request.header("User-Agent") : host, 100);
   const std::string what = fmt::format("{} got HTTP {}: {}", sender.empty() ? "a sender" : sender,
                                        response.status, reason_in(request, response));
   const Finding finding{.summary = "posted alerts were refused; " + what,

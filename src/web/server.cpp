@@ -267,7 +267,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool admit() {
     try {
       parser_->body_capacity = server_->hooks.admit(parser_->request);
-    } catch (Refusal& refusal) {
+    } catch (HttpError& refusal) {
       respond(std::move(refusal.response));
       return false;
     }

@@ -102,8 +102,8 @@ Silence read_silence(const HttpRequest& request, Time now) {
   Silence silence{.id = text_field(json, "id", false),
                   .starts = time("startsAt"),
                   .ends = time("endsAt"),
-                  .who = quotable(text_field(json, "createdBy"), 200),
-                  .comment = quotable(text_field(json, "comment"), 4000),
+                  .who = sanitized(text_field(json, "createdBy"), 200),
+                  .comment = sanitized(text_field(json, "comment"), 4000),
                   .annotations = read_annotations(json)};
   for (const Json& each : field(json, "matchers", Json::value_t::array))
     silence.matchers.push_back(read_matcher(each));
@@ -124,12 +124,12 @@ Silence read_silence(const HttpRequest& request, Time now) {
   return silence;
 }
 
-const Silence* named_in_path(const Call& call) {
+const Silence* named_in_path(const Context& context) {
   static const RE2 uuid("[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}");
-  const std::string id = lower(call.rest);
+  const std::string id = lower(context.rest);
   if (!RE2::FullMatch(id, uuid))
     throw malformed(422, fmt::format(R"(silenceID in path must be of type uuid: "{}")", id), code_bad_format);
-  return call.runtime.engine().silences().find(id);
+  return context.runtime.engine().silences().find(id);
 }
 
 // A silence keeps its id unless the change would rewrite what it has already done.
@@ -142,11 +142,11 @@ bool can_update(const Silence& old, const Silence& wanted, Time now) {
 
 }  // namespace
 
-void get_silences(const Call& call) {
-  const auto filters = read_filters(Fields(call.request.query));
-  const Time now = call.runtime.now();
+void get_silences(const Context& context) {
+  const auto filters = read_filters(Fields(context.request.query));
+  const Time now = context.runtime.now();
   std::vector<const Silence*> found;
-  for (const auto& [id, silence] : call.runtime.engine().silences().by_id()) {
+  for (const auto& [id, silence] : context.runtime.engine().silences().by_id()) {
     const auto has = [matchers = matchers_of(silence)](const Matcher& filter) {
       return std::ranges::any_of(matchers, [&](const Matcher& each) { return same(each, filter); });
     };
@@ -155,33 +155,33 @@ void get_silences(const Call& call) {
   std::ranges::sort(found, {}, [&](const Silence* each) { return place_in_list(*each, now); });
   std::string json;
   for (const Silence* silence : found) json += (json.empty() ? "" : ",") + dump(silence_json(*silence, now));
-  call.respond(json_response(200, "[" + json + "]"));
+  context.respond(json_response(200, "[" + json + "]"));
 }
 
-void post_silence(const Call& call) {
-  const Time now = call.runtime.now();
-  control::PutSilence put{read_silence(call.request, now)};
+void post_silence(const Context& context) {
+  const Time now = context.runtime.now();
+  control::PutSilence put{read_silence(context.request, now)};
   Silence& silence = put.silence;
-  const Silence* old = call.runtime.engine().silences().find(silence.id);
+  const Silence* old = context.runtime.engine().silences().find(silence.id);
   if (old == nullptr && !silence.id.empty()) throw invalid(404, "silence not found");
   if (old == nullptr || !can_update(*old, silence, now)) {
     put.replaces = std::exchange(silence.id, new_silence_id());
     silence.starts = std::max(silence.starts, now);
   }
-  call.execute(put, json_response(200, dump({{"silenceID", silence.id}})));
+  context.execute(put, json_response(200, dump({{"silenceID", silence.id}})));
 }
 
-void get_silence(const Call& call) {
-  const Silence* silence = named_in_path(call);
-  if (silence == nullptr) throw Refusal{{.status = 404}};
-  call.respond(json_response(200, dump(silence_json(*silence, call.runtime.now()))));
+void get_silence(const Context& context) {
+  const Silence* silence = named_in_path(context);
+  if (silence == nullptr) throw HttpError{{.status = 404}};
+  context.respond(json_response(200, dump(silence_json(*silence, context.runtime.now()))));
 }
 
-void delete_silence(const Call& call) {
-  const Time now = call.runtime.now();
-  const Silence* silence = named_in_path(call);
+void delete_silence(const Context& context) {
+  const Time now = context.runtime.now();
+  const Silence* silence = named_in_path(context);
   if (silence == nullptr) throw invalid(404, "silence not found");
-  silence->ends > now ? call.execute(control::EndSilence{silence->id}, {}) : call.respond({});
+  silence->ends > now ? context.execute(control::EndSilence{silence->id}, {}) : context.respond({});
 }
 
 }  // namespace barkonce::web

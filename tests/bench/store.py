@@ -14,7 +14,7 @@ from harness import Box
 MINUTE = 60_000
 
 
-def multiply(box: Box, count: int, alert: str, fate: str) -> None:
+def multiply(box: Box, count: int, alert: str, state: str) -> None:
     """Copies the one event that the database has, a minute apart and into the past."""
     with contextlib.closing(sqlite3.connect(box.path / "state.db")) as database, database:
         for table, changed in [
@@ -22,15 +22,15 @@ def multiply(box: Box, count: int, alert: str, fate: str) -> None:
                 "events",
                 {
                     "sequence": "n",
-                    "incident": "n",
+                    "firing_id": "n",
                     "id": "'evt_' || hex(randomblob(16))",
                     "alert": alert,
                     "at": f"at - ({count} + 2 - n) * {MINUTE}",
                 },
             ),
             (
-                "parcels",
-                {"event": "n", "fate": f"'{fate}'"} | ({"attempts": "'[]'"} if fate == "waiting" else {}),
+                "deliveries",
+                {"event": "n", "state": f"'{state}'"} | ({"attempts": "'[]'"} if state == "waiting" else {}),
             ),
         ]:
             columns = [changed.get(row[1], row[1]) for row in database.execute(f"PRAGMA table_info({table})")]

@@ -111,11 +111,10 @@ def test_lifting_a_silence_beside_many_alerts_releases_its_own(box, hook, api):
 def test_one_past_the_limit_is_refused_until_one_has_expired(box, api):
     api.daemon.stop()
     now = int(time.time() * 1000)
-    stored = [{"id": str(uuid.uuid4()), "glob": f"job{n}", "starts": now, "updated": now, "ends": now + 10**7}
-              for n in range(10_000)]
+    stored = [(str(uuid.uuid4()), f"job{n}", now, now, now + 10**7) for n in range(10_000)]
     with contextlib.closing(sqlite3.connect(box.path / "state.db")) as database, database:
-        database.executemany("INSERT INTO notes VALUES ('silence', ?, ?)",
-                             [(each["id"], json.dumps(each)) for each in stored])
+        database.executemany(
+            "INSERT INTO silences (id, glob, starts_at, updated_at, ends_at) VALUES (?, ?, ?, ?, ?)", stored)
     box.start()
     refused = api.ask("POST", "/api/v2/silences", silence())
     assert refused.status == 429 and "10000 silences" in refused.json

@@ -167,7 +167,7 @@ def damage_page(name):
 
 def bad_record(path):
     with contextlib.closing(sqlite3.connect(path)) as database, database:
-        database.execute("UPDATE alerts SET seen = 'perhaps'")
+        database.execute("UPDATE alerts SET verdict = 'perhaps'")
 
 
 DAMAGES = {

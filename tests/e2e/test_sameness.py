@@ -104,7 +104,7 @@ def test_a_crash_after_a_log_that_was_read_is_deleted_is_no_gap(box):
     box.append("var/other.log", "boom 2\n")
     eventually(lambda: "once/2" in box.states())
     log.unlink()
-    query = "SELECT * FROM notes"
+    query = "SELECT * FROM checkpoints"
     with contextlib.closing(sqlite3.connect(box.path / "state.db")) as state:
         eventually(lambda: sum("rotated" in str(row) for row in state.execute(query)) == 2)
     daemon.kill()

@@ -39,7 +39,7 @@ template <class Read>
 void attempt(const Read& read) {
   try {
     read();
-  } catch (const Refusal& refusal) {
+  } catch (const HttpError& refusal) {
     expect(refusal.response.status / 100 == 4 && !parse_json(refusal.response.body).is_null());
   }
 }

@@ -28,7 +28,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       detect_matches({.patterns = {"(?i)error:? (?P<instance>.)", "exit"}, .clear_patterns = {"Started"}})};
   static const Time now = *parse_time("2027-01-02T00:00:00Z");
   const auto text = std::string(reinterpret_cast<const char*>(data), size) + '\n';
-  Decoder decoder("fuzz.log", Calendar(now, size % 2 == 0));
+  Decoder decoder("fuzz.log", TimestampReader(now, size % 2 == 0));
   for (const bool last : {false, true}) {
     const Block block = last ? decoder.finish() : decoder.decode(text);
     for (const auto& detector : detectors) detector->read(block);

@@ -11,7 +11,7 @@ Url read_url(const Section& section, std::string_view key, std::string_view defa
              std::string_view scheme = "http");
 std::vector<Url> read_urls(const Section& section, std::string_view key);  // One URL or a list.
 
-Request read_route(const Section& section);  // Reads `proxy` and `ca_file`. Limits replies to 64 KiB.
+Request read_transport(const Section& section);  // Reads `proxy` and `ca_file`. Limits replies to 64 KiB.
 Pairs read_headers(const Section& section);
 std::string read_method(const Section& section, std::string_view default_value);
 

@@ -15,7 +15,7 @@ namespace barkonce::config {
 
 struct Table;
 
-struct Mistake {
+struct KeyError {
   std::string key;       // The section's own key that has the mistake in its value or its table.
   bool unknown = false;  // The key is unknown. Then `key` is the known key that it resembles, or empty.
 };
@@ -78,7 +78,7 @@ class Section {
   std::vector<Section> children() const;                    // Each [this.NAME], in the file's order.
   void skip_rest() const;                                   // Report none of its keys as unknown.
 
-  std::vector<Mistake> mistakes() const;  // Call it once all its keys have been read.
+  std::vector<KeyError> errors() const;  // Call it once all its keys have been read.
   std::string fingerprint() const;        // Changes when any value read so far does.
 
  private:

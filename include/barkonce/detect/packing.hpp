@@ -4,8 +4,8 @@
 
 namespace barkonce {
 
-// The name that a file had before it was packed.
-inline std::string_view without_packing(std::string_view name) {
+// Returns the name that a file had before it was compressed.
+inline std::string_view without_compressed_suffix(std::string_view name) {
   for (const std::string_view suffix :
        {".gz", ".xz", ".zst", ".zstd", ".bz2", ".lz4", ".lz", ".lzma", ".Z", ".zip", ".lzo", ".br"}) {
     if (name.ends_with(suffix)) return name.substr(0, name.size() - suffix.size());
@@ -13,6 +13,6 @@ inline std::string_view without_packing(std::string_view name) {
   return name;
 }
 
-inline bool named_packed(std::string_view name) { return without_packing(name).size() < name.size(); }
+inline bool has_compressed_suffix(std::string_view name) { return without_compressed_suffix(name).size() < name.size(); }
 
 }  // namespace barkonce

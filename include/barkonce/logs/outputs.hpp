@@ -8,10 +8,10 @@
 namespace barkonce::logs {
 
 // Reads the last output of a service from its own log file, to find the cause of a crash.
-class Outputs {
+class ServiceOutputReader {
  public:
   // Each pair is a glob for services and a glob for their log files.
-  explicit Outputs(Pairs configured) : configured_(std::move(configured)) {}
+  explicit ServiceOutputReader(Pairs configured) : configured_(std::move(configured)) {}
 
   OwnOutput operator()(const OutputQuery& query);
 

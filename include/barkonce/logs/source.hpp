@@ -9,7 +9,7 @@ namespace barkonce::logs {
 
 using Sink = std::function<void(const Block&)>;
 
-struct Polled {
+struct PollResult {
   bool more = false;       // The poll used up its budget, so poll again at once.
   bool moved = false;      // The cursor moved, so saving it would avoid some reading after a restart.
   bool must_save = false;  // Reading again from the saved cursor would not give the same lines.
@@ -25,23 +25,23 @@ class Source {
  public:
   virtual ~Source() = default;
 
-  virtual Polled poll(Time now, const Sink& sink) = 0;
+  virtual PollResult poll(Time now, const Sink& sink) = 0;
   virtual int descriptor() const = 0;  // It is readable when there is something new to poll, or is -1.
   virtual std::string save() const = 0;
 };
 
-struct Following {
+struct FollowOptions {
   std::string saved;   // The result of `Source::save`, or empty if the log has never been read.
   bool daemon = true;  // If false, the source is polled until `more` is false, and then destroyed.
   Duration horizon{};  // Without a saved state, lines older than this need not be read.
 };
 
-std::unique_ptr<Source> follow_files(std::vector<std::string> globs, const Following& options);
+std::unique_ptr<Source> follow_files(std::vector<std::string> globs, const FollowOptions& options);
 
 // Follows the journal files in `folder`, or this machine's system and user journals if it is empty. It
 // reports a gap when journald drops lines of a unit that matches a glob in `units`.
 std::unique_ptr<Source> follow_journal(std::string folder, std::vector<std::string> units,
-                                       const Following& options);
+                                       const FollowOptions& options);
 
 struct DockerSettings {
   std::string socket;
@@ -49,9 +49,9 @@ struct DockerSettings {
   bool events = false;                  // Report starts and exits, each exit with the last output before it.
   bool output = false;                  // Report every line of output.
 };
-std::unique_ptr<Source> follow_docker(DockerSettings settings, const Following& options);
+std::unique_ptr<Source> follow_docker(DockerSettings settings, const FollowOptions& options);
 
 // The paths that a glob matches. A path that exists matches itself, whatever characters it holds.
-std::vector<std::string> expand(const std::string& glob);
+std::vector<std::string> expand_glob(const std::string& glob);
 
 }  // namespace barkonce::logs

@@ -60,7 +60,7 @@ struct Exit {
   int signal = 0;
   std::string output;  // This and `errors` are bounded in size.
   std::string errors;
-  bool starved = false;  // The launch failed for lack of processes, descriptors or memory.
+  bool out_of_resources = false;  // The launch failed for lack of processes, descriptors or memory.
 
   bool succeeded() const { return launch_error.empty() && !timed_out && status == 0; }
 };

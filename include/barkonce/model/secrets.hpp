@@ -9,7 +9,7 @@ namespace barkonce {
 void remember_secret(std::string_view secret);
 void remember_secrets_of_environment();  // Child processes inherit these, and may print them.
 
-bool sounds_secret(std::string_view name);  // For the name of a variable, a header or a parameter.
+bool is_secret_name(std::string_view name);  // For the name of a variable, a header or a parameter.
 
 // Masks remembered secrets, and whatever looks like a key, token or password. It is idempotent.
 std::string mask_secrets(std::string_view text);
@@ -23,8 +23,8 @@ std::string masked_part(std::string_view whole, std::string_view part);
 std::string masked_tail(std::string_view text, std::size_t size);
 
 // Makes untrusted text safe to store and send: one printable line, masked and of bounded length.
-std::string quotable(std::string_view bytes, std::size_t limit = 1000);
-std::string quotable_last_line(std::string_view output);
+std::string sanitized(std::string_view bytes, std::size_t limit = 1000);
+std::string sanitized_last_line(std::string_view output);
 
 // A name that identifies something must stay distinct when masked, so its alias ends in a hash. These three
 // ignore remembered secrets, so that all processes agree.

@@ -11,7 +11,7 @@ class Daemon {
  public:
   // The caller has taken the locks, which must outlive the daemon. `reload` is called when the daemon runs
   // with errors that the configuration's files no longer have.
-  Daemon(World& world, Settings settings, std::span<Lock> locks, Task reload);
+  Daemon(IoServices& io, Settings settings, std::span<Lock> locks, Task reload);
   ~Daemon();
 
   RuntimeApi& api();

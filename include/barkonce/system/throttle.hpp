@@ -20,7 +20,7 @@ class Throttle {
   void halve(Duration began, Duration now);
 
   // The latest moment at which a task was waiting.
-  Duration last_wait(Duration now) const { return waiting_.empty() ? last_wait_ : now; }
+  Duration last_throttled(Duration now) const { return waiting_.empty() ? last_throttled_ : now; }
 
  private:
   void start_waiting(Duration now);
@@ -30,7 +30,7 @@ class Throttle {
   std::size_t running_ = 0;
   std::deque<Task> waiting_;
   Duration halved_at_ = Duration::min();
-  Duration last_wait_{};
+  Duration last_throttled_{};
 };
 
 }  // namespace barkonce

@@ -19,7 +19,7 @@ Nanos read_docker_time(std::string_view word) {
   constexpr std::size_t seconds_end = 19;
   if (word.size() <= seconds_end || word[10] != 'T') return 0;
   const auto zone = word.find_first_of("Z+-", seconds_end);
-  const auto stamp = zone != std::string_view::npos ? Calendar().read(word) : std::nullopt;
+  const auto stamp = zone != std::string_view::npos ? TimestampReader().read(word) : std::nullopt;
   if (!stamp || stamp->at <= Time()) return 0;
   std::string fraction(word.substr(seconds_end + 1, std::max(zone, seconds_end + 1) - seconds_end - 1));
   fraction.resize(9, '0');

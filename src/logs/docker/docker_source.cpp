@@ -29,7 +29,7 @@ BARKONCE_STORED(DockerCheckpoint, first_sight, looked, events, outputs, runs, co
 // Follows the events and the output of containers, and reconnects after any failure.
 class DockerSource : public Source {
  public:
-  DockerSource(DockerSettings settings, const Following& options)
+  DockerSource(DockerSettings settings, const FollowOptions& options)
       : settings_(std::move(settings)), daemon_(options.daemon), horizon_(options.horizon) {
     if (!options.saved.empty()) Json::parse(options.saved).get_to(checkpoint_);
   }
@@ -37,9 +37,9 @@ class DockerSource : public Source {
   int descriptor() const override { return connection_ ? connection_->api.descriptor() : -1; }
   std::string save() const override { return dump(checkpoint_); }
 
-  Polled poll(Time now, const Sink& sink) override {
+  PollResult poll(Time now, const Sink& sink) override {
     polled_ = {};
-    calendar_ = Calendar(now, true);
+    timestamps_ = TimestampReader(now, true);
     sink_ = &sink;
     adjust_for_clock_step(now);
     try {
@@ -253,7 +253,7 @@ class DockerSource : public Source {
     const bool backlog = at != 0 && at < checkpoint_.first_sight;
     if (backlog != backlog_ || messages_.text.size() > (256 << 10)) deliver();
     backlog_ = backlog;
-    Entry entry{.speaker = container.id.empty() ? "docker events" : "",
+    Entry entry{.identifier = container.id.empty() ? "docker events" : "",
                 .unit = container.name,
                 .container = container.short_id()};
     if (at != 0) entry.at = backlog ? time_of(at) : clock_steps_.corrected(time_of(at));
@@ -262,7 +262,7 @@ class DockerSource : public Source {
   }
 
   void deliver() {
-    if (!messages_.text.empty()) (*sink_)({messages_.text, messages_.entries, "docker", calendar_, backlog_});
+    if (!messages_.text.empty()) (*sink_)({messages_.text, messages_.entries, "docker", timestamps_, backlog_});
     messages_.clear();
   }
 
@@ -273,8 +273,8 @@ class DockerSource : public Source {
   std::optional<Connection> connection_;
   ClockSteps clock_steps_;
   std::size_t events_read_ = 0;
-  Polled polled_;
-  Calendar calendar_;
+  PollResult polled_;
+  TimestampReader timestamps_;
   Messages messages_;
   bool backlog_ = false;
   const Sink* sink_ = nullptr;
@@ -282,7 +282,7 @@ class DockerSource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> follow_docker(DockerSettings settings, const Following& options) {
+std::unique_ptr<Source> follow_docker(DockerSettings settings, const FollowOptions& options) {
   return std::make_unique<DockerSource>(std::move(settings), options);
 }
 

@@ -98,7 +98,7 @@ bool DockerStreams::open_more() {
   return open_.size() > before;
 }
 
-void DockerStreams::report(Polled& polled) {
+void DockerStreams::report(PollResult& polled) {
   if (gap_) polled.gap = std::exchange(gap_, std::nullopt);
   if (waiting_.empty()) return;
   const Duration now = steady_time();

@@ -21,7 +21,7 @@ class DockerStreams {
   // Reads what has arrived and opens more streams. Returns true if more may have arrived.
   bool consume(Nanos now);
   bool busy() const { return !open_.empty(); }
-  void report(Polled& polled);  // Adds the lost output, and the reason why containers have to wait.
+  void report(PollResult& polled);  // Adds the lost output, and the reason why containers have to wait.
 
  private:
   struct Stream {

@@ -47,7 +47,7 @@ std::set<std::string> olddirs_in(const std::string& path, int depth) {
   if (!state || depth > 4) return {};
   std::set<std::string> olddirs;
   if (S_ISDIR(state->mode)) {
-    for (const auto& inner : expand(path + "/*")) olddirs.merge(olddirs_in(inner, depth + 1));
+    for (const auto& inner : expand_glob(path + "/*")) olddirs.merge(olddirs_in(inner, depth + 1));
   }
   const std::string text = S_ISREG(state->mode) ? read_file(path).value_or("") : "";
   for (const auto line : split(text, '\n')) {

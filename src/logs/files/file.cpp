@@ -98,7 +98,7 @@ std::optional<File> File::open(const std::string& path) {
   if (file.pipe_) return file;
   std::array<char, compression_magic_size> mark{};
   const auto count = ::pread(file.descriptor_.get(), mark.data(), mark.size(), 0);
-  if (named_packed(path) ||
+  if (has_compressed_suffix(path) ||
       (count > 0 && has_compression_magic({mark.data(), static_cast<std::size_t>(count)})))
     file.decompressed_ = std::make_shared<DecompressedCache>(file.descriptor_.get());
   return file;

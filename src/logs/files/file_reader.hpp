@@ -15,7 +15,7 @@ class FileReader {
     std::vector<std::string> gaps;
   };
 
-  FileReader(Checkpoint& checkpoint, const Following& options)
+  FileReader(Checkpoint& checkpoint, const FollowOptions& options)
       : checkpoint_(checkpoint), daemon_(options.daemon), horizon_(options.horizon) {}
 
   // Returns false if the budget ran out first. Throws std::system_error if the file cannot be read.

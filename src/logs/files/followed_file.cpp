@@ -134,7 +134,7 @@ bool FollowedFile::sample_batch(const PollBudget& budget) {
   return true;
 }
 
-void FollowedFile::sample(std::uint64_t offset, std::size_t size, std::vector<Reading>& readings) {
+void FollowedFile::sample(std::uint64_t offset, std::size_t size, std::vector<LineTime>& readings) {
   // The byte before the range shows whether the range begins with a whole line.
   const auto bytes = offset == 0 ? '\n' + file->bytes(0, size) : file->bytes(offset - 1, size + 1);
   const auto first = bytes.find('\n') + 1;
@@ -148,10 +148,10 @@ std::shared_ptr<const Retiming> FollowedFile::backlog_retiming(Time now) {
   // Over a longer time, the stamps of two clocks would run into each other.
   constexpr std::ptrdiff_t most_stamps = 64;
   const auto size = std::min<std::uint64_t>(position.backlog, 64 << 10);
-  std::vector<Reading> readings;
+  std::vector<LineTime> readings;
   sample(position.backlog - size, size, readings);
   readings.erase(readings.begin(), readings.end() - std::min(std::ssize(readings), most_stamps));
-  const Interval interval{.written = std::min(file->state().written(), now), .now = now, .first_sight = true};
+  const WriteInterval interval{.written = std::min(file->state().written(), now), .now = now, .first_sight = true};
   return backlog_retiming_ = std::make_shared<Retiming>(readings, interval);
 }
 
@@ -180,12 +180,12 @@ void FollowedFile::flush(const PollContext& context) {
 
 Decoder& FollowedFile::decoder(Time now) {
   if (!decoder_) {
-    decoder_ = std::make_unique<Decoder>(path, Calendar(now, true));
+    decoder_ = std::make_unique<Decoder>(path, TimestampReader(now, true));
     // The first lines show the log's format, wherever the reading starts.
     const auto first = file && !file->pipe() ? file->bytes(0, File::first_bytes) : "";
     if (!first.starts_with('\0')) decoder_->recognise(without_byte_order_mark(first));
   }
-  decoder_->calendar().set_now(now);
+  decoder_->timestamps().set_now(now);
   return *decoder_;
 }
 
@@ -196,11 +196,11 @@ void FollowedFile::deliver(std::string_view lines, bool backlog, const PollConte
   Decoder& own = decoder(context.now);
   auto retiming = backlog ? backlog_retiming(context.now) : retiming_;
   if (!backlog && !retiming) {
-    std::vector<Reading> readings;
+    std::vector<LineTime> readings;
     add_readings(own.sampler().decode(lines), readings);
     retiming = std::make_shared<Retiming>(readings, interval_);
   }
-  own.calendar().retime(std::move(retiming));
+  own.timestamps().retime(std::move(retiming));
   Block block = own.decode(lines);
   block.backlog = backlog;
   context.sink(block);

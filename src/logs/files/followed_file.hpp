@@ -65,7 +65,7 @@ class FollowedFile {
   void resume();
   void begin_batch(Time now);
   bool sample_batch(const PollBudget& budget);
-  void sample(std::uint64_t offset, std::size_t size, std::vector<Reading>& readings);
+  void sample(std::uint64_t offset, std::size_t size, std::vector<LineTime>& readings);
   std::shared_ptr<const Retiming> backlog_retiming(Time now);
   bool read_block(PollContext& context, std::uint64_t end);
   void deliver(std::string_view lines, bool backlog, const PollContext& context);
@@ -81,9 +81,9 @@ class FollowedFile {
   // polls it takes to read them.
   bool in_batch_ = false;
   FileState batch_state_;
-  Interval interval_;
+  WriteInterval interval_;
   std::optional<std::uint64_t> sample_offset_;  // The next offset to sample, while sampling is in progress.
-  std::vector<Reading> readings_;
+  std::vector<LineTime> readings_;
   std::shared_ptr<const Retiming> retiming_;  // It is null for a batch that fits in one read.
   std::shared_ptr<const Retiming> backlog_retiming_;
 };

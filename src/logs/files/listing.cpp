@@ -56,8 +56,8 @@ void add_archives(Listing& listing, const std::set<std::string>& vacated, std::i
 
 bool is_log(const std::string& path, const FileState& state) {
   // While a file is being compressed, both versions exist, and only the plain one is read.
-  if (named_packed(path)) {
-    const auto plain = state_of(std::string(without_packing(path)));
+  if (has_compressed_suffix(path)) {
+    const auto plain = state_of(std::string(without_compressed_suffix(path)));
     if (plain && plain->modified <= std::max(state.modified, state.changed)) return false;
   }
   return S_ISREG(state.mode) || S_ISFIFO(state.mode);
@@ -71,7 +71,7 @@ void each_entry(const std::string& folder, const std::function<bool(const dirent
   }
 }
 
-std::vector<std::string> expand(const std::string& glob) {
+std::vector<std::string> expand_glob(const std::string& glob) {
   if (state_of(glob)) return {glob};
   glob_t found{};
   const std::unique_ptr<glob_t, decltype(&globfree)> owned(&found, globfree);
@@ -83,7 +83,7 @@ std::set<std::string> folders_for(const std::vector<std::string>& globs) {
   std::set<std::string> folders;
   for (const std::filesystem::path glob : globs) {
     for (auto folder = glob.parent_path(); !folder.empty(); folder = folder.parent_path()) {
-      const auto found = expand(folder);
+      const auto found = expand_glob(folder);
       folders.insert(found.begin(), found.end());
       if ((!found.empty() && !has_wildcard(folder.native())) || folder == folder.root_path()) break;
     }
@@ -97,7 +97,7 @@ Listing list_files(const std::vector<std::string>& globs, const std::set<std::st
   std::set<FileId> taken;
   for (const auto& glob : globs) {
     const bool literal = !has_wildcard(glob);
-    for (const auto& path : literal ? std::vector{glob} : expand(glob)) {
+    for (const auto& path : literal ? std::vector{glob} : expand_glob(glob)) {
       const auto state = state_of(path);
       if (state && is_log(path, *state)) {
         if (taken.insert(state->id).second)

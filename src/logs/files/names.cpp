@@ -24,7 +24,7 @@ void add_prefixes(std::string_view stem, std::string_view extension, bool number
 }
 
 std::pair<std::string_view, std::string_view> split_extension(std::string_view path) {
-  path = without_packing(path);
+  path = without_compressed_suffix(path);
   const auto dot = path.find_last_of("./");
   if (dot == std::string_view::npos || path[dot] != '.') return {path, ""};
   return {path.substr(0, dot), path.substr(dot)};
@@ -32,8 +32,8 @@ std::pair<std::string_view, std::string_view> split_extension(std::string_view p
 
 std::vector<std::string> prefixes_of(const std::string& path, bool numbers_only) {
   std::vector<std::string> paths;
-  if (named_packed(path)) paths.emplace_back(without_packing(path));
-  add_prefixes(without_packing(path), "", numbers_only, paths);
+  if (has_compressed_suffix(path)) paths.emplace_back(without_compressed_suffix(path));
+  add_prefixes(without_compressed_suffix(path), "", numbers_only, paths);
   return paths;
 }
 
@@ -65,7 +65,7 @@ std::vector<std::string> possible_originals_of(const std::string& path) {
 
 bool named_alike(std::string_view one, std::string_view other) {
   const auto shape = [](std::string_view name) {
-    std::string rest(without_packing(name));
+    std::string rest(without_compressed_suffix(name));
     std::erase_if(rest, is_numeral);
     return rest;
   };

@@ -17,7 +17,7 @@ constexpr Duration longest_unsaved = 15min;  // This is less than the difference
 // lists all files, lets the Tracker compare them with the checkpoint, and searches for the missing ones.
 class Tailer : public Source {
  public:
-  Tailer(std::vector<std::string> globs, const Following& options)
+  Tailer(std::vector<std::string> globs, const FollowOptions& options)
       : globs_(std::move(globs)),
         checkpoint_(options.saved),
         watcher_(options.daemon ? std::make_unique<Watcher>(globs_) : nullptr),
@@ -27,7 +27,7 @@ class Tailer : public Source {
   int descriptor() const override { return watcher_ ? watcher_->descriptor() : -1; }
   std::string save() const override { return checkpoint_.save(); }
 
-  Polled poll(Time now, const Sink& sink) override {
+  PollResult poll(Time now, const Sink& sink) override {
     adjust_for_clock_step(now);
     // The poll continues without a permit if the other polls are stuck, perhaps on a dead mount.
     const Permit permit = acquire_permit(DescriptorUse::poll, 3s);
@@ -161,12 +161,12 @@ class Tailer : public Source {
     if (vacant || tracker_.searching() || (watcher_ && !watcher_->complete())) list_later();
   }
 
-  Polled report(const PollContext& context) {
+  PollResult report(const PollContext& context) {
     // A file whose identity changes with every listing must not keep the tailer busy.
     constexpr int most_repeats = 5;
     const bool repeat = repeats_ > 0 && repeats_ <= most_repeats && (!watcher_ || list_by_ <= steady_time());
     if (repeat && !watcher_) list_by_ = steady_time();
-    Polled polled{.more = stage_ != Stage::idle || repeat,
+    PollResult polled{.more = stage_ != Stage::idle || repeat,
                   .blind = read_error_ ? read_error_ : listing_error_};
     // With many files a round takes many polls, so the checkpoint is saved only after the last.
     if (checkpoint_.has_few_files() || !polled.more || !gaps_.empty())
@@ -225,7 +225,7 @@ class Tailer : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> follow_files(std::vector<std::string> globs, const Following& options) {
+std::unique_ptr<Source> follow_files(std::vector<std::string> globs, const FollowOptions& options) {
   return std::make_unique<Tailer>(std::move(globs), options);
 }
 

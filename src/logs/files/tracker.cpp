@@ -140,7 +140,7 @@ void Tracker::watch_and_queue(FollowedFile& file, FileState state) {
     if (file.watch >= 0) state = state_of(file.path).value_or(FileState{});
     if (state.id != file.id) watcher_->forget(file);
   }
-  const bool compressed = file.unpacked != 0 || named_packed(file.path);
+  const bool compressed = file.unpacked != 0 || has_compressed_suffix(file.path);
   const bool unchanged = file.unpacked != 0 ? state.modified == file.unpacked
                                             : file.settled && state.unchanged_from(*file.settled);
   const bool to_hold = watcher_ != nullptr && !file.file && !compressed && open_files_.reserve(file);
@@ -172,7 +172,7 @@ MissingFile& Tracker::add_missing(const FollowedFile& file) {
 void Tracker::mark_missing(FollowedFile& file, const std::optional<ListedFile>& found, bool rewritten) {
   const Position& position = file.position;
   const auto listed = [&](const std::string& path) { return listed_paths_.contains(path); };
-  const bool archive = file.rotated || file.mirror() || named_packed(file.path) ||
+  const bool archive = file.rotated || file.mirror() || has_compressed_suffix(file.path) ||
                        std::ranges::any_of(originals_of(file.path), listed);
 
   // Writes that destroy an archive, such as those of shred, are not log lines.
@@ -201,7 +201,7 @@ void Tracker::mark_missing(FollowedFile& file, const std::optional<ListedFile>& 
 void Tracker::add_file(const ListedFile& found) {
   if (!known_.insert(found.state.id).second) return;
   FollowedFile& file = checkpoint_.files.emplace_back();
-  const bool compressed = named_packed(found.path);
+  const bool compressed = has_compressed_suffix(found.path);
   file.path = found.path;
   file.home = found.original.empty() ? found.path : found.original;
   file.id = found.state.id;

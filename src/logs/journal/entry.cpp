@@ -50,7 +50,7 @@ std::optional<std::string> suppression_notice(const Messages& messages,
                                               const std::vector<std::string>& units) {
   static const RE2 pattern(R"(^Suppressed (\d+) messages from (?:\S*/)?(\S+))");
   for (const Entry& entry : messages.entries) {
-    const bool from_journald = entry.speaker.starts_with("systemd-journal") &&
+    const bool from_journald = entry.identifier.starts_with("systemd-journal") &&
                                (entry.unit.empty() || entry.unit.starts_with("systemd-journald"));
     std::int64_t count = 0;
     std::string unit;

@@ -38,7 +38,7 @@ BARKONCE_STORED(JournalCheckpoint, folder, cursor, first_sight, caught_up)
 
 class JournalSource : public Source {
  public:
-  JournalSource(std::string folder, std::vector<std::string> units, const Following& options)
+  JournalSource(std::string folder, std::vector<std::string> units, const FollowOptions& options)
       : units_(std::move(units)), daemon_(options.daemon), horizon_(options.horizon) {
     if (!options.saved.empty()) Json::parse(options.saved).get_to(checkpoint_);
     if (checkpoint_.folder != folder) checkpoint_ = {std::move(folder)};
@@ -50,8 +50,8 @@ class JournalSource : public Source {
   int descriptor() const override { return descriptor_; }
   std::string save() const override { return dump(checkpoint_); }
 
-  Polled poll(Time now, const Sink& sink) override {
-    Polled polled{.must_save = !checkpoint_.caught_up};
+  PollResult poll(Time now, const Sink& sink) override {
+    PollResult polled{.must_save = !checkpoint_.caught_up};
     if (!checkpoint_.first_sight) checkpoint_.first_sight = now;
     clock_steps_.detect(wall_time(), steady_time());
     try {
@@ -147,7 +147,7 @@ class JournalSource : public Source {
   std::optional<JournalCursor> parsed_cursor() const { return JournalCursor::read(cursor()); }
 
   // Whether the first entry after a seek was already read. Reports a gap if entries before it were removed.
-  bool was_read(Polled& polled) {
+  bool was_read(PollResult& polled) {
     const auto here = parsed_cursor();
     const auto target = std::exchange(seek_target_, std::nullopt);
     if (sd_journal_test_cursor(journal_.get(), checkpoint_.cursor.c_str()) > 0) return true;
@@ -164,12 +164,12 @@ class JournalSource : public Source {
   bool can_read_all() const {
     const auto readable = [](const std::string& path) { return access(path.c_str(), R_OK) == 0; };
     return !checkpoint_.folder.empty() ||
-           std::ranges::any_of(expand("/{var,run}/log/journal/*/system.journal"), readable);
+           std::ranges::any_of(expand_glob("/{var,run}/log/journal/*/system.journal"), readable);
   }
 
-  void read(Time now, const Sink& sink, Polled& polled) {
+  void read(Time now, const Sink& sink, PollResult& polled) {
     sd_journal* const journal = journal_.get();
-    Calendar calendar(now, true);
+    TimestampReader timestamps(now, true);
     JournalFields fields;
     Messages messages;
     const auto deliver = [&] {
@@ -178,7 +178,7 @@ class JournalSource : public Source {
         if (auto dropped = suppression_notice(messages, units_)) polled.gap = std::move(dropped);
       }
       if (!messages.text.empty())
-        sink({messages.text, messages.entries, "journal", calendar, !checkpoint_.caught_up});
+        sink({messages.text, messages.entries, "journal", timestamps, !checkpoint_.caught_up});
       messages.clear();
     };
     int count = 0;
@@ -234,7 +234,7 @@ class JournalSource : public Source {
 }  // namespace
 
 std::unique_ptr<Source> follow_journal(std::string folder, std::vector<std::string> units,
-                                       const Following& options) {
+                                       const FollowOptions& options) {
   return std::make_unique<JournalSource>(std::move(folder), std::move(units), options);
 }
 

@@ -16,23 +16,23 @@ control::Remote command_in(const Fields& form) {
   if (name == "silence") return control::AddSilence{glob, parse_duration(form.text("for")).value_or(0s), who};
   if (name == "unsilence") return control::EndSilence{form.text("id")};
   if (name == "retry") return control::RetryDead{form.text("id")};
-  throw Refusal{text_response(400, "the page has no such button\n")};
+  throw HttpError{text_response(400, "the page has no such button\n")};
 }
 
 }  // namespace
 
-void press_button(const Call& call) {
-  if (call.request.body.size() > largest_form) throw Refusal{text_response(413, "the form is too large\n")};
-  const Visit visit(call);
-  const Fields form(call.request.body);
+void press_button(const Context& context) {
+  if (context.request.body.size() > largest_form) throw HttpError{text_response(413, "the form is too large\n")};
+  const Visit visit(context);
+  const Fields form(context.request.body);
   // A browser adds the password to a form from any site, but only our own page knows the pass.
-  const auto site = call.request.header("Sec-Fetch-Site");
+  const auto site = context.request.header("Sec-Fetch-Site");
   if (!is_secret(form.text("pass"), visit.pass) || site == "cross-site" || site == "same-site")
-    throw Refusal{text_response(403, "this form did not come from barkonce's page; load the page again\n")};
+    throw HttpError{text_response(403, "this form did not come from barkonce's page; load the page again\n")};
 
   const std::string back = "./" + printable(form.text("back"));
-  call.runtime.execute(
-      command_in(form), [visit, back, respond = call.respond](const control::Response& response) {
+  context.runtime.execute(
+      command_in(form), [visit, back, respond = context.respond](const control::Response& response) {
         const bool failed = !response.error.empty();
         const std::string& problem = failed ? response.error : response.warning;
         if (problem.empty()) return respond({.status = 303, .headers = {{"Location", back}}});

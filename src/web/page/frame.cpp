@@ -1,7 +1,7 @@
 #include "frame.hpp"
 
 #include "../handlers.hpp"
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "page_files.hpp"
 
 namespace barkonce::web {
@@ -19,12 +19,12 @@ Pairs guards() {
 
 }  // namespace
 
-Visit::Visit(const Call& call)
-    : now(call.runtime.now()),
-      host(call.runtime.settings().rules.host),
-      database(call.runtime.settings().database),
-      pass(hex(sha256("form " + call.runtime.settings().listen->token))),
-      here(call.request.path.substr(1) + (call.request.query.empty() ? "" : "?" + call.request.query)) {}
+Visit::Visit(const Context& context)
+    : now(context.runtime.now()),
+      host(context.runtime.settings().rules.host),
+      database(context.runtime.settings().database),
+      pass(hex(sha256("form " + context.runtime.settings().listen->token))),
+      here(context.request.path.substr(1) + (context.request.query.empty() ? "" : "?" + context.request.query)) {}
 
 Html Visit::from_store(const std::function<Html(Database&)>& read) const {
   try {
@@ -46,7 +46,7 @@ Html Visit::button(std::string_view label, const Pairs& fields) const {
 
 Html Visit::ago(Time time) const {
   return html(R"(<time datetime="{}" title="{}">{} ago</time>)", rfc3339(time), local_time(time),
-              spoken(std::max<Duration>(now - time, 1s)));
+              human_duration(std::max<Duration>(now - time, 1s)));
 }
 
 // Links are relative, so that a proxy may serve the page under any path.
@@ -63,30 +63,30 @@ HttpResponse page_of(const Visit& visit, const View& view) {
   return {view.status, "text/html; charset=utf-8", page.text(), guards()};
 }
 
-void draw_off_loop(const Call& call, std::function<View(const Visit&)> draw) {
+void draw_off_loop(const Context& context, std::function<View(const Visit&)> draw) {
   static int drawing = 0;  // Each takes a thread.
   if (drawing >= most_views_at_once)
-    throw Refusal{text_response(429, fmt::format("{} pages are being drawn already; try again\n", drawing))};
+    throw HttpError{text_response(429, fmt::format("{} pages are being drawn already; try again\n", drawing))};
   const auto response = std::make_shared<HttpResponse>();
   ++drawing;
-  call.runtime.loop().offload(
-      [visit = Visit(call), draw = std::move(draw), response] {
+  context.runtime.loop().offload(
+      [visit = Visit(context), draw = std::move(draw), response] {
         try {
           *response = page_of(visit, draw(visit));
         } catch (const std::exception& error) {
           *response = text_response(500, error.what());
         }
       },
-      [respond = call.respond, response] {
+      [respond = context.respond, response] {
         --drawing;
         respond(std::move(*response));
       });
 }
 
-void show_file(const Call& call) {
-  if (call.rest == "style.css") return call.respond({200, "text/css; charset=utf-8", std::string(style_css)});
-  if (call.rest == "icon.svg") return call.respond({200, "image/svg+xml", std::string(icon_svg)});
-  call.respond(text_response(404, "not found\n"));
+void show_file(const Context& context) {
+  if (context.rest == "style.css") return context.respond({200, "text/css; charset=utf-8", std::string(style_css)});
+  if (context.rest == "icon.svg") return context.respond({200, "image/svg+xml", std::string(icon_svg)});
+  context.respond(text_response(404, "not found\n"));
 }
 
 }  // namespace barkonce::web

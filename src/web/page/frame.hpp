@@ -9,7 +9,7 @@ namespace barkonce::web {
 
 // What a view needs of its request. It is a copy, so that the view can be drawn off the loop.
 struct Visit {
-  explicit Visit(const Call& call);
+  explicit Visit(const Context& context);
 
   Time now;
   std::string host;
@@ -32,6 +32,6 @@ struct View {
 };
 
 HttpResponse page_of(const Visit& visit, const View& view);
-void draw_off_loop(const Call& call, std::function<View(const Visit&)> draw);
+void draw_off_loop(const Context& context, std::function<View(const Visit&)> draw);
 
 }  // namespace barkonce::web

@@ -67,19 +67,19 @@ View draw_history(const Visit& visit, const Fields& query) {
 
 }  // namespace
 
-void show_alert(const Call& call) {
-  const Fields query(call.request.query);
-  if (query.text("key").empty()) throw Refusal{text_response(400, "name an alert: /alert?key=KEY\n")};
-  const Time now = call.runtime.now();
-  const Engine& engine = call.runtime.engine();
+void show_alert(const Context& context) {
+  const Fields query(context.request.query);
+  if (query.text("key").empty()) throw HttpError{text_response(400, "name an alert: /alert?key=KEY\n")};
+  const Time now = context.runtime.now();
+  const Engine& engine = context.runtime.engine();
   std::optional<Card> seen;
   if (const Alert* alert = engine.alerts().find(query.text("key"))) seen.emplace(engine, *alert, now);
-  draw_off_loop(call, [query, seen](const Visit& visit) { return draw_alert(visit, query, seen); });
+  draw_off_loop(context, [query, seen](const Visit& visit) { return draw_alert(visit, query, seen); });
 }
 
-void show_history(const Call& call) {
+void show_history(const Context& context) {
   draw_off_loop(
-      call, [query = Fields(call.request.query)](const Visit& visit) { return draw_history(visit, query); });
+      context, [query = Fields(context.request.query)](const Visit& visit) { return draw_history(visit, query); });
 }
 
 }  // namespace barkonce::web

@@ -171,8 +171,8 @@ View draw(const Visit& visit, const Overview& seen) {
 
 }  // namespace
 
-void show_overview(const Call& call) {
-  draw_off_loop(call, [seen = look(call.runtime, std::string(trim(Fields(call.request.query).text("q"))))](
+void show_overview(const Context& context) {
+  draw_off_loop(context, [seen = look(context.runtime, std::string(trim(Fields(context.request.query).text("q"))))](
                           const Visit& visit) { return draw(visit, seen); });
 }
 

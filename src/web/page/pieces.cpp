@@ -52,7 +52,7 @@ Html event_row(const EventWithDeliveries& entry) {
   const std::string text =
       news ? event.finding->summary + " " + event.note
       : event.type == EventType::recovered && event.ended
-          ? fmt::format("It lasted {}. {}", spoken(*event.ended - event.since), event.note)
+          ? fmt::format("It lasted {}. {}", human_duration(*event.ended - event.since), event.note)
           : event.note;
   return html(
       R"(<li class="event"><time datetime="{}">{}</time>{}<div>{}<p>{}</p>{}<p class="fates">{}</p></div></li>)",
@@ -82,12 +82,12 @@ Html timeline(const Visit& visit, const Alert& alert, Duration period) {
     const AlertStats own = stats.alerts.empty() ? AlertStats{} : stats.alerts.front();
     const std::string words = std::ranges::max(own.timeline.empty() ? std::vector{0.0} : own.timeline) == 0
                                   ? "not ON"
-                                  : fmt::format("ON for {} · {}", spoken(std::max<Duration>(own.on, 1s)),
+                                  : fmt::format("ON for {} · {}", human_duration(std::max<Duration>(own.on, 1s)),
                                                 counted(own.messages, "message"));
     return html(
         R"(<figure><svg viewBox="0 0 {} 1" preserveAspectRatio="none" role="img" aria-label="{}">{}</svg>)"
         "<figcaption><span>{} ago</span><span>{}</span><span>now</span></figcaption></figure>",
-        slices, words, bars(own.timeline), spoken(period), words);
+        slices, words, bars(own.timeline), human_duration(period), words);
   });
 }
 

@@ -69,7 +69,7 @@ TEST_CASE("the first line distinguishes the types of event") {
   event.severity = Severity::warning;
   event.since = now - 90min;
   CHECK_THAT(console_text({event}),
-             StartsWith("🟡 Reminder: api") && Contains("Failing for " + spoken(90min)));
+             StartsWith("🟡 Reminder: api") && Contains("Failing for " + human_duration(90min)));
   event.type = EventType::escalated;
   event.note = "Nobody has acknowledged it.";
   CHECK_THAT(console_text({event}), StartsWith("🟡 Escalated: api") && Contains(event.note));

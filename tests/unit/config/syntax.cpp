@@ -18,9 +18,9 @@ TEST_CASE("a line that is not TOML costs only its own key") {
   CHECK(one.integer("b") == std::nullopt);
   CHECK(one.integer("c") == 3);
   CHECK(document.root().table("two").integers("d") == std::vector<std::int64_t>{4});
-  REQUIRE(one.mistakes().size() == 1);
-  CHECK(one.mistakes()[0].key == "b");
-  CHECK(document.root().table("two").mistakes().empty());
+  REQUIRE(one.errors().size() == 1);
+  CHECK(one.errors()[0].key == "b");
+  CHECK(document.root().table("two").errors().empty());
   const auto problems = document.finish();
   REQUIRE(problems.size() == 1);
   CHECK_THAT(problems[0], Contains("test.toml:3: not valid TOML"));
@@ -43,6 +43,6 @@ TEST_CASE("an unknown key is a mistake in the key that it resembles") {
   one.integer("every");
   one.table("expect").integer("status");
   std::vector<std::string> keys;
-  for (const Mistake& mistake : one.mistakes()) keys.push_back(mistake.key);
+  for (const KeyError& mistake : one.errors()) keys.push_back(mistake.key);
   CHECK_THAT(keys, Catch::UnorderedEquals(std::vector<std::string>{"", "every", "expect"}));
 }

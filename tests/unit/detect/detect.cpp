@@ -14,12 +14,12 @@ using namespace barkonce;
 
 namespace {
 
-std::string stamp_in(Calendar& calendar, std::string_view line) {
-  const auto stamp = calendar.read(line);
+std::string stamp_in(TimestampReader& timestamps, std::string_view line) {
+  const auto stamp = timestamps.read(line);
   return stamp ? rfc3339(stamp->at) : "none";
 }
 
-Calendar berlin(const char* now, bool live = false) {
+TimestampReader berlin(const char* now, bool live = false) {
   setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
   tzset();
   return {*parse_time(now), live};
@@ -55,29 +55,29 @@ TEST_CASE("a line's time is its own, however it is spelt") {
                            R"({"level":50,"time":1782218474000})",
                            R"({"msg":"x", "ts": "2026-06-23T12:41:14Z"})",
                            R"(level=error time="2026-06-23T12:41:14Z")"}) {
-    auto calendar = berlin("2027-01-02T00:00:00Z");
+    auto timestamps = berlin("2027-01-02T00:00:00Z");
     CAPTURE(line);
-    CHECK(stamp_in(calendar, line) == "2026-06-23T12:41:14.000Z");
+    CHECK(stamp_in(timestamps, line) == "2026-06-23T12:41:14.000Z");
   }
 }
 
 TEST_CASE("a date in prose, an impossible one or an ambiguous one is no stamp") {
   for (const auto* line : {"certificate expired 2020-01-01 00:00:00", "2026-02-30 10:00:00 x",
                            "Jun 23 25:00:00 x", "01/02/2026 10:00:00 x", "1782218474 rows", ""}) {
-    auto calendar = berlin("2027-01-02T00:00:00Z");
+    auto timestamps = berlin("2027-01-02T00:00:00Z");
     CAPTURE(line);
-    CHECK(stamp_in(calendar, line) == "none");
+    CHECK(stamp_in(timestamps, line) == "none");
   }
 }
 
 TEST_CASE("what a stamp leaves out follows from the stamps before it") {
-  auto calendar = berlin("2027-01-02T00:00:00Z");
-  CHECK(stamp_in(calendar, "Dec 31 23:59:00") == "2026-12-31T22:59:00.000Z");
-  CHECK(stamp_in(calendar, "Jan  1 00:01:00") == "2026-12-31T23:01:00.000Z");
-  CHECK(stamp_in(calendar, "Feb 29 12:00:00") == "2024-02-29T11:00:00.000Z");
-  CHECK(stamp_in(calendar, "2026-10-25 02:50:00") == "2026-10-25T00:50:00.000Z");
-  CHECK(stamp_in(calendar, "2026-10-25 02:10:00") == "2026-10-25T01:10:00.000Z");
-  CHECK(stamp_in(calendar, "2026-10-25 02:20:00") == "2026-10-25T01:20:00.000Z");
+  auto timestamps = berlin("2027-01-02T00:00:00Z");
+  CHECK(stamp_in(timestamps, "Dec 31 23:59:00") == "2026-12-31T22:59:00.000Z");
+  CHECK(stamp_in(timestamps, "Jan  1 00:01:00") == "2026-12-31T23:01:00.000Z");
+  CHECK(stamp_in(timestamps, "Feb 29 12:00:00") == "2024-02-29T11:00:00.000Z");
+  CHECK(stamp_in(timestamps, "2026-10-25 02:50:00") == "2026-10-25T00:50:00.000Z");
+  CHECK(stamp_in(timestamps, "2026-10-25 02:10:00") == "2026-10-25T01:10:00.000Z");
+  CHECK(stamp_in(timestamps, "2026-10-25 02:20:00") == "2026-10-25T01:20:00.000Z");
   auto live = berlin("2027-01-02T00:00:00Z", true);
   CHECK(stamp_in(live, "2030-01-01T00:00:00Z") == "2027-01-02T00:00:00.000Z");
 }

@@ -27,7 +27,7 @@ TEST_CASE("the journal is blind while its thread cannot start, and tries again")
   pthread_attr_init(&impossible);
   pthread_attr_setstacksize(&impossible, std::size_t{1} << 60);
   pthread_setattr_default_np(&impossible);
-  const Polled first = source->poll({}, {});
+  const PollResult first = source->poll({}, {});
   pthread_setattr_default_np(&usual);
   CHECK_THAT(first.blind.value_or(""), Catch::StartsWith("cannot start"));
   CHECK(first.again >= 1s);

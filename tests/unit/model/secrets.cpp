@@ -6,7 +6,7 @@
 #include <fstream>
 #include <random>
 
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 #include "barkonce/model/text.hpp"
 
 using namespace barkonce;
@@ -85,7 +85,7 @@ TEST_CASE("no part of a secret survives, in any sample of the table") {
   for (const auto& sample : samples_in("masked.txt")) {
     for (const char* password : {"hunter2pass", "S3cr3t-Valu3!", "R20", "H32"}) {
       const auto [text, secrets] = filled(sample, password, random);
-      for (const auto& masked : {mask_secrets(text), quotable(text)}) {
+      for (const auto& masked : {mask_secrets(text), sanitized(text)}) {
         CAPTURE(text, masked);
         CHECK(
             std::ranges::none_of(secrets, [&](const auto& secret) { return shows_part_of(masked, secret); }));
@@ -98,7 +98,7 @@ TEST_CASE("no part of a secret survives, in any sample of the table") {
 TEST_CASE("no ordinary line of the table is changed") {
   for (const auto& line : samples_in("ordinary.txt")) {
     CHECK(mask_secrets(line) == line);
-    CHECK(quotable(line) == trim(printable(line)));
+    CHECK(sanitized(line) == trim(printable(line)));
   }
 }
 
@@ -117,15 +117,15 @@ TEST_CASE("what stands beside a secret is kept") {
 }
 
 TEST_CASE("a colour code is no part of a value") {
-  CHECK(quotable_last_line("cannot get token: \x1b[31mECONNREFUSED\x1b[0m") ==
+  CHECK(sanitized_last_line("cannot get token: \x1b[31mECONNREFUSED\x1b[0m") ==
         "cannot get token: ECONNREFUSED");
-  CHECK(quotable_last_line("\x1b[36mpassword\x1b[0m=\x1b[1mhunter2\x1b[0m") == "password=***");
+  CHECK(sanitized_last_line("\x1b[36mpassword\x1b[0m=\x1b[1mhunter2\x1b[0m") == "password=***");
 }
 
 TEST_CASE("truncation does not separate a secret from its context") {
-  CHECK(quotable_last_line("db:\n  password:\n    hunter2\n") == "***");
+  CHECK(sanitized_last_line("db:\n  password:\n    hunter2\n") == "***");
   CHECK(masked_tail("password=hunter2 failed", 11) == "*** failed");
-  CHECK(quotable("https://me:hunter2@example.org", 17) == "https://me:***…");
+  CHECK(sanitized("https://me:hunter2@example.org", 17) == "https://me:***…");
   CHECK(mask_secrets("token=" + std::string(100'000, 'x') + "1 failed") == "token=*** failed");
 }
 
@@ -141,7 +141,7 @@ TEST_CASE("names that differ only in a secret stay distinct") {
 TEST_CASE("a variable is secret by its words, and not by letters within them") {
   for (const char* name :
        {"TELEGRAM_TOKEN", "X-Api-Key", "Authorization", "PGPASSWORD", "AUTH_HEADER", "MYKEY", "sig"})
-    CHECK(sounds_secret(name));
+    CHECK(is_secret_name(name));
   for (const char* name : {"KEYCLOAK_HOST", "TOKEN_FILE", "AUTHOR", "PASSENGERS"})
-    CHECK_FALSE(sounds_secret(name));
+    CHECK_FALSE(is_secret_name(name));
 }

@@ -24,10 +24,10 @@ TEST_CASE("durations are read as people write them") {
 TEST_CASE("durations are written for a file and for a sentence") {
   CHECK(format_duration(90min + 250ms) == "1h30m250ms");
   CHECK(format_duration(0ms) == "0s");
-  CHECK(spoken(16s) == "16 s");
-  CHECK(spoken(60min) == "60 min");
-  CHECK(spoken(185min) == "3 h 5 min");
-  CHECK(spoken(72h) == "3 d");
+  CHECK(human_duration(16s) == "16 s");
+  CHECK(human_duration(60min) == "60 min");
+  CHECK(human_duration(185min) == "3 h 5 min");
+  CHECK(human_duration(72h) == "3 d");
 }
 
 TEST_CASE("times are read in any zone and spelling") {

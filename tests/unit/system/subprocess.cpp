@@ -2,20 +2,20 @@
 #include <csignal>
 
 #include "barkonce/system/processes.hpp"
-#include "barkonce/system/world.hpp"
+#include "barkonce/system/io_services.hpp"
 
 using namespace barkonce;
 
 namespace {
 
 Exit execute_and_wait(Command command) {
-  World world;
+  IoServices io;
   Exit result;
-  world.execute(std::move(command), [&](Exit exit) {
+  io.execute(std::move(command), [&](Exit exit) {
     result = std::move(exit);
-    world.loop().stop();
+    io.loop().stop();
   });
-  world.loop().run();
+  io.loop().run();
   return result;
 }
 

@@ -9,11 +9,11 @@ TEST_CASE("tasks past the limit start in order, as others end") {
   std::string started;
   for (const char name : std::string("abcd")) throttle.run([&, name] { started += name; }, 1s);
   CHECK(started == "ab");
-  CHECK(throttle.last_wait(2s) == 2s);
+  CHECK(throttle.last_throttled(2s) == 2s);
   throttle.release(3s);
   throttle.release(4s);
   CHECK(started == "abcd");
-  CHECK(throttle.last_wait(9s) == 4s);
+  CHECK(throttle.last_throttled(9s) == 4s);
 }
 
 TEST_CASE("failures that began together halve the limit once, and for ten minutes") {

@@ -12,11 +12,11 @@ class HttpClient;
 class CommandProcess;
 
 // Owns the event loop, and runs network requests and commands for it. Callbacks run on the loop, never before
-// the call returns, and never after the World is destroyed. Destroying it kills the commands that still run.
-class World {
+// the call returns, and never after the IoServices is destroyed. Destroying it kills the commands that still run.
+class IoServices {
  public:
-  World();
-  ~World();
+  IoServices();
+  ~IoServices();
 
   Loop& loop() { return loop_; }
   void fetch(Request request, std::function<void(Reply)> done);
@@ -26,7 +26,7 @@ class World {
   // command that runs out of those is retried, and after the last attempt has a `launch_error`.
   void probe(Request request, std::function<void(Reply)> done);
   void probe(Command command, std::function<void(Exit)> done, int attempt = 1);
-  Duration last_wait() const;  // The steady time at which a probe last had to wait for its turn.
+  Duration last_throttled() const;  // The steady time at which a probe last had to wait for its turn.
 
   void start_http();  // Loads libcurl and starts the HTTP thread early. Throws if the library is missing.
 

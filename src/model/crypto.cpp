@@ -1,4 +1,4 @@
-#include "barkonce/model/digest.hpp"
+#include "barkonce/model/crypto.hpp"
 
 #include <openssl/evp.h>
 #include <openssl/hmac.h>

@@ -1,4 +1,4 @@
-#include "barkonce/system/world.hpp"
+#include "barkonce/system/io_services.hpp"
 
 #include <re2/re2.h>
 #include <sys/resource.h>
@@ -31,7 +31,7 @@ std::size_t raise_descriptor_limit() {
 // Returns the message if a command ran out of resources. It shares our process limit, so the fork that fails
 // may be its shell's.
 std::optional<std::string> shortage_in(const Exit& exit) {
-  if (exit.starved) return exit.launch_error;
+  if (exit.out_of_resources) return exit.launch_error;
   if (exit.succeeded()) return std::nullopt;
   static const RE2 no_fork(
       R"((?m)^(.*: (?:Cannot fork|fork: (?:retry: )?Resource temporarily unavailable))$)");
@@ -41,14 +41,14 @@ std::optional<std::string> shortage_in(const Exit& exit) {
 
 }  // namespace
 
-World::World()
+IoServices::IoServices()
     : requests_(raise_descriptor_limit()), commands_(descriptor_share() / descriptors_per_command) {}
 
-World::~World() {
+IoServices::~IoServices() {
   for (const auto& child : children_) child->cancel();
 }
 
-void World::start_http() try {
+void IoServices::start_http() try {
   if (http_) return;
   load_curl();
   http_ = std::make_unique<HttpClient>();
@@ -56,7 +56,7 @@ void World::start_http() try {
   note_shortage("cannot start the thread for HTTP: " + error.code().message());
 }
 
-void World::fetch(Request request, std::function<void(Reply)> done) {
+void IoServices::fetch(Request request, std::function<void(Reply)> done) {
   auto deliver = loop_.thread_safe(std::move(done));
   try {
     start_http();
@@ -75,7 +75,7 @@ void World::fetch(Request request, std::function<void(Reply)> done) {
       [] {});
 }
 
-void World::probe(Request request, std::function<void(Reply)> done) {
+void IoServices::probe(Request request, std::function<void(Reply)> done) {
   const auto answered = [this, done = std::move(done)](Reply reply) {
     requests_.release(steady_time());
     done(std::move(reply));
@@ -85,7 +85,7 @@ void World::probe(Request request, std::function<void(Reply)> done) {
       steady_time());
 }
 
-void World::probe(Command command, std::function<void(Exit)> done, int attempt) {
+void IoServices::probe(Command command, std::function<void(Exit)> done, int attempt) {
   const auto ended = [this, command, done = std::move(done), attempt](Duration began, Exit exit) {
     const auto shortage = shortage_in(exit);
     if (shortage) {
@@ -106,12 +106,12 @@ void World::probe(Command command, std::function<void(Exit)> done, int attempt) 
                 steady_time());
 }
 
-Duration World::last_wait() const {
-  return std::max(requests_.last_wait(steady_time()), commands_.last_wait(steady_time()));
+Duration IoServices::last_throttled() const {
+  return std::max(requests_.last_throttled(steady_time()), commands_.last_throttled(steady_time()));
 }
 
 // Each command gets a thread, because even starting one can hang on a dead mount.
-void World::execute(Command command, std::function<void(Exit)> done) {
+void IoServices::execute(Command command, std::function<void(Exit)> done) {
   const auto child = *children_.insert(std::make_shared<CommandProcess>(std::move(command))).first;
   const auto deliver = loop_.thread_safe<Exit>([this, child, done = std::move(done)](Exit exit) {
     children_.erase(child);
