@@ -25,7 +25,7 @@ foreach(file IN LISTS files)
     elseif(path MATCHES "^include/barkonce/([^/]+)/" AND NOT CMAKE_MATCH_1 STREQUAL PART
            AND NOT CMAKE_MATCH_1 IN_LIST USES)
       message(SEND_ERROR "${file} includes ${header}, but ${PART} may not use ${CMAKE_MATCH_1}. See CMakeLists.txt.")
-    elseif(library IN_LIST guarded_headers AND NOT libraries MATCHES ${library})
+    elseif(library IN_LIST guarded_headers AND NOT libraries MATCHES "${library}")
       message(SEND_ERROR "${file} includes ${header}, but ${PART} does not link ${library}. See CMakeLists.txt.")
     endif()
   endforeach()

@@ -37,7 +37,8 @@ std::string timing(const Event& event, Time now) {
   if (!is_news_of_failure(event)) return {};
   std::vector<std::string> sentences;
   if (event.type != EventType::firing || now - event.since >= noticeable_delay) {
-    sentences.push_back(fmt::format("Failing for {}, since {}.", human_duration(std::max(now - event.since, 0ms)),
+    sentences.push_back(fmt::format("Failing for {}, since {}.",
+                                    human_duration(std::max(now - event.since, 0ms)),
                                     local_time(event.since)));
   }
   if (event.flapping) sentences.emplace_back("It keeps coming back, so it stays on until it has settled.");

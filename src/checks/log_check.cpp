@@ -37,13 +37,12 @@ void LogCheck::run(IoServices& io, const Run& run, Done done) {
   reader_->forget(closed_, soon_after_close);
   const auto self = std::static_pointer_cast<LogCheck>(shared_from_this());
   io.loop().offload([self, reader = reader_, run] { reader->read(*self, run); },
-                       [self, &loop = io.loop(), closed = std::exchange(closed_, {}), soon_after_close,
-                        done = std::move(done)] {
-                         CheckResult result = self->finish_read(loop);
-                         if (result.more && soon_after_close)
-                           self->closed_.insert(closed.begin(), closed.end());
-                         done(std::move(result));
-                       });
+                    [self, &loop = io.loop(), closed = std::exchange(closed_, {}), soon_after_close,
+                     done = std::move(done)] {
+                      CheckResult result = self->finish_read(loop);
+                      if (result.more && soon_after_close) self->closed_.insert(closed.begin(), closed.end());
+                      done(std::move(result));
+                    });
 }
 
 CheckResult LogCheck::finish_read(Loop& loop) {

@@ -25,7 +25,7 @@ class PortCheck final : public Probe {
   void probe(IoServices& io, const Run& run, Done done) override {
     request_.timeout = run.timeout;
     io.probe(request_, [this, alive = shared_from_this(), now = run.now,
-                           done = std::move(done)](const Reply& reply) { done(evaluate(reply, now)); });
+                        done = std::move(done)](const Reply& reply) { done(evaluate(reply, now)); });
   }
 
  private:

@@ -77,8 +77,8 @@ class ProcessCheck final : public BlockingProbe {
 
   std::string wanted() const {
     return sanitized(name_      ? "named " + *name_
-                    : pattern_ ? "matching " + pattern_->pattern()
-                               : "of " + *pid_file_);
+                     : pattern_ ? "matching " + pattern_->pattern()
+                                : "of " + *pid_file_);
   }
 
   std::optional<std::string> name_;

@@ -115,8 +115,8 @@ class Round {
   void start(std::size_t index) {
     const Duration patience = all_[index].timeout + 10s;
     deadlines_[index] = io_.loop().after(patience, [this, index, patience] {
-      end(index,
-          {{Remark::problem, "no answer in " + human_duration(patience), "look for a mount or service that hangs"}});
+      end(index, {{Remark::problem, "no answer in " + human_duration(patience),
+                   "look for a mount or service that hangs"}});
     });
     io_.loop().post([this, index] {
       all_[index].run(io_, [this, index](Remarks found) { end(index, std::move(found)); });

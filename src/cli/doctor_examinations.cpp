@@ -84,8 +84,9 @@ void try_channel(IoServices& io, const Destination& to, const Examination::Done&
 void run_trial(IoServices& io, DryRun dry_run, const std::function<void(const Outcome&)>& done) {
   if (!dry_run.request) return done(dry_run.outcome);
   dry_run.request->timeout = longest_wait;
-  io.fetch(std::move(*dry_run.request), [&io, next = std::move(dry_run.next), done](
-                                               const Reply& reply) { run_trial(io, next(reply), done); });
+  io.fetch(std::move(*dry_run.request), [&io, next = std::move(dry_run.next), done](const Reply& reply) {
+    run_trial(io, next(reply), done);
+  });
 }
 
 Examination examine_check(const CheckSettings& check, const Settings& settings) {
@@ -93,28 +94,29 @@ Examination examine_check(const CheckSettings& check, const Settings& settings) 
   const auto run = [&check, heard](IoServices& io, const Examination::Done& done) {
     const auto problems = std::make_shared<std::vector<Problem>>();
     io.loop().offload([own = check.check, problems] { *problems = own->diagnose(); },
-                         [&, problems, heard, done] {
-                           Remarks remarks;
-                           for (const auto& [problem, fix] : *problems)
-                             remarks.push_back({Remark::problem, problem, fix});
-                           if (!remarks.empty()) return done(remarks);
-                           check.check->start({.io = io, .daemon = false, .wake = [] {}});
-                           check.check->run(io, {wall_time(), check.timeout},
-                                            [&check, heard, done](const CheckResult& report) {
-                                              Remarks seen = judge(report, check.name);
-                                              if (!heard)
-                                                seen.push_back({Remark::note, "no channel takes its alerts",
-                                                                "see `notify` and `min_severity`"});
-                                              done(seen);
-                                            });
-                         });
+                      [&, problems, heard, done] {
+                        Remarks remarks;
+                        for (const auto& [problem, fix] : *problems)
+                          remarks.push_back({Remark::problem, problem, fix});
+                        if (!remarks.empty()) return done(remarks);
+                        check.check->start({.io = io, .daemon = false, .wake = [] {}});
+                        check.check->run(io, {wall_time(), check.timeout},
+                                         [&check, heard, done](const CheckResult& report) {
+                                           Remarks seen = judge(report, check.name);
+                                           if (!heard)
+                                             seen.push_back({Remark::note, "no channel takes its alerts",
+                                                             "see `notify` and `min_severity`"});
+                                           done(seen);
+                                         });
+                      });
   };
   return {"check " + check.name, check.timeout, run};
 }
 
 Examination examine_channel(const Destination& destination, const ChannelHealth& health) {
   const bool ailing = health.settings == destination.settings && health.state(wall_time()) != "ok";
-  const auto run = [&destination, ailing, error = health.error](IoServices& io, const Examination::Done& done) {
+  const auto run = [&destination, ailing, error = health.error](IoServices& io,
+                                                                const Examination::Done& done) {
     try_channel(io, destination, [&destination, ailing, error, done](Remarks remarks) {
       if (ailing && std::ranges::count(remarks, Remark::problem, &Remark::kind) == 0) {
         remarks = {

@@ -41,7 +41,8 @@ constexpr const char* no_channel =
 
 // A user cannot write to /etc, and a root who has set XDG_CONFIG_HOME means it.
 fs::path target(const Invocation& invocation) {
-  const std::string named = invocation.has("--config") ? invocation.value("--config") : environment("BARKONCE_CONFIG");
+  const std::string named =
+      invocation.has("--config") ? invocation.value("--config") : environment("BARKONCE_CONFIG");
   const bool own = geteuid() != 0 || !environment("XDG_CONFIG_HOME").empty();
   return fs::absolute(named.empty() && own ? user_configuration().string() : find_configuration(named));
 }
@@ -73,7 +74,8 @@ std::string read_token() {
   return token;
 }
 
-std::string telegram_channel(const Invocation& invocation, const std::string& token, const fs::path& token_file) {
+std::string telegram_channel(const Invocation& invocation, const std::string& token,
+                             const fs::path& token_file) {
   const auto setting = [&](const char* option, const char* variable) {
     return std::string(trim(invocation.has(option) ? invocation.value(option) : environment(variable)));
   };
@@ -122,8 +124,8 @@ int init(const Invocation& invocation) {
   if (new_token) refuse_to_overwrite(token_file);
 
   const Survey survey = survey_machine();
-  const auto text =
-      heading + (token.empty() ? no_channel : telegram_channel(invocation, token, token_file)) + survey.checks;
+  const auto text = heading + (token.empty() ? no_channel : telegram_channel(invocation, token, token_file)) +
+                    survey.checks;
   // What the user gave us may be wrong, and a second try must not find a file in its way.
   const auto problems = read_settings(config::Document(text, file, config::Secrets::ignored), file).problems;
   if (!problems.empty()) throw config::Invalid(problems);

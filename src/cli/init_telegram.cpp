@@ -61,7 +61,8 @@ std::map<std::string, std::string> chats_heard_from(const Url& bot) {
 
 std::string find_telegram_chat(const std::string& api_url, const std::string& token) {
   auto bot = parse_url(api_url);
-  if (!bot || !bot->scheme.starts_with("http")) throw UsageError("--api-url must begin with https:// or http://");
+  if (!bot || !bot->scheme.starts_with("http"))
+    throw UsageError("--api-url must begin with https:// or http://");
   if (!bot->path.ends_with('/')) bot->path += '/';
   bot->path += "bot" + token + "/";
   const auto name = "@" + sanitized(text_of(member(call_bot(*bot, "getMe"), "username")), 80);

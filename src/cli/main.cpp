@@ -44,7 +44,9 @@ int parse_and_run(std::vector<std::string> arguments) {
   declare(app, config_option, invocation);
   std::vector<std::string> names;
   for (const Subcommand& subcommand : all) {
-    CLI::App& command = *app.add_subcommand(subcommand.name, subcommand.summary)->footer(subcommand.details)->group("Commands");
+    CLI::App& command = *app.add_subcommand(subcommand.name, subcommand.summary)
+                             ->footer(subcommand.details)
+                             ->group("Commands");
     declare(command, config_option, invocation);
     for (const Parameter& parameter : subcommand.parameters) declare(command, parameter, invocation);
     names.emplace_back(subcommand.name);
@@ -56,7 +58,7 @@ int parse_and_run(std::vector<std::string> arguments) {
       word == arguments.end() ? nullptr : &all[std::ranges::find(names, *word) - names.begin()];
   if (subcommand == nullptr && !arguments.empty() && !arguments.front().starts_with('-')) {
     throw UsageError(fmt::format(R"(there is no command "{}"; did you mean "{}"?)", arguments.front(),
-                             *nearest(arguments.front(), names)));
+                                 *nearest(arguments.front(), names)));
   }
   if (const auto mark = std::ranges::find(arguments, "--");
       subcommand != nullptr && subcommand->takes_command && mark != arguments.end()) {
@@ -74,7 +76,8 @@ int parse_and_run(std::vector<std::string> arguments) {
     fmt::print(stderr, "{}", app.help());
     return exit_usage;
   }
-  return std::ranges::find(all, app.get_subcommands().front()->get_name(), &Subcommand::name)->run(invocation);
+  return std::ranges::find(all, app.get_subcommands().front()->get_name(), &Subcommand::name)
+      ->run(invocation);
 }
 
 int complain(std::string_view prefix, std::string_view text, int status) {

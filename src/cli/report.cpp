@@ -8,7 +8,8 @@ namespace {
 constexpr std::size_t longest_message = 16 << 10;  // Its end is kept.
 
 int report(const Invocation& invocation) {
-  if (invocation.has("--fail") == invocation.has("--ok")) throw UsageError("report takes one of --fail and --ok");
+  if (invocation.has("--fail") == invocation.has("--ok"))
+    throw UsageError("report takes one of --fail and --ok");
   const std::string name = invocation.alert_name();
   const std::string message(trim(invocation.value("--message")));
   control::Report command{

@@ -16,7 +16,8 @@ constexpr Parameter log_format{"--log-format", "text|json", "Overrides the confi
 
 void start_logging_for(const Invocation& invocation, const Settings& settings, const char* level = nullptr) {
   const std::string format = lower(invocation.value("--log-format"));
-  if (!format.empty() && format != "text" && format != "json") throw UsageError("--log-format is text or json");
+  if (!format.empty() && format != "text" && format != "json")
+    throw UsageError("--log-format is text or json");
   start_logging(format.empty() ? settings.json_log : format == "json",
                 level != nullptr && settings.log_level == "info" ? level : settings.log_level);
 }
@@ -88,6 +89,8 @@ Subcommand once_command() {
           "It never waits out an outage: what it cannot deliver goes with the next run."};
 }
 
-Subcommand validate_command() { return {"validate", "Check the configuration, and list all its errors", validate}; }
+Subcommand validate_command() {
+  return {"validate", "Check the configuration, and list all its errors", validate};
+}
 
 }  // namespace barkonce::cli

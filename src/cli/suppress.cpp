@@ -22,7 +22,7 @@ int act_on_alerts(const Invocation& invocation, const char* done) {
   const auto response = execute(invocation.settings(), Change{invocation.value("GLOB"), caller()});
   for (const std::string& key : response.alerts)
     invocation.has("--json") ? print_json({{"alert", key}})
-                       : print_line(fmt::format("{} {}", done, printable(key)));
+                             : print_line(fmt::format("{} {}", done, printable(key)));
   if (const auto more = response.count - std::ssize(response.alerts); more > 0 && !invocation.has("--json"))
     print_line(fmt::format("and {} more", more));
   return 0;
@@ -64,8 +64,9 @@ int silence(const Invocation& invocation) {
     return list_silences(invocation);
   if (!invocation.has("DURATION")) throw UsageError("a silence needs a duration, such as 2h");
   const std::string glob = invocation.value("GLOB");
-  const auto response = execute(invocation.settings(), control::AddSilence{glob, *invocation.duration("DURATION"),
-                                                                     caller(), invocation.value("--message")});
+  const auto response = execute(
+      invocation.settings(),
+      control::AddSilence{glob, *invocation.duration("DURATION"), caller(), invocation.value("--message")});
   if (invocation.has("--json")) {
     print_json(
         {{"id", response.id}, {"glob", glob}, {"until", rfc3339(response.until)}, {"count", response.count}});
@@ -79,7 +80,8 @@ int silence(const Invocation& invocation) {
 }
 
 int unsilence(const Invocation& invocation) {
-  print_line("Lifted the silence " + execute(invocation.settings(), control::EndSilence{invocation.value("ID")}).id);
+  print_line("Lifted the silence " +
+             execute(invocation.settings(), control::EndSilence{invocation.value("ID")}).id);
   return 0;
 }
 
@@ -89,18 +91,20 @@ constexpr Parameter glob{"GLOB", nullptr, "An alert's key, or a pattern such as 
 }  // namespace
 
 Subcommand ack_command() {
-  return {"ack",
-          "Stop an alert's reminders and escalation until it has been ok",
-          [](const Invocation& invocation) { return act_on_alerts<control::Ack>(invocation, "Acknowledged"); },
-          {glob, json_flag}};
+  return {
+      "ack",
+      "Stop an alert's reminders and escalation until it has been ok",
+      [](const Invocation& invocation) { return act_on_alerts<control::Ack>(invocation, "Acknowledged"); },
+      {glob, json_flag}};
 }
 
 Subcommand resolve_command() {
-  return {"resolve",
-          "Close an alert by hand",
-          [](const Invocation& invocation) { return act_on_alerts<control::Resolve>(invocation, "Resolved"); },
-          {glob, json_flag},
-          "If it is seen failing again, it turns ON again."};
+  return {
+      "resolve",
+      "Close an alert by hand",
+      [](const Invocation& invocation) { return act_on_alerts<control::Resolve>(invocation, "Resolved"); },
+      {glob, json_flag},
+      "If it is seen failing again, it turns ON again."};
 }
 
 Subcommand silence_command() {

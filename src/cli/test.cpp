@@ -17,7 +17,8 @@ std::vector<Destination> chosen(const Settings& settings, const std::string& nam
     if (destination.name == name) return {destination};
     names.push_back(destination.name);
   }
-  throw UsageError(fmt::format(R"(there is no channel "{}"; did you mean "{}"?)", name, *nearest(name, names)));
+  throw UsageError(
+      fmt::format(R"(there is no channel "{}"; did you mean "{}"?)", name, *nearest(name, names)));
 }
 
 void print_result(const Invocation& invocation, const std::string& channel, const Outcome& outcome) {

@@ -23,7 +23,7 @@ struct Table {
   std::string values;  // Every value that was read from this table and those below it.
   bool complete = true;
   bool skipped = false;
-  bool finished = false;          // Its unknown keys have been reported.
+  bool finished = false;         // Its unknown keys have been reported.
   std::vector<KeyError> errors;  // In this table and those below it.
 
   const toml::node* find(std::string_view key);  // Makes the key known.

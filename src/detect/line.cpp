@@ -117,7 +117,8 @@ Line parse_line(const Block& block, std::string_view line) {
 std::optional<Time> effective_time(const Block& block, std::string_view line, std::optional<Time> stamp,
                                    Duration horizon) {
   if (block.backlog) return stamp && *stamp >= block.timestamps.now() - horizon ? stamp : std::nullopt;
-  return stamp ? *stamp : block.timestamps.estimate_time(block.text.substr(0, line.data() - block.text.data()));
+  return stamp ? *stamp
+               : block.timestamps.estimate_time(block.text.substr(0, line.data() - block.text.data()));
 }
 
 }  // namespace detect

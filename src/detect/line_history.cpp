@@ -54,7 +54,8 @@ std::vector<PastLine> LineHistory::lines_before(std::uint64_t offset, std::uint6
       const auto line = take_last_line(text);
       lines.push_back({parse_line(block, line), chunk->offset + text.size(), block.source});
       if (auto& at = lines.back().at) *at += chunk->step;
-      if (timestamps.since_boot()) timestamps = chunk->timestamps;  // Going backwards would look like a reboot.
+      if (timestamps.since_boot())
+        timestamps = chunk->timestamps;  // Going backwards would look like a reboot.
     }
     if (!text.empty()) break;
   }

@@ -33,7 +33,8 @@ void add_readings(const Block& block, std::vector<LineTime>& readings) {
   }
 }
 
-Retiming::Retiming(const std::vector<LineTime>& readings, const WriteInterval& interval) : interval_(interval) {
+Retiming::Retiming(const std::vector<LineTime>& readings, const WriteInterval& interval)
+    : interval_(interval) {
   std::vector<std::size_t> lines(readings.size());
   std::iota(lines.begin(), lines.end(), 0);
   std::ranges::sort(lines, {}, [&](std::size_t line) { return rank_of(readings[line]); });

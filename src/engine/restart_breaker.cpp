@@ -90,7 +90,8 @@ void RestartBreaker::stop_if_looping(Alert& alert, const ServiceRuns& runs, Time
   std::string note =
       safe ? "barkonce is stopping it." : "barkonce will not stop it: its name is not safe in a command.";
   if (const auto start = start_command(*policy, alert.instance(), runs); safe && !start.empty()) {
-    if (policy->resume) note += fmt::format(" It will try it again in {}.", human_duration(policy->resume_after));
+    if (policy->resume)
+      note += fmt::format(" It will try it again in {}.", human_duration(policy->resume_after));
     note += " To start it again: " + start;
   }
   events_.add_note(alert, std::move(note), now);
@@ -118,8 +119,8 @@ void RestartBreaker::finished(Alert& alert, const Action& action, const Exit& ex
       fmt::format("{} it with: {}", stopping ? "Stopped" : "Started", command_line(action.command));
   if (!exit.succeeded()) {
     note = sanitized(fmt::format("Could not {} it: `{}` failed ({}). {}", stopping ? "stop" : "start",
-                                command_line(action.command), describe(exit),
-                                exit.errors.empty() ? exit.output : exit.errors));
+                                 command_line(action.command), describe(exit),
+                                 exit.errors.empty() ? exit.output : exit.errors));
   }
   events_.add_history(alert, EventType::action, note, now);
   if (stopping && !exit.succeeded()) events_.notify(alert, note, now);

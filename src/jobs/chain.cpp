@@ -47,7 +47,8 @@ class ChainRunner {
       const bool may_repeat = !result_.cut_off && (job_.retry_timeout || !timed_out_);
       if (retry != Retry::transient || tries >= job_.retry.attempts || !may_repeat) return retry;
       const Duration wait = backoff(job_.retry, tries, random_jitter());
-      print_notice(fmt::format("{} failed, but that can heal; trying again in {}", job_.name, human_duration(wait)));
+      print_notice(
+          fmt::format("{} failed, but that can heal; trying again in {}", job_.name, human_duration(wait)));
       runner_.sleep(wait);
       if (const int signal = runner_.stop_signal(); signal != 0) {
         result_.signal = signal;
@@ -151,7 +152,9 @@ class ChainRunner {
 
 }  // namespace
 
-void print_notice(std::string_view text) { write_all(STDERR_FILENO, fmt::format("barkonce: {}\n", sanitized(text))); }
+void print_notice(std::string_view text) {
+  write_all(STDERR_FILENO, fmt::format("barkonce: {}\n", sanitized(text)));
+}
 
 ChainResult run_chain(const Job& job, const BreakerUpdate& update_breaker) {
   return ChainRunner(job, update_breaker).run();

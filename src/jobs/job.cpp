@@ -79,8 +79,8 @@ class JobRecorder {
     JobLedger ledger = open();
     const auto entry = ledger.entry(job_.name, job_.key);
     if (entry && entry->phase == Phase::succeeded) {
-      print_notice(fmt::format("{} with the key {} succeeded at {}; not running it again", job_.name, job_.key,
-                      local_time(entry->at)));
+      print_notice(fmt::format("{} with the key {} succeeded at {}; not running it again", job_.name,
+                               job_.key, local_time(entry->at)));
       return JobResult{};
     }
     if (entry && entry->phase == Phase::failed && waited) {

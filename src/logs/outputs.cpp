@@ -32,7 +32,8 @@ std::optional<std::string> ServiceOutputReader::glob_for(const OutputQuery& quer
     if (!harmless && path.find("{service}") != std::string::npos) return std::nullopt;
     return replace_all(path, "{service}", service);
   }
-  const auto default_output = replace_all(std::string(query.default_output), "{pm2_name}", pm2_file_glob(service));
+  const auto default_output =
+      replace_all(std::string(query.default_output), "{pm2_name}", pm2_file_glob(service));
   if (default_output.empty() || query.source.find_first_of("/.") == std::string::npos) return std::nullopt;
   if (!harmless && default_output.find("{name}") != std::string::npos) return std::nullopt;
   return std::filesystem::path(query.source).parent_path() / replace_all(default_output, "{name}", service);
@@ -45,7 +46,8 @@ OwnOutput ServiceOutputReader::operator()(const OutputQuery& query) {
   FileState newest;
   for (const auto& candidate : glob ? expand_glob(*glob) : std::vector<std::string>{}) {
     const auto state = state_of(candidate);
-    if (!state || !S_ISREG(state->mode) || state->modified < newest.modified || has_compressed_suffix(candidate))
+    if (!state || !S_ISREG(state->mode) || state->modified < newest.modified ||
+        has_compressed_suffix(candidate))
       continue;
     path = candidate;
     newest = *state;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core.hpp"
 #include "barkonce/store/store.hpp"
 #include "barkonce/system/loop.hpp"
+#include "core.hpp"
 
 namespace barkonce {
 

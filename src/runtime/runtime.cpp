@@ -79,7 +79,7 @@ Runtime::Runtime(IoServices& io, Settings settings, Role role)
   const auto read_clock = [this] { return now(); };
   const auto progress = [this] { changed(); };
   clock_.emplace(io.loop(), Clock::Hooks{std::bind_front(&Runtime::clock_stepped, this),
-                                            std::bind_front(&Runtime::stalled, this)});
+                                         std::bind_front(&Runtime::stalled, this)});
   scheduler_.emplace(io, *core_, Scheduler::Hooks{read_clock, progress}, role_.stays);
   recorder_.emplace(io.loop(), *core_, std::move(store),
                     Recorder::Hooks{read_clock, progress, std::bind_front(&Runtime::store_used, this)});

@@ -93,8 +93,7 @@ Check& Scheduler::started(Slot& slot) {
     const auto wake = [this, weak = slot.weak_from_this()] {
       if (const auto alive = weak.lock(); alive && daemon_) run(alive->settings.name);
     };
-    slot.settings.check->start(
-        {io_, core_.checkpoint(checkpoint_name(slot.settings.name)), daemon_, wake});
+    slot.settings.check->start({io_, core_.checkpoint(checkpoint_name(slot.settings.name)), daemon_, wake});
   }
   return *slot.settings.check;
 }

@@ -54,8 +54,7 @@ void receive(IoServices& io, const std::shared_ptr<Sending>& sending, const Resp
     sending->best = std::move(result);
   if (--sending->awaited > 0) {
     if (sending->best->outcome.result == Result::delivered && !sending->stragglers) {
-      sending->stragglers =
-          io.loop().after(time_for_stragglers, [self = sending.get()] { conclude(*self); });
+      sending->stragglers = io.loop().after(time_for_stragglers, [self = sending.get()] { conclude(*self); });
     }
   } else if (sending->best->again && sending->renderings < most_renderings) {
     notification.hint = *std::exchange(sending->best, std::nullopt)->again;

@@ -110,7 +110,8 @@ void post_alerts(const Context& context, AlertReader& reader) {
   reader.read(context.request.body, [&](std::vector<PostedAlert>& alerts) {
     control::PostAlerts post{.host = sanitized(context.request.header("Barkonce-Host"), 255)};
     if (!post.host.empty()) {
-      post.refresh = parse_duration(std::string(context.request.header("Barkonce-Refresh")) + "s").value_or(0s);
+      post.refresh =
+          parse_duration(std::string(context.request.header("Barkonce-Refresh")) + "s").value_or(0s);
       if (post.refresh <= 0s) throw malformed(400, "Barkonce-Refresh must be a number of seconds");
     }
     const std::string problem = remove_invalid(alerts);

@@ -5,8 +5,8 @@
 
 #include <charconv>
 
-#include "barkonce/model/text.hpp"
 #include "api.hpp"
+#include "barkonce/model/text.hpp"
 
 namespace barkonce::web {
 
@@ -27,7 +27,8 @@ HttpResponse json_response(int status, std::string json) {
 
 control::Respond Context::responder(HttpResponse done) const {
   return [respond = respond, done = std::move(done)](const control::Response& response) {
-    if (response.stored) return respond(response.error.empty() ? done : invalid(429, response.error).response);
+    if (response.stored)
+      return respond(response.error.empty() ? done : invalid(429, response.error).response);
     HttpResponse unavailable = text_response(503, std::string(control::not_stored) + "\n");
     unavailable.headers = {{"Retry-After", "1"}};
     respond(std::move(unavailable));

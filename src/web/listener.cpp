@@ -105,7 +105,7 @@ struct Listener::Parts {
   void answer(const HttpRequest& request, Respond respond) const {
     const Route& route = *route_for(request);
     const Context context{runtime, request, std::string_view(request.path).substr(route.path.size() - 1),
-                    std::move(respond)};
+                          std::move(respond)};
     try {
       if (runtime.stopping() || !server) throw refusal(503, "barkonce is stopping\n");
       route.handler(context);
@@ -139,7 +139,8 @@ void Listener::listen_or_retry() {
   try {
     apply(runtime.settings().listen);
   } catch (const CannotListen& error) {
-    if (!parts_->next_try) spdlog::error("{}; trying again every {}", error.what(), human_duration(between_tries));
+    if (!parts_->next_try)
+      spdlog::error("{}; trying again every {}", error.what(), human_duration(between_tries));
     parts_->next_try = runtime.loop().after(between_tries, [this] { listen_or_retry(); });
     set_alert(
         runtime,

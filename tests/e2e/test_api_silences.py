@@ -1,7 +1,6 @@
 """Alertmanager's API for silences."""
 
 import contextlib
-import json
 import sqlite3
 import time
 import uuid
@@ -118,7 +117,7 @@ def test_one_past_the_limit_is_refused_until_one_has_expired(box, api):
     box.start()
     refused = api.ask("POST", "/api/v2/silences", silence())
     assert refused.status == 429 and "10000 silences" in refused.json
-    api.ask("DELETE", "/api/v2/silence/" + stored[0]["id"])
+    api.ask("DELETE", "/api/v2/silence/" + stored[0][0])
     assert create(api, silence())["status"] == {"state": "active"}
 
 

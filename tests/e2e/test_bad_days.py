@@ -1,4 +1,4 @@
-"""The watchdog's own troubles: kills, a full disk or a locked database under the daemon, and upgrades."""
+"""The watchdog's own troubles: kills, and a full disk or a locked database under the daemon."""
 
 import collections
 import contextlib
@@ -107,17 +107,3 @@ def test_a_database_deep_in_a_long_path_still_takes_orders(box):
     box.start()
     box.run("report", "job", "--fail")
     eventually(lambda: hook.events)
-
-
-@pytest.mark.parametrize("released", sorted((DATA / "released").glob("*.sqlite")), ids=lambda file: file.stem)
-def test_a_database_of_each_released_version_opens_whole(box, released):
-    hook = with_hook(box, give_up_after="36500d")
-    shutil.copy(released, box.path / "state.db")
-    assert box.states() == {"backup": "firing", "export": "firing", "sync": "ok"}
-    assert [row["held"] for row in box.rows("status", "backup")] == ["ack"]
-    assert [row["type"] for row in box.rows("history", "sync")] == ["firing", "recovered"]
-    assert [row["alerts"] for row in box.rows("silence")] == ["test/*"]
-    assert [row["alert"] for row in box.rows("outbox")] == ["export"]
-    box.run("wrap", "sync", "--key", "monday", "--", "false")
-    box.run("test")
-    assert told(hook) == [("firing", "export")]

@@ -2,8 +2,8 @@
 #include <cstdlib>
 #include <map>
 
+#include "../../src/web/alert_body.hpp"
 #include "../../src/web/api.hpp"
-#include "../../src/web/posted.hpp"
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/text.hpp"
 
@@ -16,20 +16,18 @@ void expect(bool holds) {
   if (!holds) std::abort();
 }
 
-void check(const std::vector<PostedAlert>& alerts) {
+void check(std::vector<PostedAlert>& alerts) {
+  remove_invalid(alerts);
   std::map<std::string, LabelViews> keys;
   for (const PostedAlert& alert : alerts) {
-    if (!alert.problem().empty()) continue;
     const Identity identity = identify(alert.labels);
     expect(!check_of(identity.key).empty() && printable(identity.key) == identity.key);
     expect(keys.emplace(identity.key, alert.labels).first->second == alert.labels);
     expect(!failure_of(alert, identity, false).finding.summary.empty());
 
-    const Time starts = alert.starts.value_or(Time{});
-    const std::string extra = Receipt::write(alert, starts);
-    const Receipt receipt = Receipt::read(extra);
-    expect(receipt.starts == starts);
-    std::string json = "{" + std::string(receipt.members) + R"(,"labels":)";
+    std::string json = R"({"annotations":)";
+    append_json(json, fields_of(alert, Time{}).annotations);
+    json += R"(,"labels":)";
     append_json(json, identity.labels);
     expect(parse_json(json + "}").is_object());
   }

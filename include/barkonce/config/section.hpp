@@ -79,7 +79,7 @@ class Section {
   void skip_rest() const;                                   // Report none of its keys as unknown.
 
   std::vector<KeyError> errors() const;  // Call it once all its keys have been read.
-  std::string fingerprint() const;        // Changes when any value read so far does.
+  std::string fingerprint() const;       // Changes when any value read so far does.
 
  private:
   Table* table_;

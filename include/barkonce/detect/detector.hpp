@@ -67,9 +67,9 @@ bool splits_by_instance(const std::vector<std::string>& patterns);
 // Asks for a service's output file, for supervisors that keep output apart from their own log.
 struct OutputQuery {
   std::string_view service;
-  std::string_view source;    // The supervisor's log.
+  std::string_view source;          // The supervisor's log.
   std::string_view default_output;  // The supervisor's default output file, as a glob relative to that log.
-  std::optional<Time> since;  // When the run began.
+  std::optional<Time> since;        // When the run began.
 };
 
 struct OwnOutput {

@@ -13,6 +13,8 @@ inline std::string_view without_compressed_suffix(std::string_view name) {
   return name;
 }
 
-inline bool has_compressed_suffix(std::string_view name) { return without_compressed_suffix(name).size() < name.size(); }
+inline bool has_compressed_suffix(std::string_view name) {
+  return without_compressed_suffix(name).size() < name.size();
+}
 
 }  // namespace barkonce

@@ -43,7 +43,7 @@ class TimestampReader {
   // Later stamps are moved by this retiming. Without one, they are used as written.
   void retime(std::shared_ptr<const Retiming> retiming) { retiming_ = std::move(retiming); }
   Time time_of(const LineTime& reading) const;
-  Time last_poll() const;    // The poll before these lines were written, or 1970 if there was none.
+  Time last_poll() const;           // The poll before these lines were written, or 1970 if there was none.
   TimestampReader literal() const;  // Returns a copy that does not adjust stamps.
 
   // The time of a line without a stamp: now in a live log, else that of the latest stamp in `before`.

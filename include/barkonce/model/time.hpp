@@ -23,7 +23,7 @@ inline void shift_time(std::optional<Time>& time, Duration step) {
 // Reads `250ms`, `1h30m`, `1.5h`, `7d` or `2 min`, in any letter case, up to 100 years.
 std::optional<Duration> parse_duration(std::string_view text);
 std::string format_duration(Duration duration);  // As in a configuration: `1h30m`.
-std::string human_duration(Duration duration);           // For a sentence: `16 s`, `60 min`, `3 h 5 min`.
+std::string human_duration(Duration duration);   // For a sentence: `16 s`, `60 min`, `3 h 5 min`.
 
 // Reads a date, with or without a time and a zone. Without a zone it is local.
 std::optional<Time> parse_time(std::string_view text);

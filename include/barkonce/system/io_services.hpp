@@ -12,7 +12,8 @@ class HttpClient;
 class CommandProcess;
 
 // Owns the event loop, and runs network requests and commands for it. Callbacks run on the loop, never before
-// the call returns, and never after the IoServices is destroyed. Destroying it kills the commands that still run.
+// the call returns, and never after the IoServices is destroyed. Destroying it kills the commands that still
+// run.
 class IoServices {
  public:
   IoServices();

@@ -262,7 +262,8 @@ class DockerSource : public Source {
   }
 
   void deliver() {
-    if (!messages_.text.empty()) (*sink_)({messages_.text, messages_.entries, "docker", timestamps_, backlog_});
+    if (!messages_.text.empty())
+      (*sink_)({messages_.text, messages_.entries, "docker", timestamps_, backlog_});
     messages_.clear();
   }
 

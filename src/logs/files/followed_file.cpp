@@ -151,7 +151,8 @@ std::shared_ptr<const Retiming> FollowedFile::backlog_retiming(Time now) {
   std::vector<LineTime> readings;
   sample(position.backlog - size, size, readings);
   readings.erase(readings.begin(), readings.end() - std::min(std::ssize(readings), most_stamps));
-  const WriteInterval interval{.written = std::min(file->state().written(), now), .now = now, .first_sight = true};
+  const WriteInterval interval{
+      .written = std::min(file->state().written(), now), .now = now, .first_sight = true};
   return backlog_retiming_ = std::make_shared<Retiming>(readings, interval);
 }
 

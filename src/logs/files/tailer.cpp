@@ -167,7 +167,7 @@ class Tailer : public Source {
     const bool repeat = repeats_ > 0 && repeats_ <= most_repeats && (!watcher_ || list_by_ <= steady_time());
     if (repeat && !watcher_) list_by_ = steady_time();
     PollResult polled{.more = stage_ != Stage::idle || repeat,
-                  .blind = read_error_ ? read_error_ : listing_error_};
+                      .blind = read_error_ ? read_error_ : listing_error_};
     // With many files a round takes many polls, so the checkpoint is saved only after the last.
     if (checkpoint_.has_few_files() || !polled.more || !gaps_.empty())
       polled.must_save = std::exchange(tracker_.changed, false);

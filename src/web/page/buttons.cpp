@@ -22,7 +22,8 @@ control::Remote command_in(const Fields& form) {
 }  // namespace
 
 void press_button(const Context& context) {
-  if (context.request.body.size() > largest_form) throw HttpError{text_response(413, "the form is too large\n")};
+  if (context.request.body.size() > largest_form)
+    throw HttpError{text_response(413, "the form is too large\n")};
   const Visit visit(context);
   const Fields form(context.request.body);
   // A browser adds the password to a form from any site, but only our own page knows the pass.

@@ -24,7 +24,8 @@ Visit::Visit(const Context& context)
       host(context.runtime.settings().rules.host),
       database(context.runtime.settings().database),
       pass(hex(sha256("form " + context.runtime.settings().listen->token))),
-      here(context.request.path.substr(1) + (context.request.query.empty() ? "" : "?" + context.request.query)) {}
+      here(context.request.path.substr(1) +
+           (context.request.query.empty() ? "" : "?" + context.request.query)) {}
 
 Html Visit::from_store(const std::function<Html(Database&)>& read) const {
   try {
@@ -66,7 +67,8 @@ HttpResponse page_of(const Visit& visit, const View& view) {
 void draw_off_loop(const Context& context, std::function<View(const Visit&)> draw) {
   static int drawing = 0;  // Each takes a thread.
   if (drawing >= most_views_at_once)
-    throw HttpError{text_response(429, fmt::format("{} pages are being drawn already; try again\n", drawing))};
+    throw HttpError{
+        text_response(429, fmt::format("{} pages are being drawn already; try again\n", drawing))};
   const auto response = std::make_shared<HttpResponse>();
   ++drawing;
   context.runtime.loop().offload(
@@ -84,7 +86,8 @@ void draw_off_loop(const Context& context, std::function<View(const Visit&)> dra
 }
 
 void show_file(const Context& context) {
-  if (context.rest == "style.css") return context.respond({200, "text/css; charset=utf-8", std::string(style_css)});
+  if (context.rest == "style.css")
+    return context.respond({200, "text/css; charset=utf-8", std::string(style_css)});
   if (context.rest == "icon.svg") return context.respond({200, "image/svg+xml", std::string(icon_svg)});
   context.respond(text_response(404, "not found\n"));
 }

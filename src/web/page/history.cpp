@@ -78,8 +78,9 @@ void show_alert(const Context& context) {
 }
 
 void show_history(const Context& context) {
-  draw_off_loop(
-      context, [query = Fields(context.request.query)](const Visit& visit) { return draw_history(visit, query); });
+  draw_off_loop(context, [query = Fields(context.request.query)](const Visit& visit) {
+    return draw_history(visit, query);
+  });
 }
 
 }  // namespace barkonce::web

@@ -172,8 +172,9 @@ View draw(const Visit& visit, const Overview& seen) {
 }  // namespace
 
 void show_overview(const Context& context) {
-  draw_off_loop(context, [seen = look(context.runtime, std::string(trim(Fields(context.request.query).text("q"))))](
-                          const Visit& visit) { return draw(visit, seen); });
+  draw_off_loop(context,
+                [seen = look(context.runtime, std::string(trim(Fields(context.request.query).text("q"))))](
+                    const Visit& visit) { return draw(visit, seen); });
 }
 
 }  // namespace barkonce::web

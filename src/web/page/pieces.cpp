@@ -80,10 +80,11 @@ Html timeline(const Visit& visit, const Alert& alert, Duration period) {
   return visit.from_store([&](Database& database) {
     const Stats stats = gather_stats(database, {alert}, visit.now - period, visit.now, slices, alert.key);
     const AlertStats own = stats.alerts.empty() ? AlertStats{} : stats.alerts.front();
-    const std::string words = std::ranges::max(own.timeline.empty() ? std::vector{0.0} : own.timeline) == 0
-                                  ? "not ON"
-                                  : fmt::format("ON for {} · {}", human_duration(std::max<Duration>(own.on, 1s)),
-                                                counted(own.messages, "message"));
+    const std::string words =
+        std::ranges::max(own.timeline.empty() ? std::vector{0.0} : own.timeline) == 0
+            ? "not ON"
+            : fmt::format("ON for {} · {}", human_duration(std::max<Duration>(own.on, 1s)),
+                          counted(own.messages, "message"));
     return html(
         R"(<figure><svg viewBox="0 0 {} 1" preserveAspectRatio="none" role="img" aria-label="{}">{}</svg>)"
         "<figcaption><span>{} ago</span><span>{}</span><span>now</span></figcaption></figure>",

@@ -25,7 +25,7 @@ TEST_CASE("after a stall of ours, senders have as long again before their alerts
   Engine engine({}, {}, start);
   engine.push({.key = "barkonce/host:a", .source = Source::expected, .deadline = start + 3min}, start);
   engine.stalled(4min, start + 4min);
-  alerts.tick(start + 7min);
+  engine.tick(start + 7min);
   CHECK(engine.alerts().find("barkonce/host:a")->status() == "ok");
   alerts.tick(start + 8min);
   CHECK(engine.alerts().find("barkonce/host:a")->status() == "firing");

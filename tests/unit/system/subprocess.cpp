@@ -1,8 +1,8 @@
 #include <catch2/catch.hpp>
 #include <csignal>
 
-#include "barkonce/system/processes.hpp"
 #include "barkonce/system/io_services.hpp"
+#include "barkonce/system/processes.hpp"
 
 using namespace barkonce;
 
