@@ -25,7 +25,7 @@ barkonce_part(logs USES model system detect LIBRARIES ZLIB::ZLIB)
 barkonce_part(checks USES model system config retry detect logs LIBRARIES spdlog::spdlog)
 barkonce_part(jobs USES model system retry detect store)
 barkonce_part(runtime USES model system config engine channels delivery store checks LIBRARIES spdlog::spdlog)
-barkonce_part(web USES model system engine store runtime LIBRARIES spdlog::spdlog OpenSSL::SSL simdjson::simdjson)
+barkonce_part(web USES model system config engine store runtime LIBRARIES spdlog::spdlog OpenSSL::SSL simdjson::simdjson)
 barkonce_part(cli USES model system config engine detect store logs checks jobs runtime web LIBRARIES spdlog::spdlog CLI11::CLI11)
 
 target_compile_definitions(model PRIVATE OPENSSL_API_COMPAT=10101)

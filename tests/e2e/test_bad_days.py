@@ -4,14 +4,13 @@ import collections
 import contextlib
 import random
 import resource
-import shutil
 import sqlite3
 import subprocess
 import time
 
 import pytest
 
-from harness import BINARY, DATA, eventually
+from harness import BINARY, eventually
 from scenes import QUICK, Switch, drained, fill, small_disk, told, with_hook
 
 

@@ -27,6 +27,6 @@ TEST_CASE("after a stall of ours, senders have as long again before their alerts
   engine.stalled(4min, start + 4min);
   engine.tick(start + 7min);
   CHECK(engine.alerts().find("barkonce/host:a")->status() == "ok");
-  alerts.tick(start + 8min);
+  engine.tick(start + 8min);
   CHECK(engine.alerts().find("barkonce/host:a")->status() == "firing");
 }
