@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 
+#include "../fake_channel.hpp"
 #include "core.hpp"
-#include "fake_channel.hpp"
 
 using namespace barkonce;
 using Lines = std::vector<std::string>;

@@ -6,9 +6,9 @@
 #include <catch2/catch.hpp>
 #include <random>
 
+#include "../fake_channel.hpp"
 #include "barkonce/store/history.hpp"
 #include "core.hpp"
-#include "fake_channel.hpp"
 
 using namespace barkonce;
 
