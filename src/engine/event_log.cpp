@@ -14,11 +14,16 @@ std::string note_for(const Decision& decision, const AlertState& before, const A
   const AlertState& after = alert.state;
   if (decision.suppressed_by || decision.type == EventType::recovered) return {};
   if (alert.stop.keeps_service_down()) return "barkonce has stopped it, and it has not run since.";
-  if (decision.released == SuppressionKind::silence) return "Its silence has ended, and it is still failing.";
-  if (decision.released == SuppressionKind::maintenance)
-    return "Its maintenance window has ended, and it is still failing.";
-  if (decision.released == SuppressionKind::dependency)
-    return "What it depends on has recovered, but it is still failing.";
+  switch (decision.released.value_or(SuppressionKind::ack)) {
+    case SuppressionKind::silence:
+      return "Its silence has ended, and it is still failing.";
+    case SuppressionKind::maintenance:
+      return "Its maintenance window has ended, and it is still failing.";
+    case SuppressionKind::dependency:
+      return "What it depends on has recovered, but it is still failing.";
+    case SuppressionKind::ack:
+      break;
+  }
   if (decision.step)
     return fmt::format("Nobody has acknowledged it in {}.", human_duration(now - *after.first_notified_at));
   if (decision.type != EventType::escalated) return {};

@@ -5,11 +5,11 @@
 // Moving rows between a database, its replacement and its spare. Each throws if it cannot write.
 namespace barkonce {
 
-// These fill an empty database with as much as can be read, and return whether that was everything.
-bool copy_all(Database& from, Database& to);
+// These fill a new database with as much as can be read, and return whether that was everything.
+bool copy_all(Database& from, Database& to);  // `to` is blank, since `from` may have an older schema.
 bool copy_live_state(Database& from, Database& to);  // Without the history and the jobs.
 
-// Makes `spare` a spare. It `continues` a database whose live state it was given.
+// Gives a spare its id. `continues` says that it was given the database's live state.
 void label_spare(Database& spare, bool continues);
 
 // Whether `merge_spare` would keep the numbers of the spare's rows and events, which its owner has in memory.

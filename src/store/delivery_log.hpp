@@ -12,8 +12,8 @@ class DeliveryLog {
 
   bool append(const Batch& batch);  // False if it needs a transaction.
 
-  // Passes on what `target` lacks, in order. So a log that is old, or of another database, does no harm.
-  // False if there is none, or it cannot be opened now.
+  // Passes on, in order, the deliveries that `target` has as pending. So a log that is old, or of another
+  // database, does no harm. False if there is no log, or if it cannot be opened now.
   bool replay(Database& target, const std::function<void(const Outbox::Changes&)>& enter) const;
   bool exists() const;
   void remove();  // Once all that it holds is committed.

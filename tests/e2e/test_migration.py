@@ -62,7 +62,7 @@ def version(path):
 def install(box, folder=""):
     """Puts the busy database in place, as if its log had always been in this box."""
     path = shutil.copy(RELEASED / "schema-1-busy.sqlite", box.path / folder / "state.db")
-    query(path, f"UPDATE notes SET value = replace(value, '/srv/example', '{box.path}') WHERE kind = 'memory'")
+    query(path, f"UPDATE notes SET value = replace(value, '/srv/example', '{box.path}')")
     box.write("app.log", "started\nfault 1\n")
     return path
 
@@ -120,7 +120,8 @@ def test_work_goes_on_where_the_released_program_stopped(box, expected):
     box.run("report", "two-routes", "--ok")
     box.run("wrap", "nightly", "--key", "monday", "--", "touch", "ran-again")
     eventually(lambda: ("recovered", "two-routes") in told(scene.hook))
-    assert sorted(told(scene.hook)) == [("firing", "app/2"), ("firing", "export"), ("recovered", "two-routes")]
+    assert sorted(told(scene.hook)) == [
+        ("firing", "app/2"), ("firing", "export"), ("recovered", "two-routes")]
     assert told(scene.pager) == [] and not (box.path / "ran-again").exists()
     [dead] = [row for row in box.rows("dead") if row["alert"] == "refused"]
     box.run("dead", "retry", dead["id"])
@@ -144,7 +145,8 @@ def test_a_kill_at_any_moment_leaves_one_whole_schema_or_the_other(box):
     # The log grows as the migration writes, so each kill lands later in it than the one before.
     while version(path) == 1:
         assert query(path, "SELECT sql FROM sqlite_schema") == schema
-        process = subprocess.Popen([BINARY, "ack", "-c", box.config, "absent"], env=box.env, stderr=subprocess.DEVNULL)
+        process = subprocess.Popen(
+            [BINARY, "ack", "-c", box.config, "absent"], env=box.env, stderr=subprocess.DEVNULL)
         while process.poll() is None and (not log.exists() or log.stat().st_size <= kills * 300_000):
             pass
         process.kill()

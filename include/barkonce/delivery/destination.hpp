@@ -22,9 +22,9 @@ struct Destination {
   std::string name;
   std::shared_ptr<const Channel> channel;
   ChannelPolicy policy;
-  std::string settings;         // A hash of its settings,
-  std::string credential;       // and one of its credential.
-  bool has_secrets = true;      // Without them this process leaves the channel's events to another.
+  std::string settings;         // A hash of its settings.
+  std::string credential;       // A hash of its credential.
+  bool has_secrets = true;      // If false, the channel's events wait for another process.
   bool takes_commands = false;  // From buttons and chat commands.
   bool disabled = false;        // Its settings are wrong. Its events go to its fallback, or wait for a fix.
 

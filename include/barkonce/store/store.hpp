@@ -8,7 +8,7 @@
 
 namespace barkonce {
 
-// The owner's database, on good days and bad. For one thread at a time; every method may block.
+// The owner's database, with recovery from its failures. For one thread at a time; every method may block.
 //
 // A damaged database is renamed, and a new one gets all that can be read from it. One that was deleted is
 // written again. While it cannot be written or is not ours, the state is kept in the spare, or else in
