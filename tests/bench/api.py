@@ -148,13 +148,13 @@ def measure() -> list[Row]:
 
     down = "The same for a webhook that is down"
     return [
-        row("6,400 alerts posted again, one at a time", "alerts/s", 2, lambda start: repeats(start, 1)),
-        row("The same in batches of 64", "alerts/s", 5, lambda start: repeats(start, 64)),
-        row("New alerts in batches (ours are durable)", "alerts/s", 1, lambda start: news(start, nobody), 7),
-        row("The same for a webhook that works", "alerts/s", 1, lambda start: news(start, working), 7),
-        row(down, "alerts/s", 1, lambda start: news(start, dead), 7),
-        row("Memory (PSS) with 100,000 live alerts", "MiB", 3,
+        row("6,400 alerts posted again, one at a time", "alerts/s", 3, lambda start: repeats(start, 1)),
+        row("The same in batches of 64", "alerts/s", 8, lambda start: repeats(start, 64)),
+        row("New alerts in batches (ours are durable)", "alerts/s", 0.5, lambda start: news(start, nobody), ROUNDS),
+        row("The same for a webhook that works", "alerts/s", 0.5, lambda start: news(start, working), ROUNDS),
+        row(down, "alerts/s", 0.5, lambda start: news(start, dead), ROUNDS),
+        row("Memory (PSS) with 100,000 live alerts", "MiB", 1,
             lambda start: memory(start, nobody, hosts(LIVE)), ROUNDS),
-        row(down, "MiB", 3, lambda start: memory(start, dead, hosts(LIVE)), ROUNDS),
-        row("Memory with 100,000 longer alerts", "MiB", 3, lambda start: memory(start, nobody, pods(LIVE))),
-        row(down, "MiB", 3, lambda start: memory(start, dead, pods(LIVE)))]
+        row(down, "MiB", 1, lambda start: memory(start, dead, hosts(LIVE)), ROUNDS),
+        row("Memory with 100,000 longer alerts", "MiB", 1, lambda start: memory(start, nobody, pods(LIVE))),
+        row(down, "MiB", 1, lambda start: memory(start, dead, pods(LIVE)))]
