@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 #include <map>
-#include <numeric>
 
 #include "barkonce/detect/detector.hpp"
 #include "barkonce/model/secrets.hpp"
@@ -38,8 +38,15 @@ struct Subject {
 BARKONCE_STORED_AS(Subject, (times, "times"), (failure, "stretch"), (matches, "matches"), (began, "began"),
                    (reason, "reason"))
 
+// It is called for every line that may match, so it looks at eight bytes at a time.
 bool is_ascii(std::string_view text) {
-  return (std::reduce(text.begin(), text.end(), 0, std::bit_or()) & 0x80) == 0;
+  std::uint64_t bits = 0;
+  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    bits |= word;
+  }
+  for (const unsigned char byte : text) bits |= byte;
+  return (bits & 0x8080808080808080U) == 0;
 }
 
 int instance_group(const RE2& pattern) {

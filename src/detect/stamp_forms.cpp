@@ -261,7 +261,7 @@ std::optional<ParsedStamp> find_stamp(std::string_view line) {
   for (int word = 0; word <= words_before && at < line.size(); ++word) {
     const bool bracket = line[at] == '[';
     if (auto found = Parser(line, at + bracket).parse()) {
-      if (word > 0 && found->kind != ParsedStamp::Kind::timestamps) break;
+      if (word > 0 && found->kind != ParsedStamp::Kind::calendar) break;
       if (bracket && line.substr(found->end).starts_with(']')) ++found->end;
       if (word > 0) found->end = 0;
       return found;

@@ -9,8 +9,8 @@ namespace barkonce::detect {
 
 // The fields of a timestamp as a line gives them. Calendar supplies what is missing.
 struct ParsedStamp {
-  enum class Kind { timestamps, since_1970, since_boot };
-  Kind kind = Kind::timestamps;
+  enum class Kind { calendar, since_1970, since_boot };
+  Kind kind = Kind::calendar;
   int year = 0;  // It is 0 if the stamp has no year.
   int month = 0;
   int day = 0;
