@@ -158,6 +158,8 @@ void Engine::apply(Alert& alert, const Sample& sample, Time now, bool past) {
     ++alert.observations;
     ++failures_observed_;
   }
+  // A silence can match on the severity, so the suppressor must see the new one.
+  if (failing) alert.state.severity = sample.severity;
   const Gate gate = failing ? gate_for(alert, sample.at, now, past) : Gate{};
   alert.awaits_parent = gate.awaits_parent;
   if (const auto decision = step(alert.state, sample, rules_.policy(alert.key), now, gate)) {

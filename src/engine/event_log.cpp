@@ -10,11 +10,9 @@
 namespace barkonce {
 namespace {
 
-std::string note_for(const Decision& decision, const AlertState& before, const Alert& alert, Time now) {
-  const AlertState& after = alert.state;
-  if (decision.suppressed_by || decision.type == EventType::recovered) return {};
-  if (alert.stop.keeps_service_down()) return "barkonce has stopped it, and it has not run since.";
-  switch (decision.released.value_or(SuppressionKind::ack)) {
+// Null if the end of this suppression needs no explanation.
+const char* release_note(SuppressionKind kind) {
+  switch (kind) {
     case SuppressionKind::silence:
       return "Its silence has ended, and it is still failing.";
     case SuppressionKind::maintenance:
@@ -24,6 +22,14 @@ std::string note_for(const Decision& decision, const AlertState& before, const A
     case SuppressionKind::ack:
       break;
   }
+  return nullptr;
+}
+
+std::string note_for(const Decision& decision, const AlertState& before, const Alert& alert, Time now) {
+  const AlertState& after = alert.state;
+  if (decision.suppressed_by || decision.type == EventType::recovered) return {};
+  if (alert.stop.keeps_service_down()) return "barkonce has stopped it, and it has not run since.";
+  if (const char* note = decision.released ? release_note(*decision.released) : nullptr) return note;
   if (decision.step)
     return fmt::format("Nobody has acknowledged it in {}.", human_duration(now - *after.first_notified_at));
   if (decision.type != EventType::escalated) return {};

@@ -66,7 +66,7 @@ struct Delivery {
   Reason reason = Reason::none;
   bool no_fallback = false;
   bool edit = false;  // A recovery that only edits the first message.
-  // A dead letter whose alert is ON and has reached no one. It is sent as soon as a channel works.
+  // A dead letter whose alert is ON and has reached no one. It is sent when a channel recovers.
   bool retry_on_recovery = false;
   bool retried_after_refusal = false;  // Such a dead letter has had its one retry after a refusal.
   int attempts_before_retry = 0;       // Attempts from before the latest retry do not count against it.

@@ -7,7 +7,7 @@ namespace barkonce {
 
 struct Suppression {
   SuppressionKind kind;
-  std::string by;             // The silence's id, the window's name or the parent's key.
+  std::string by;             // The silence's id, the window's name or the parent's key. Empty for an ack.
   std::optional<Time> until;  // Set if the end is known. The engine reviews the alert then.
 };
 
@@ -17,7 +17,8 @@ class Suppressor {
   Suppressor(const RuleSet& rules, const SilenceIndex& silences, const Inhibitor& inhibitor)
       : rules_(rules), silences_(silences), inhibitor_(inhibitor) {}
 
-  // The silence or maintenance window that lasts longest. An alert that is muted gets no actions either.
+  // A silence or a maintenance window mutes an alert, and this is whichever lasts longest. A muted alert
+  // gets no actions either, and its recovery is quiet.
   std::optional<Suppression> muted(const Alert& alert, Time now) const;
   // The first that applies of: being muted, a parent that is ON, and an acknowledgement.
   std::optional<Suppression> suppression(const Alert& alert, Time now) const;

@@ -357,3 +357,15 @@ TEST_CASE("the restart breaker") {
     CHECK(harness.effects.actions.empty());
   }
 }
+
+TEST_CASE("a silence on a severity is matched against the new observation") {
+  Harness harness(family());
+  harness.engine->set_silence(
+      {.id = "s", .matchers = {{"severity", "warning"}}, .starts = harness.now, .ends = harness.now + 1h},
+      harness.now);
+  const auto fails_as = [&](Severity severity) {
+    return harness.observe("uplink", {{.verdict = Verdict::failing, .severity = severity}});
+  };
+  CHECK(fails_as(Severity::warning) == Lines{"firing uplink held silence"});
+  CHECK(fails_as(Severity::critical) == Lines{"firing uplink > phone"});
+}
