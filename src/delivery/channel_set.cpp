@@ -20,8 +20,8 @@ int rounds_used(const Delivery& delivery, const ChannelState& channel) {
 
 }  // namespace
 
-ChannelSet::ChannelSet(std::map<std::string, ChannelHealth> saved, bool one_shot) : one_shot_(one_shot) {
-  for (auto& [name, health] : saved) channels_[name].health = std::move(health);
+ChannelSet::ChannelSet(const std::map<std::string, ChannelHealth>& saved, bool one_shot) : one_shot_(one_shot) {
+  for (const auto& [name, health] : saved) channels_[name].health = health;
 }
 
 std::vector<std::string> ChannelSet::configure(std::vector<Destination> destinations, Time now) {
@@ -101,8 +101,8 @@ bool ChannelSet::available(const ChannelState& channel, Time now) const {
       (breaker != BreakerState::closed || now - *channel.failing_since > one_shot_patience);
   const bool probing = breaker == BreakerState::half_open && channel.sending_with;
   const bool long_pause = health.not_before > now + channel.policy().breaker.max_cooldown;
-  return !(outlasts_this_process || probing || long_pause || breaker == BreakerState::open ||
-           health.halted_until > now);
+  const bool halted = health.halted_until > now;
+  return !outlasts_this_process && !probing && !long_pause && !halted && breaker != BreakerState::open;
 }
 
 Duration ChannelSet::retry_delay(const Delivery& delivery, const QueuedEvent& queued,

@@ -9,8 +9,8 @@ std::optional<std::string> Notified::message_id(std::string_view channel) const 
   return std::nullopt;
 }
 
-NotificationLog::NotificationLog(std::map<std::int64_t, Notified> saved) {
-  for (auto& [firing_id, notified] : saved) entries_[firing_id].notified = std::move(notified);
+NotificationLog::NotificationLog(const std::map<std::int64_t, Notified>& saved) {
+  for (const auto& [firing_id, notified] : saved) entries_[firing_id].notified = notified;
 }
 
 const Notified& NotificationLog::of(std::int64_t firing_id) const {

@@ -3,8 +3,8 @@
 namespace barkonce {
 
 Outbox::Outbox(std::vector<Destination> destinations, Saved saved, Dispatcher::Options options, Time now)
-    : channels_(std::move(saved.health), options.one_shot),
-      log_(std::move(saved.notified)),
+    : channels_(saved.health, options.one_shot),
+      log_(saved.notified),
       dispatcher_(channels_, queue_, log_, std::move(options)),
       stored_dead_letters_(saved.new_dead_letters) {
   queue_.new_dead_letters = saved.new_dead_letters;

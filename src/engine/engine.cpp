@@ -60,7 +60,7 @@ void Engine::configure(RuleSet rules, Time now) {
 }
 
 void Engine::observe(const std::string& check, Evaluation evaluation, Time now) {
-  auto& [observations, error, complete, began] = evaluation;
+  auto [observations, error, complete, began] = std::move(evaluation);
   inhibitor_.check_ran(check, began);
   const auto first_event = events_.size();
 

@@ -6,7 +6,8 @@
 namespace barkonce {
 
 // These fill a new database with as much as can be read, and return whether that was everything.
-bool copy_all(Database& from, Database& to);  // `to` is blank, since `from` may have an older schema.
+// `copy_all` needs a blank one, since `from` may have an older schema.
+bool copy_all(Database& from, Database& to);
 bool copy_live_state(Database& from, Database& to);  // Without the history and the jobs.
 
 // Gives a spare its id. `continues` says that it was given the database's live state.

@@ -150,7 +150,8 @@ def measure() -> list[Row]:
     return [
         row("6,400 alerts posted again, one at a time", "alerts/s", 3, lambda start: repeats(start, 1)),
         row("The same in batches of 64", "alerts/s", 8, lambda start: repeats(start, 64)),
-        row("New alerts in batches (ours are durable)", "alerts/s", 0.5, lambda start: news(start, nobody), ROUNDS),
+        row("New alerts in batches (ours are durable)", "alerts/s", 0.5,
+            lambda start: news(start, nobody), ROUNDS),
         row("The same for a webhook that works", "alerts/s", 0.5, lambda start: news(start, working), ROUNDS),
         row(down, "alerts/s", 0.5, lambda start: news(start, dead), ROUNDS),
         row("Memory (PSS) with 100,000 live alerts", "MiB", 1,

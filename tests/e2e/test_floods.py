@@ -41,7 +41,7 @@ def test_a_long_queue_writes_little_and_a_kill_repeats_only_the_request_in_fligh
         daemon = box.start()
         eventually(lambda: len(hook.events) >= sent, timeout=120)
         daemon.kill()
-    box.append("state.db.sent", '\n{"parcel": {"ev')  # What a power cut can leave.
+    box.append("state.db.sent", '\n{"delivery": {"ev')  # What a power cut can leave.
     daemon = box.start()
     eventually(lambda: len({event["alert"] for event in list(hook.events)}) == 900, timeout=120)
     eventually(lambda: not box.rows("outbox") and not (box.path / "state.db.sent").exists())

@@ -47,7 +47,7 @@ class ChannelSet {
     std::optional<Cause> problem;  // Unset if the channel works again.
   };
 
-  ChannelSet(std::map<std::string, ChannelHealth> saved, bool one_shot);
+  ChannelSet(const std::map<std::string, ChannelHealth>& saved, bool one_shot);
   // Returns the channels whose settings have changed.
   std::vector<std::string> configure(std::vector<Destination> destinations, Time now);
 

@@ -22,7 +22,7 @@ class NotificationLog {
  public:
   using Changes = std::map<std::int64_t, std::optional<Notified>>;  // Unset for an entry that was deleted.
 
-  explicit NotificationLog(std::map<std::int64_t, Notified> saved);
+  explicit NotificationLog(const std::map<std::int64_t, Notified>& saved);
 
   const Notified& of(std::int64_t firing_id) const;
   void record(std::int64_t firing_id, const std::string& channel, const std::string& message_id);
