@@ -6,16 +6,15 @@
 #include <charconv>
 #include <cstring>
 
-#include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
+#include "output.hpp"
 
 namespace barkonce::cli {
 namespace {
 
 void warn_of_problems(const Settings& settings) {
-  for (const auto& problem : settings.problems)
-    std::fputs(fmt::format("barkonce: {}\n", mask_secrets(problem)).c_str(), stderr);
+  for (const auto& problem : settings.problems) print_warning(mask_secrets(problem));
 }
 
 }  // namespace
@@ -98,7 +97,10 @@ Settings Invocation::settings() const {
 }
 
 Settings Invocation::valid_settings(config::Secrets secrets) const {
-  Settings settings = load_settings(configuration(), secrets);
+  return require_valid(load_settings(configuration(), secrets));
+}
+
+Settings require_valid(Settings settings) {
   if (!settings.problems.empty()) throw config::Invalid(settings.problems);
   return settings;
 }
@@ -116,7 +118,7 @@ Settings settings_to_report(const Invocation& invocation) {
 control::Response execute(const Settings& settings, const control::Remote& command) {
   control::Response response = submit(settings, command);
   if (!response.error.empty()) throw std::runtime_error(response.error);
-  if (!response.warning.empty()) std::fputs(fmt::format("barkonce: {}\n", response.warning).c_str(), stderr);
+  if (!response.warning.empty()) print_warning(response.warning);
   return response;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <nlohmann/json_fwd.hpp>
 
 #include "barkonce/runtime/client.hpp"
 #include "barkonce/store/lock.hpp"
@@ -28,18 +27,18 @@ struct Invocation {
   std::optional<std::int64_t> number(std::string_view name, std::int64_t least) const;
   std::optional<Duration> duration(std::string_view name) const;
   std::optional<Time> time(std::string_view name) const;  // An age such as 24h, a date or a time.
-  std::string alert_name() const;                         // NAME, if it is fit to be a key.
+  std::string alert_name() const;                         // NAME. Throws unless it is a valid alert key.
 
   // These throw config::Invalid if the file does not exist.
   std::string configuration() const;
-  Settings settings() const;  // Prints the file's errors, and throws only if none of it is of use.
+  Settings settings() const;  // Prints the file's errors, and throws only if no section is usable.
   Settings valid_settings(config::Secrets secrets) const;  // Throws on any error.
 };
 
 struct Parameter {
   enum Count { optional, required, any };
-  const char* names;  // "-m,--message", or "GLOB" for one that goes by its position.
-  const char* value;  // "TEXT", or choices as "text|json". Null for a flag; optional by position.
+  const char* names;  // "-m,--message", or "GLOB" for a positional argument.
+  const char* value;  // "TEXT", or choices as "text|json". Null for a flag; a positional may omit it.
   const char* help;
   Count count = optional;
 };
@@ -51,7 +50,7 @@ struct Subcommand {
   int (*run)(const Invocation&);
   std::vector<Parameter> parameters;
   const char* details = "";
-  bool takes_command = false;  // After `--`, untouched.
+  bool takes_command = false;  // The arguments after `--` are passed on unparsed.
 };
 
 constexpr Parameter config_option{"-c,--config", "FILE", "The configuration"};
@@ -80,13 +79,15 @@ Subcommand report_command();
 Subcommand replay_command();
 Subcommand wrap_command();
 
-// For `report` and `wrap`, which go on whatever errors the file has.
+Settings require_valid(Settings settings);  // Throws config::Invalid if they have any problem.
+
+// For `report` and `wrap`, which continue even if the file has errors.
 Settings settings_to_report(const Invocation& invocation);
 
 // Has the database's owner execute a command. Prints its warning, and throws if it was refused.
 control::Response execute(const Settings& settings, const control::Remote& command);
 
-// The database for reading, once a running daemon has stored all that it knows.
+// Opens the database for reading, after asking a running daemon to store its pending changes.
 Database open_current(const Settings& settings);
 
 }  // namespace barkonce::cli

@@ -5,27 +5,28 @@
 
 namespace barkonce::cli {
 
-struct Remark {
-  enum Kind { ok, note, problem };  // Only a problem leaves barkonce blind or mute.
+struct Diagnostic {
+  enum Kind { ok, note, problem };  // Only a problem keeps barkonce from checking or notifying.
   Kind kind = ok;
   std::string text;
   std::string fix;
 };
-using Remarks = std::vector<Remark>;
+using Diagnostics = std::vector<Diagnostic>;
 
-// A look at one thing, which sends no message and changes nothing.
-struct Examination {
-  using Done = std::function<void(Remarks)>;
+// Tests one check, channel or deadman. It sends no message and changes nothing.
+struct Probe {
+  using Done = std::function<void(Diagnostics)>;
 
   std::string subject;  // "check loops"
   Duration timeout;
   std::function<void(IoServices&, Done)> run;
 };
 
-void run_trial(IoServices& io, DryRun dry_run, const std::function<void(const Outcome&)>& done);
+// Sends the requests of a dry run one after another, and calls `done` with the final outcome.
+void perform_dry_run(IoServices& io, DryRun dry_run, const std::function<void(const Outcome&)>& done);
 
-Examination examine_check(const CheckSettings& check, const Settings& settings);
-Examination examine_channel(const Destination& destination, const ChannelHealth& health);
-Examination examine_deadman(const Deadman& deadman);
+Probe check_probe(const CheckSettings& check, const Settings& settings);
+Probe channel_probe(const Destination& destination, const ChannelHealth& health);
+Probe deadman_probe(const Deadman& deadman);
 
 }  // namespace barkonce::cli

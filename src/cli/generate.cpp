@@ -28,7 +28,7 @@ std::vector<Parameter> all_parameters(const Subcommand& subcommand) {
   return all;
 }
 
-// Text that troff shows as it is.
+// Escapes text for troff.
 std::string roff(std::string_view text) {
   const auto escaped = replace_all(replace_all(std::string(text), "\\", "\\e"), "-", "\\-");
   return "\\&" + replace_all(replace_all(replace_all(escaped, "'", "\\(aq"), "`", "\\(ga"), "\n", "\n\\&");
@@ -197,11 +197,11 @@ std::string fish() {
 }
 
 int generate(const Invocation& invocation) {
-  const std::map<std::string, std::string (*)()> makers{
+  const std::map<std::string, std::string (*)()> generators{
       {"man", man}, {"bash", bash}, {"zsh", zsh}, {"fish", fish}};
-  const auto maker = makers.find(invocation.value("WHAT"));
-  if (maker == makers.end()) throw UsageError("generate takes one of man, bash, zsh and fish");
-  fmt::print("{}", maker->second());
+  const auto generator = generators.find(invocation.value("WHAT"));
+  if (generator == generators.end()) throw UsageError("generate takes one of man, bash, zsh and fish");
+  fmt::print("{}", generator->second());
   return 0;
 }
 

@@ -48,15 +48,15 @@ void print_as_csv(const EventWithDeliveries& entry) {
 
 std::vector<Table::Cell> cells_of(const EventWithDeliveries& entry) {
   const Event& event = entry.event;
-  const bool deed = event.type == EventType::acked || event.type == EventType::action;
-  std::string words = deed ? event.note : event.finding->summary;
+  const bool is_action = event.type == EventType::acked || event.type == EventType::action;
+  std::string words = is_action ? event.note : event.finding->summary;
   if (event.type == EventType::recovered) {
     words = fmt::format("after {}", human_duration(*event.ended - event.since));
   } else if (const auto& cause = event.finding->cause;
-             !deed && cause && words.find(cause->line) == std::string::npos) {
+             !is_action && cause && words.find(cause->line) == std::string::npos) {
     words += ": " + cause->line;
   }
-  if (!deed && !event.note.empty()) words += ". " + event.note;
+  if (!is_action && !event.note.empty()) words += ". " + event.note;
   return {local_time(event.at),
           {name_of(event.type), colour_of(name_of(event.type))},
           event.alert,

@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* usual_api = "https://api.telegram.org";
+constexpr const char* default_api = "https://api.telegram.org";
 
 constexpr const char* heading =
     R"(# Written by `barkonce init`. After a change, `barkonce doctor` checks it and a reload applies it.
@@ -39,7 +39,7 @@ constexpr const char* no_channel =
 # chat_id = 123456789
 )";
 
-// A user cannot write to /etc, and a root who has set XDG_CONFIG_HOME means it.
+// The default is the user's own configuration, except for root when XDG_CONFIG_HOME is not set.
 fs::path target(const Invocation& invocation) {
   const std::string named =
       invocation.has("--config") ? invocation.value("--config") : environment("BARKONCE_CONFIG");
@@ -81,8 +81,8 @@ std::string telegram_channel(const Invocation& invocation, const std::string& to
   };
   const std::string api = setting("--api-url", "TELEGRAM_API_URL");
   std::string chat = setting("--chat-id", "TELEGRAM_CHAT_ID");
-  if (chat.empty()) chat = find_telegram_chat(api.empty() ? usual_api : api, token);
-  verify_telegram_chat(api.empty() ? usual_api : api, token, chat);
+  if (chat.empty()) chat = find_telegram_chat(api.empty() ? default_api : api, token);
+  verify_telegram_chat(api.empty() ? default_api : api, token, chat);
   return fmt::format(R"([channel.phone]
 kind = "telegram"
 token_file = {}  # A file, so that the service, cron and your shell all have it.
@@ -93,7 +93,7 @@ chat_id = {}
                      api.empty() ? "" : "api_url = " + toml_string(api) + "\n");
 }
 
-void print_next_steps(const fs::path& file, const Survey& survey) {
+void print_next_steps(const fs::path& file, const Discovery& discovery) {
   const bool system = file == system_configuration;
   const std::string option = file == find_configuration("") ? "" : " -c " + shell_word(file.string());
   const auto step = [&](const std::string& command, const char* why) {
@@ -101,7 +101,7 @@ void print_next_steps(const fs::path& file, const Survey& survey) {
     print_line(fmt::format("  {:<44}  # {}", sudo + command, why));
   };
   print_line("\nNext:");
-  if (system && survey.docker)
+  if (system && discovery.docker)
     step("usermod -aG docker barkonce", "let it use Docker, which amounts to root");
   step("barkonce test" + option, "send a test message");
   if (system) {
@@ -123,21 +123,21 @@ int init(const Invocation& invocation) {
   const bool new_token = !token.empty() && trim(read_file(token_file).value_or("")) != token;
   if (new_token) refuse_to_overwrite(token_file);
 
-  const Survey survey = survey_machine();
+  const Discovery discovery = discover_services();
   const auto text = heading + (token.empty() ? no_channel : telegram_channel(invocation, token, token_file)) +
-                    survey.checks;
-  // What the user gave us may be wrong, and a second try must not find a file in its way.
+                    discovery.checks;
+  // The text is validated before any file is written, so that a second attempt finds no file in its way.
   const auto problems = read_settings(config::Document(text, file, config::Secrets::ignored), file).problems;
   if (!problems.empty()) throw config::Invalid(problems);
   if (new_token) write_new(token_file, token + "\n", 0600);
   write_new(file, text, 0644);
 
-  print_line(survey.found.empty() ? "Found no supervisor's log: add yours to the file."
-                                  : fmt::format("Found {}.", fmt::join(survey.found, ", ")));
+  print_line(discovery.found.empty() ? "Found no supervisor's log: add yours to the file."
+                                     : fmt::format("Found {}.", fmt::join(discovery.found, ", ")));
   print_line(fmt::format("Wrote {}{}.", file.string(),
                          new_token ? ", and the token to " + token_file.string() : ""));
   if (token.empty()) print_line("It has no channel yet, so alerts only go to standard output.");
-  print_next_steps(file, survey);
+  print_next_steps(file, discovery);
   return 0;
 }
 
@@ -147,19 +147,19 @@ int init(const Invocation& invocation) {
 std::string toml_string(std::string_view text) { return dump(text); }
 
 std::string ask(std::string_view question, bool secret) {
-  static termios usual;
-  if (tcgetattr(STDIN_FILENO, &usual) != 0) return "";
-  termios during = usual;
+  static termios original;
+  if (tcgetattr(STDIN_FILENO, &original) != 0) return "";
+  termios during = original;
   if (secret) during.c_lflag = (during.c_lflag & ~ECHO) | ECHONL;
   const auto before = std::signal(SIGINT, [](int signal) {
-    tcsetattr(STDIN_FILENO, TCSANOW, &usual);
+    tcsetattr(STDIN_FILENO, TCSANOW, &original);
     _exit(128 + signal);
   });
   tcsetattr(STDIN_FILENO, TCSANOW, &during);
   fmt::print(stderr, "{}", question);
   std::string line;
   std::getline(std::cin, line);
-  tcsetattr(STDIN_FILENO, TCSANOW, &usual);
+  tcsetattr(STDIN_FILENO, TCSANOW, &original);
   std::signal(SIGINT, before);
   return std::string(trim(line));
 }

@@ -6,22 +6,22 @@
 namespace barkonce::cli {
 
 // What there is to watch on this machine.
-struct Survey {
+struct Discovery {
   std::vector<std::string> found;  // Such as "PM2".
   std::string checks;              // Commented TOML.
   bool docker = false;
 };
-Survey survey_machine();
+Discovery discover_services();
 
 std::string toml_string(std::string_view text);
 
-// A line from the terminal. Empty if there is none.
+// Reads a line from the terminal. It is empty if standard input is not a terminal.
 std::string ask(std::string_view question, bool secret = false);
 
-// The chat that has written to this bot. Throws if there is not just one, and nobody to ask.
+// Returns the chat that has written to this bot. With none or several it prompts, or throws if it cannot.
 std::string find_telegram_chat(const std::string& api_url, const std::string& token);
 
-// Throws if Telegram says that the bot cannot write there. If Telegram does not answer, it only says so.
+// Throws if Telegram says that the bot cannot write there. It only warns if Telegram does not answer.
 void verify_telegram_chat(const std::string& api_url, const std::string& token, const std::string& chat);
 
 }  // namespace barkonce::cli

@@ -6,7 +6,6 @@
 #include "barkonce/config/document.hpp"
 #include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
-#include "barkonce/model/text.hpp"
 #include "barkonce/model/url.hpp"
 #include "barkonce/system/io_services.hpp"
 #include "commands.hpp"
@@ -20,8 +19,8 @@ Json call_bot(Url bot, const char* method) {
   bot.path += method;
   IoServices io;
   Reply reply;
-  io.fetch({.url = bot.text(), .method = "GET", .timeout = 15s, .reply_limit = 8 << 20}, [&](Reply got) {
-    reply = std::move(got);
+  io.fetch({.url = bot.text(), .method = "GET", .timeout = 15s, .reply_limit = 8 << 20}, [&](Reply received) {
+    reply = std::move(received);
     io.loop().stop();
   });
   io.loop().run();
@@ -36,22 +35,22 @@ Json call_bot(Url bot, const char* method) {
                                        sanitized(text_of(member(body, "description"))), advice));
 }
 
-// Names, by id. Without an `offset` the updates stay for whatever else reads them.
-std::map<std::string, std::string> chats_heard_from(const Url& bot) {
+// Maps chat ids to names. No `offset` is sent, so the updates remain for other readers.
+std::map<std::string, std::string> recent_chats(const Url& bot) {
   std::map<std::string, std::string> chats;
   for (const Json& update : call_bot(bot, "getUpdates")) {
     for (const char* kind : {"message", "edited_message", "channel_post", "my_chat_member"}) {
-      const Json& news = member(update, kind);
-      const Json& chat = member(news, "chat");
+      const Json& content = member(update, kind);
+      const Json& chat = member(content, "chat");
       if (!member(chat, "id").is_number_integer()) continue;
       const auto id = text_of(chat["id"]);
       std::string name = text_of(member(chat, "type"));
-      for (const char* better : {"first_name", "username", "title"}) {
-        if (member(chat, better).is_string()) name = text_of(chat[better]);
+      for (const char* field : {"first_name", "username", "title"}) {
+        if (member(chat, field).is_string()) name = text_of(chat[field]);
       }
       chats[id] = sanitized(name, 80);
-      const Json& status = member(member(news, "new_chat_member"), "status");
-      if (status == "left" || status == "kicked" || news.contains("migrate_to_chat_id")) chats.erase(id);
+      const Json& status = member(member(content, "new_chat_member"), "status");
+      if (status == "left" || status == "kicked" || content.contains("migrate_to_chat_id")) chats.erase(id);
     }
   }
   return chats;
@@ -67,12 +66,12 @@ std::string find_telegram_chat(const std::string& api_url, const std::string& to
   bot->path += "bot" + token + "/";
   const auto name = "@" + sanitized(text_of(member(call_bot(*bot, "getMe"), "username")), 80);
 
-  // It looks once for each answer: to poll would break the polling of a program that shares the bot.
+  // Updates are fetched once per prompt, since polling would break another program that shares the bot.
   while (true) {
-    const auto chats = chats_heard_from(*bot);
+    const auto chats = recent_chats(*bot);
     for (const auto& [id, title] : chats)
       fmt::print(stderr, "Chat {} ({}) has written to {}.\n", id, title, name);
-    // Anyone can write to a bot, so with several only the user knows.
+    // Anyone can write to a bot, so the user must choose among several chats.
     if (chats.size() == 1) return chats.begin()->first;
     if (isatty(STDIN_FILENO) == 0 || std::feof(stdin) != 0) {
       throw std::runtime_error(chats.empty()
@@ -94,7 +93,7 @@ void verify_telegram_chat(const std::string& api_url, const std::string& token, 
 
   IoServices io;
   Outcome outcome;
-  run_trial(io, *channel->dry_run(), [&](const Outcome& last) {
+  perform_dry_run(io, *channel->dry_run(), [&](const Outcome& last) {
     outcome = last;
     io.loop().stop();
   });

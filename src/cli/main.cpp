@@ -80,7 +80,7 @@ int parse_and_run(std::vector<std::string> arguments) {
       ->run(invocation);
 }
 
-int complain(std::string_view prefix, std::string_view text, int status) {
+int print_error(std::string_view prefix, std::string_view text, int status) {
   for (const auto line : split(text, '\n'))
     std::fputs(fmt::format("{}{}\n", prefix, mask_secrets(printable(line))).c_str(), stderr);
   return status;
@@ -89,8 +89,7 @@ int complain(std::string_view prefix, std::string_view text, int status) {
 }  // namespace
 
 int main(std::vector<std::string> arguments) {
-  // A file size limit should fail the write, as a full disk does. A handler, unlike ignoring, is not
-  // inherited.
+  // A file size limit should only fail the write. Unlike SIG_IGN, a handler is not inherited by children.
   std::signal(SIGXFSZ, [](int) {});
   // Worker threads are not joined, since one may hang. OpenSSL must not be torn down under them.
   OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
@@ -101,12 +100,12 @@ int main(std::vector<std::string> arguments) {
     if (std::fflush(stdout) != 0)
       throw std::system_error(errno, std::generic_category(), "cannot write the output");
     return status;
-  } catch (const UsageError& misuse) {
-    return complain("barkonce: ", fmt::format("{}\nsee `barkonce --help`", misuse.what()), exit_usage);
+  } catch (const UsageError& usage) {
+    return print_error("barkonce: ", fmt::format("{}\nsee `barkonce --help`", usage.what()), exit_usage);
   } catch (const config::Invalid& invalid) {
-    return complain("", invalid.what(), exit_configuration);
+    return print_error("", invalid.what(), exit_configuration);
   } catch (const std::exception& failure) {
-    return complain("barkonce: ", failure.what(), exit_failed);
+    return print_error("barkonce: ", failure.what(), exit_failed);
   }
 }
 

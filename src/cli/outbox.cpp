@@ -11,9 +11,9 @@
 namespace barkonce::cli {
 namespace {
 
-using Rows = std::function<void(const Json&)>;
+using RowVisitor = std::function<void(const Json&)>;
 
-Visitor deliveries_where(bool (*wanted)(const Delivery&), const Rows& row) {
+Visitor deliveries_where(bool (*wanted)(const Delivery&), const RowVisitor& row) {
   return [=](const EventWithDeliveries& entry) {
     for (const Delivery& delivery : entry.deliveries) {
       if (wanted(delivery)) row(delivery_json(entry.event, delivery));
@@ -21,26 +21,26 @@ Visitor deliveries_where(bool (*wanted)(const Delivery&), const Rows& row) {
   };
 }
 
-void each_waiting(Database& database, const Rows& row) {
+void each_waiting(Database& database, const RowVisitor& row) {
   read_live(database, deliveries_where([](const Delivery& delivery) { return delivery.pending(); }, row));
 }
 
-void each_dead(Database& database, const Rows& row) {
+void each_dead(Database& database, const RowVisitor& row) {
   read_dead(
       database,
       deliveries_where([](const Delivery& delivery) { return delivery.state == DeliveryState::dead; }, row));
   for (const JobDeadLetter& letter : JobLedger(database).dead_letters()) row(dead_letter_json(letter));
 }
 
-std::string when(const Json& row) { return local_time(*parse_time(text_of(row["at"]))); }
+std::string time_of(const Json& row) { return local_time(*parse_time(text_of(row["at"]))); }
 
-int list(const Invocation& invocation, void (*each)(Database&, const Rows&), const char* if_empty) {
+int list(const Invocation& invocation, void (*each)(Database&, const RowVisitor&), const char* if_empty) {
   Database database(invocation.settings().database, Database::Access::read);
   Table table({"ID", "TIME", "ALERT", "CHANNEL", "TRIES", "LAST ERROR"});
   each(database, [&](const Json& row) {
     if (invocation.has("--json")) return print_json(row);
     const Json& attempts = row["attempts"];
-    table.add({text_of(row["id"]), when(row), text_of(row["alert"]), text_of(row["channel"]),
+    table.add({text_of(row["id"]), time_of(row), text_of(row["alert"]), text_of(row["channel"]),
                std::to_string(attempts.size()),
                text_of(attempts.empty() ? row["reason"] : attempts.back()["error"])});
   });
@@ -48,23 +48,23 @@ int list(const Invocation& invocation, void (*each)(Database&, const Rows&), con
   return 0;
 }
 
-void print_letter(const Json& row) {
+void print_dead_letter(const Json& row) {
   print_line(printable(fmt::format("{}: {} of {} at {}", text_of(row["id"]), text_of(row["type"]),
-                                   text_of(row["alert"]), when(row))));
+                                   text_of(row["alert"]), time_of(row))));
   for (const char* key : {"summary", "key", "reason"}) {
     if (const auto text = text_of(member(row, key)); !text.empty())
       print_line(printable(fmt::format("{}: {}", key, text)));
   }
   Table table({"TIME", "TO", "CLASS", "STATUS", "ERROR"});
   for (const Json& attempt : row["attempts"]) {
-    table.add({when(attempt), text_of(attempt["channel"]), text_of(attempt["class"]),
+    table.add({time_of(attempt), text_of(attempt["channel"]), text_of(attempt["class"]),
                text_of(attempt["status"]), text_of(attempt["error"])});
   }
   table.finish("No attempt was finished.");
 }
 
-// A narrow terminal cuts ids short, so the beginning of one will do.
-std::vector<Json> letters_called(const Settings& settings, const std::string& id) {
+// A narrow terminal cuts ids short, so a prefix of an id is accepted.
+std::vector<Json> find_dead_letters(const Settings& settings, const std::string& id) {
   Database database(settings.database, Database::Access::read);
   std::vector<Json> found;
   each_dead(database, [&](const Json& row) {
@@ -87,9 +87,9 @@ int dead(const Invocation& invocation) {
     throw UsageError(fmt::format("dead {} takes an ID{}", action, action == "show" ? "" : " or --all"));
 
   const Settings settings = invocation.settings();
-  const auto dead_letters = all ? std::vector<Json>{} : letters_called(settings, invocation.value("ID"));
+  const auto dead_letters = all ? std::vector<Json>{} : find_dead_letters(settings, invocation.value("ID"));
   if (action == "show") {
-    std::ranges::for_each(dead_letters, invocation.has("--json") ? print_json : print_letter);
+    std::ranges::for_each(dead_letters, invocation.has("--json") ? print_json : print_dead_letter);
     return 0;
   }
   const std::string id = all ? "" : text_of(dead_letters.front()["id"]);

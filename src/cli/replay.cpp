@@ -8,10 +8,10 @@
 namespace barkonce::cli {
 namespace {
 
-constexpr std::size_t most_moments = 12;
+constexpr std::size_t most_listed_events = 12;
 constexpr std::size_t most_intervals = 256;
 
-// An alert is heard of only when a line changes it, so no other can wait for it.
+// A replay updates an alert only when a line changes it, so no other alert can wait for its next result.
 RuleSet without_dependencies(RuleSet rules) {
   for (auto& [name, policy] : rules.checks) policy.depends_on.clear();
   return rules;
@@ -54,34 +54,35 @@ class ReplayDriver {
     observation.at = at;
     engine_.observe(check, {.observations = {observation}, .complete = false, .began = at}, at);
     engine_.take_changes(std::numeric_limits<std::size_t>::max());
-    for (const auto& routed : engine_.take_effects().events) note(results_[key], routed);
+    for (const auto& routed : engine_.take_effects().events) record_event(results_[key], routed);
     const auto result = results_.find(key);
-    if (result != results_.end()) mark(result->second, observation);
+    if (result != results_.end()) record_observation(result->second, observation);
   }
 
-  static void note(ReplayedAlert& alert, const RoutedEvent& routed) {
+  static void record_event(ReplayedAlert& alert, const RoutedEvent& routed) {
     const Event& event = routed.event;
     const bool sent =
         !event.suppressed_by && (event.type != EventType::recovered || routed.route.notify_recovery);
     alert.messages += sent ? 1 : 0;
     ++alert.events;
-    if (alert.moments.size() == most_moments) alert.moments.pop_back();
-    alert.moments.push_back({event.at, event.type, event.flapping, sent, event.suppressed_by});
+    if (alert.listed_events.size() == most_listed_events) alert.listed_events.pop_back();
+    alert.listed_events.push_back({event.at, event.type, event.flapping, sent, event.suppressed_by});
   }
 
-  static void mark(ReplayedAlert& alert, const Observation& observation) {
-    const bool was_over = std::exchange(alert.over, observation.verdict == Verdict::ok);
-    if (alert.over) return;
+  // Extends the intervals in which the alert was failing.
+  static void record_observation(ReplayedAlert& alert, const Observation& observation) {
+    const bool was_recovered = std::exchange(alert.recovered, observation.verdict == Verdict::ok);
+    if (alert.recovered) return;
     alert.finding = observation.finding;
     auto& intervals = alert.failing;
-    if (was_over || intervals.empty()) intervals.emplace_back(*observation.at, *observation.at);
+    if (was_recovered || intervals.empty()) intervals.emplace_back(*observation.at, *observation.at);
     intervals.back().second = *observation.at;
     if (intervals.size() <= most_intervals) return;
     const Duration short_gap = (intervals.back().second - intervals.front().first) / (most_intervals / 2);
-    for (const auto& stretch : std::exchange(intervals, {})) {
-      if (intervals.empty() || stretch.first - intervals.back().second > short_gap)
-        intervals.push_back(stretch);
-      intervals.back().second = stretch.second;
+    for (const auto& interval : std::exchange(intervals, {})) {
+      if (intervals.empty() || interval.first - intervals.back().second > short_gap)
+        intervals.push_back(interval);
+      intervals.back().second = interval.second;
     }
   }
 
@@ -90,7 +91,7 @@ class ReplayDriver {
   std::map<std::string, ReplayedAlert> results_;
 };
 
-struct Replayer {
+struct ReplayedCheck {
   std::string check;
   bool loop;
   std::unique_ptr<Detector> detector;
@@ -103,70 +104,71 @@ Settings settings_for(const Invocation& invocation) {
   return settings;
 }
 
-std::vector<Replayer> replayers_of(const Settings& settings) {
-  std::vector<Replayer> replayers;
-  for (const auto& one : settings.checks) {
-    if (const auto* const check = dynamic_cast<const LogCheck*>(one.check.get())) {
-      replayers.push_back({one.name, check->kind() == "crashloop", check->detector()});
+std::vector<ReplayedCheck> log_checks(const Settings& settings) {
+  std::vector<ReplayedCheck> checks;
+  for (const auto& configured : settings.checks) {
+    if (const auto* const check = dynamic_cast<const LogCheck*>(configured.check.get())) {
+      checks.push_back({configured.name, check->kind() == "crashloop", check->detector()});
     }
   }
-  if (replayers.empty())
+  if (checks.empty())
     throw std::runtime_error(settings.file +
                              " has no crashloop or log check; leave out -c to look for crash loops");
-  return replayers;
+  return checks;
 }
 
-void sum_up(Replayed& replayed, const Replayer& replayer) {
-  for (auto& tally : replayer.detector->tallies()) {
-    const auto alert = replayed.alerts.find(alert_key(replayer.check, tally.instance));
+void summarise(ReplayResult& replayed, const ReplayedCheck& check) {
+  for (auto& tally : check.detector->tallies()) {
+    const auto alert = replayed.alerts.find(alert_key(check.check, tally.instance));
     if (alert == replayed.alerts.end()) continue;
-    alert->second.loop = replayer.loop;
+    alert->second.loop = check.loop;
     alert->second.tally = std::move(tally);
   }
-  replayed.loops_only &= replayer.loop;
-  const auto doubt = replayer.detector->recognised() ? replayer.detector->overflow()
-                                                     : "no supervisor was recognised in this input; for one "
-                                                       "that barkonce does not know, set restart_pattern";
-  if (doubt && std::ranges::count(replayed.doubts, *doubt) == 0) replayed.doubts.push_back(*doubt);
+  replayed.loops_only &= check.loop;
+  const auto warning = check.detector->recognised() ? check.detector->overflow()
+                                                    : "no supervisor was recognised in this input; for one "
+                                                      "that barkonce does not know, set restart_pattern";
+  if (warning && std::ranges::count(replayed.warnings, *warning) == 0) replayed.warnings.push_back(*warning);
 }
 
-Replayed rehearse(const Settings& settings, const std::vector<std::string>& paths) {
-  const auto replayers = replayers_of(settings);
+ReplayResult replay_files(const Settings& settings, const std::vector<std::string>& paths) {
+  const auto checks = log_checks(settings);
   ReplayDriver driver(settings.rules);
-  const auto pass_on = [&](const Replayer& replayer) {
-    for (const auto& observation : replayer.detector->take()) driver.observe(replayer.check, observation);
+  const auto forward_observations = [&](const ReplayedCheck& check) {
+    for (const auto& observation : check.detector->take()) driver.observe(check.check, observation);
   };
   const auto sink = [&](const Block& block) {
-    for (const auto& replayer : replayers) {
-      replayer.detector->read(block);
-      pass_on(replayer);
+    for (const auto& check : checks) {
+      check.detector->read(block);
+      forward_observations(check);
     }
   };
   ProgressBar bar;
-  Replayed replayed{
+  ReplayResult replayed{
       logs::read_recording(paths, wall_time(), sink, [&](auto done, auto total) { bar.show(done, total); })};
-  for (const auto& replayer : replayers) {
-    replayer.detector->conclude(replayed.recording.last.value_or(Time{}), std::nullopt);
-    pass_on(replayer);
+  for (const auto& check : checks) {
+    check.detector->conclude(replayed.recording.last.value_or(Time{}), std::nullopt);
+    forward_observations(check);
   }
   replayed.alerts = driver.take();
-  replayed.doubts = replayed.recording.warnings;
-  for (const auto& replayer : replayers) sum_up(replayed, replayer);
+  replayed.warnings = replayed.recording.warnings;
+  for (const auto& check : checks) summarise(replayed, check);
   if (!replayed.recording.first)
-    replayed.doubts.emplace_back("no timestamp was recognised, so all lines count as written at one moment");
+    replayed.warnings.emplace_back(
+        "no timestamp was recognised, so all lines count as written at one moment");
   return replayed;
 }
 
 int replay(const Invocation& invocation) {
   if (!invocation.has("FILE")) throw UsageError("name the logs to read, or - for standard input");
-  const Replayed replayed = rehearse(settings_for(invocation), invocation.values("FILE"));
+  const ReplayResult replayed = replay_files(settings_for(invocation), invocation.values("FILE"));
   invocation.has("--json") ? print_replay_json(replayed) : print_replay(replayed);
   return 0;
 }
 
 }  // namespace
 
-std::int64_t Replayed::messages() const {
+std::int64_t ReplayResult::messages() const {
   std::int64_t sum = 0;
   for (const auto& [key, alert] : alerts) sum += alert.messages;
   return sum;

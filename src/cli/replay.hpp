@@ -10,7 +10,7 @@ namespace barkonce::cli {
 
 // What became of one alert over a whole recording.
 struct ReplayedAlert {
-  struct Moment {
+  struct ListedEvent {
     Time at;
     EventType type;
     bool flapping;
@@ -23,24 +23,24 @@ struct ReplayedAlert {
   Finding finding;  // Of its last failure.
   std::int64_t messages = 0;
   std::int64_t events = 0;
-  std::vector<Moment> moments;                 // The first few events, and the last.
+  std::vector<ListedEvent> listed_events;      // The first few events, and the last.
   std::vector<std::pair<Time, Time>> failing;  // Short gaps are closed when there are too many.
-  bool over = false;
+  bool recovered = false;
 };
 
-struct Replayed {
+struct ReplayResult {
   logs::RecordingSummary recording;
   std::map<std::string, ReplayedAlert> alerts;
-  std::vector<std::string> doubts;  // Why a quiet result is no all-clear.
+  std::vector<std::string> warnings;  // Reasons why the replay may have missed something.
   bool loops_only = true;
 
   std::int64_t messages() const;
 };
 
-void print_replay(const Replayed& replayed);
-void print_replay_json(const Replayed& replayed);
+void print_replay(const ReplayResult& replayed);
+void print_replay_json(const ReplayResult& replayed);
 
-// Draws on standard error, if that is a terminal and the work takes long enough to wonder about.
+// Draws on standard error, if that is a terminal and the work takes more than 200 ms.
 class ProgressBar {
  public:
   ~ProgressBar();

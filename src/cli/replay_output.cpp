@@ -33,8 +33,8 @@ std::string failing_bar(const logs::RecordingSummary& recording, const ReplayedA
   };
   std::string text;
   for (int index = 0; index < bar_cells; ++index) {
-    const bool failing = std::ranges::any_of(alert.failing, [&](const auto& stretch) {
-      return cell(stretch.first) <= index && index <= cell(stretch.second);
+    const bool failing = std::ranges::any_of(alert.failing, [&](const auto& interval) {
+      return cell(interval.first) <= index && index <= cell(interval.second);
     });
     text += failing ? "█" : "·";
   }
@@ -46,45 +46,45 @@ std::string replay_heading(const ReplayedAlert& alert) {
   if (alert.tally.gave_up) text += ", given up on";
   if (const auto& cause = alert.finding.cause; cause && alert.loop)
     text += fmt::format(", cause: {}", name_of(cause->kind));
-  return fmt::format("{}, {}", text, alert.over ? "over" : "still failing at the end");
+  return fmt::format("{}, {}", text, alert.recovered ? "over" : "still failing at the end");
 }
 
 void print_replayed_alert(const logs::RecordingSummary& recording, const std::string& key,
                           const ReplayedAlert& alert) {
-  const Colour tint = alert.over ? Colour::yellow : Colour::red;
-  print_line(
-      fmt::format("\n{}  {}", coloured(printable(key), Colour::bold), coloured(replay_heading(alert), tint)));
-  if (recording.first && recording.last) print_line("  " + coloured(failing_bar(recording, alert), tint));
+  const Colour colour = alert.recovered ? Colour::yellow : Colour::red;
+  print_line(fmt::format("\n{}  {}", coloured(printable(key), Colour::bold),
+                         coloured(replay_heading(alert), colour)));
+  if (recording.first && recording.last) print_line("  " + coloured(failing_bar(recording, alert), colour));
   const Finding& finding = alert.finding;
   print_line("  " + printable(finding.detail));
   if (finding.cause && !finding.cause->line.empty()) print_line("  > " + finding.cause->line);
   if (!finding.command.empty()) print_line("  $ " + printable(finding.command));
-  const auto unlisted = alert.events - std::ssize(alert.moments);
-  for (const auto& moment : alert.moments) {
-    if (unlisted > 0 && &moment == &alert.moments.back())
+  const auto unlisted = alert.events - std::ssize(alert.listed_events);
+  for (const auto& event : alert.listed_events) {
+    if (unlisted > 0 && &event == &alert.listed_events.back())
       print_line(coloured(fmt::format("  … {} more", unlisted), Colour::dim));
-    const auto state = moment.suppressed_by ? fmt::format(" (held: {})", name_of(*moment.suppressed_by))
-                       : moment.sent        ? ""
-                                            : " (no message)";
-    const auto line = fmt::format("{}  {}{}{}", log_time(recording, moment.at), name_of(moment.type),
-                                  moment.flapping ? ", flapping" : "", state);
+    const auto state = event.suppressed_by ? fmt::format(" (held: {})", name_of(*event.suppressed_by))
+                       : event.sent        ? ""
+                                           : " (no message)";
+    const auto line = fmt::format("{}  {}{}{}", log_time(recording, event.at), name_of(event.type),
+                                  event.flapping ? ", flapping" : "", state);
     print_line("  " + coloured(recording.first ? line : trim(line), Colour::dim));
   }
 }
 
-std::string conclusion(const Replayed& replayed) {
+std::string conclusion(const ReplayResult& replayed) {
   const auto* const noun = replayed.loops_only ? "crash loop" : "alert";
   if (!replayed.alerts.empty()) {
     return fmt::format("{}; barkonce would have sent {}.", counted(std::ssize(replayed.alerts), noun),
                        counted(replayed.messages(), "message"));
   }
-  return replayed.doubts.empty() ? fmt::format("No {}s.", noun)
-                                 : "Nothing was found, but see the warnings above.";
+  return replayed.warnings.empty() ? fmt::format("No {}s.", noun)
+                                   : "Nothing was found, but see the warnings above.";
 }
 
 }  // namespace
 
-void print_replay(const Replayed& replayed) {
+void print_replay(const ReplayResult& replayed) {
   const logs::RecordingSummary& recording = replayed.recording;
   auto read = counted(static_cast<std::int64_t>(recording.lines), "line");
   if (recording.first && recording.last) {
@@ -93,18 +93,19 @@ void print_replay(const Replayed& replayed) {
                 : fmt::format(", from {} to {}", local_time(*recording.first), local_time(*recording.last));
   }
   print_line(read);
-  std::vector<const std::pair<const std::string, ReplayedAlert>*> order;
-  order.reserve(replayed.alerts.size());
-  for (const auto& alert : replayed.alerts) order.push_back(&alert);
-  std::ranges::stable_sort(order, {}, [](const auto* alert) { return alert->second.moments.front().at; });
-  for (const auto* alert : order) print_replayed_alert(recording, alert->first, alert->second);
+  std::vector<const std::pair<const std::string, ReplayedAlert>*> sorted;
+  sorted.reserve(replayed.alerts.size());
+  for (const auto& alert : replayed.alerts) sorted.push_back(&alert);
+  std::ranges::stable_sort(sorted, {},
+                           [](const auto* alert) { return alert->second.listed_events.front().at; });
+  for (const auto* alert : sorted) print_replayed_alert(recording, alert->first, alert->second);
   print_line("");
-  for (const auto& doubt : replayed.doubts)
-    print_line(coloured(fmt::format("Warning: {}.", printable(doubt)), Colour::yellow));
+  for (const auto& warning : replayed.warnings)
+    print_line(coloured(fmt::format("Warning: {}.", printable(warning)), Colour::yellow));
   print_line(coloured(conclusion(replayed), Colour::bold));
 }
 
-void print_replay_json(const Replayed& replayed) {
+void print_replay_json(const ReplayResult& replayed) {
   Json alerts = Json::array();
   for (const auto& [key, alert] : replayed.alerts) {
     const Tally& tally = alert.tally;
@@ -117,7 +118,7 @@ void print_replay_json(const Replayed& replayed) {
     row.update({{"messages", alert.messages},
                 {"first", rfc3339(tally.first)},
                 {"last", rfc3339(tally.last)},
-                {"over", alert.over},
+                {"over", alert.recovered},
                 {"cause", cause ? Json{{"class", cause->kind}, {"line", cause->line}} : Json()},
                 {"summary", alert.finding.summary},
                 {"detail", alert.finding.detail},
@@ -127,8 +128,8 @@ void print_replay_json(const Replayed& replayed) {
   print_json({{"lines", replayed.recording.lines},
               {"messages", replayed.messages()},
               {"alerts", alerts},
-              {"warnings", replayed.doubts}});
-  for (const auto& doubt : replayed.doubts) fmt::print(stderr, "Warning: {}.\n", printable(doubt));
+              {"warnings", replayed.warnings}});
+  for (const auto& warning : replayed.warnings) fmt::print(stderr, "Warning: {}.\n", printable(warning));
 }
 
 ProgressBar::~ProgressBar() {

@@ -22,7 +22,7 @@ void start_logging_for(const Invocation& invocation, const Settings& settings, c
                 level != nullptr && settings.log_level == "info" ? level : settings.log_level);
 }
 
-// With no channel to say what is wrong, only the exit status can.
+// Throws if no channel works, since then only the exit status can report the errors.
 Settings prepare(const Invocation& invocation, const char* level = nullptr) {
   Settings settings = load_settings_to_watch(invocation.configuration());
   if (!settings.can_send()) throw config::Invalid(settings.problems);
@@ -40,7 +40,7 @@ int run(const Invocation& invocation) {
   locks[1].take();
 
   IoServices io;
-  io.start_http();  // Now, and not in a year, when a page is due and an upgrade has replaced the library.
+  io.start_http();  // Loads libcurl now, since an upgrade may replace it before the first message.
   std::optional<Service> service;
   Loop& loop = io.loop();
   const std::array signals{loop.on_signal(SIGHUP, [&] { service->reload(); }),
@@ -53,7 +53,7 @@ int run(const Invocation& invocation) {
 }
 
 int once(const Invocation& invocation) {
-  // Cron mails whatever a job prints, which would be the storm all over again.
+  // Cron mails whatever a job prints, so by default only warnings are logged.
   const Settings settings = prepare(invocation, "warning");
   execute(settings, control::RunChecks{});
   if (!settings.problems.empty()) throw config::Invalid(settings.problems);
@@ -61,8 +61,7 @@ int once(const Invocation& invocation) {
 }
 
 int validate(const Invocation& invocation) {
-  const Settings settings = load_settings_to_watch(invocation.configuration());
-  if (!settings.problems.empty()) throw config::Invalid(settings.problems);
+  const Settings settings = require_valid(load_settings_to_watch(invocation.configuration()));
   if (settings.listen) web::verify_tls(*settings.listen);
   print_line(fmt::format("{} is valid, with {}. Its database is {}.", settings.file, contents(settings),
                          settings.database));

@@ -29,11 +29,11 @@ Service::Service(IoServices& io, Settings settings, std::span<Lock> locks,
     : start_logging_(std::move(start_logging)),
       daemon_(io, std::move(settings), locks, [this] { reload(); }) {
   for (const auto& problem : runtime_.settings().problems) spdlog::error("{}", problem);
-  feed_watchdog();
-  // Until a log has been opened, what is written to it counts as the past. So say "ready" after each
-  // check's first run, but do not let a slow one hold that back.
-  starting_ = runtime_.loop().after(1s, [this] { say_ready(); });
-  daemon_.run_checks([this] { say_ready(); });
+  ping_watchdog();
+  // Lines written before a log is first opened are skipped. So readiness is reported after every check's
+  // first run, or after a second if a check is slow.
+  starting_ = runtime_.loop().after(1s, [this] { notify_ready(); });
+  daemon_.run_checks([this] { notify_ready(); });
 }
 
 void Service::reload() {
@@ -44,9 +44,9 @@ void Service::reload() {
     const Settings saved = load_settings_to_watch(running.file);
     for (const auto& problem : saved.problems) spdlog::error("{}", problem);
     // A file with errors replaces only a configuration that has errors too.
-    const bool cut_short = saved.empty && !running.checks.empty();
+    const bool truncated = saved.empty && !running.checks.empty();
     const bool usable =
-        !cut_short && (saved.problems.empty() || (!running.problems.empty() && saved.can_send()));
+        !truncated && (saved.problems.empty() || (!running.problems.empty() && saved.can_send()));
     if (usable) {
       if (saved.database != running.database)
         throw std::runtime_error("a change of `database` needs a restart");
@@ -73,18 +73,18 @@ void Service::stop() {
   });
 }
 
-void Service::say_ready() {
+void Service::notify_ready() {
   if (!std::exchange(starting_, nullptr) || runtime_.stopping()) return;
   spdlog::info("barkonce {} is watching, with {}", BARKONCE_VERSION, contents(runtime_.settings()));
   notify_systemd("READY=1");
 }
 
-// From the loop, since it is the loop's health that matters.
-void Service::feed_watchdog() {
+// This runs on the loop, so that systemd notices if the loop hangs.
+void Service::ping_watchdog() {
   std::uint64_t microseconds = 0;
   if (!under_systemd() || sd_watchdog_enabled(0, &microseconds) <= 0) return;
   notify_systemd("WATCHDOG=1");
-  watchdog_ = runtime_.loop().after(Duration{microseconds / 1000 / 3}, [this] { feed_watchdog(); });
+  watchdog_ = runtime_.loop().after(Duration{microseconds / 1000 / 3}, [this] { ping_watchdog(); });
 }
 
 }  // namespace barkonce::cli

@@ -19,8 +19,8 @@ class Service {
   int status() const { return status_; }
 
  private:
-  void say_ready();
-  void feed_watchdog();
+  void notify_ready();
+  void ping_watchdog();
 
   std::function<void(const Settings&)> start_logging_;
   Daemon daemon_;

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int slices = 16;
 
-std::string drawn(const std::vector<double>& timeline) {
+std::string sparkline(const std::vector<double>& timeline) {
   constexpr std::array bars{"·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   std::string picture;
   for (const double share : timeline)
@@ -30,10 +30,10 @@ int stats(const Invocation& invocation) {
 
   Table table({"ALERT", "FIRED", "ON", "RECOVERY", "FAILS", "SENT", "TIMELINE"});
   std::int64_t sent = 0;
-  std::int64_t seen = 0;
+  std::int64_t failures = 0;
   for (std::size_t rank = 0; const AlertStats& each : all.alerts) {
     sent += each.messages;
-    seen += each.observations;
+    failures += each.observations;
     if (++rank > limit) continue;
     const Duration recovery = each.recovering / std::max<std::int64_t>(each.recovered, 1);
     if (invocation.has("--json")) {
@@ -52,13 +52,13 @@ int stats(const Invocation& invocation) {
                each.recovered > 0 ? human_duration(recovery) : "-",
                std::to_string(each.observations),
                std::to_string(each.messages),
-               {drawn(each.timeline), Colour::red}});
+               {sparkline(each.timeline), Colour::red}});
   }
   if (invocation.has("--json")) return 0;
   table.finish("No alert has been ON.");
   if (!all.alerts.empty()) {
-    print_line(fmt::format("\nSince {}:\n{} seen failing, {} sent, {} saved.", local_time(all.from), seen,
-                           sent, std::max<std::int64_t>(0, seen - sent)));
+    print_line(fmt::format("\nSince {}:\n{} seen failing, {} sent, {} saved.", local_time(all.from), failures,
+                           sent, std::max<std::int64_t>(0, failures - sent)));
   }
   return 0;
 }

@@ -18,7 +18,14 @@ void print_alerts(const Invocation& invocation, const Settings& settings, Databa
   for (const StatusRow& row : status_rows(engine, now)) {
     if (invocation.has("GLOB") && !glob_match(invocation.value("GLOB"), row.alert)) continue;
     if (invocation.has("--json")) {
-      print_json(status_json(row));
+      print_json({{"alert", row.alert},
+                  {"state", row.state},
+                  {"since", rfc3339(row.since)},
+                  {"summary", row.summary},
+                  {"flapping", row.flapping},
+                  {"held", row.suppressed_by},
+                  {"severity", row.severity},
+                  {"on", row.on}});
       continue;
     }
     std::string state = row.state + (row.flapping ? ", flapping" : "");
@@ -41,9 +48,15 @@ void print_channels(const Invocation& invocation, const Settings& settings, Data
     const ChannelHealth& health = all[destination.name];
     const Undelivered counts = waiting[destination.name];
     if (invocation.has("--json")) {
-      Json row = health_json(destination.name, health, now);
-      row.update({{"waiting", counts.waiting}, {"dead", counts.dead}});
-      print_json(row);
+      const auto until = std::max(health.halted_until, health.breaker.open_until);
+      print_json({{"channel", destination.name},
+                  {"state", health.state(now)},
+                  {"until", until > now ? Json(rfc3339(*until)) : Json()},
+                  {"last_delivery", health.delivered_at ? Json(rfc3339(*health.delivered_at)) : Json()},
+                  {"error", health.error.empty() ? Json() : Json(health.error)},
+                  {"waiting", counts.waiting},
+                  {"dead", counts.dead}});
+      continue;
     }
     table.add({destination.name,
                {health.state(now), colour_of(health.state(now))},
@@ -58,9 +71,11 @@ void print_channels(const Invocation& invocation, const Settings& settings, Data
 int status(const Invocation& invocation) {
   const Settings settings = invocation.settings();
   Database database = open_current(settings);
-  if (!invocation.has("--channels")) print_alerts(invocation, settings, database);
-  if (!invocation.has("--channels") && (invocation.has("--json") || invocation.has("GLOB"))) return 0;
-  if (!invocation.has("--channels")) print_line("");
+  if (!invocation.has("--channels")) {
+    print_alerts(invocation, settings, database);
+    if (invocation.has("--json") || invocation.has("GLOB")) return 0;
+    print_line("");
+  }
   print_channels(invocation, settings, database);
   return 0;
 }

@@ -37,7 +37,7 @@ void print_result(const Invocation& invocation, const std::string& channel, cons
                                               name_of(outcome.result), status, outcome.error)));
 }
 
-// It sends from this process, past any breaker or halt, so that it tries the secrets that the caller has.
+// The message is sent from this process, ignoring any breaker or halt, so that it uses the caller's secrets.
 int test(const Invocation& invocation) {
   const Settings settings = invocation.valid_settings(config::Secrets::required);
   const auto destinations = chosen(settings, invocation.value("CHANNEL"));

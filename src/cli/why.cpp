@@ -12,7 +12,7 @@ namespace {
 
 constexpr int events_shown = 3;
 
-// The alert of that key, or the only one of that check.
+// Returns the alert with that key, or the only alert of that check, or null for a check that has none.
 const Alert* find_alert(const Engine& engine, const std::string& name) {
   if (const Alert* alert = engine.alerts().find(name)) return alert;
   std::vector<std::string> known;
@@ -36,7 +36,7 @@ const Alert* find_alert(const Engine& engine, const std::string& name) {
                                        guess ? fmt::format("; did you mean \"{}\"?", *guess) : ""));
 }
 
-std::string outcome_in_words(const ChannelOutcome& outcome) {
+std::string describe_outcome(const ChannelOutcome& outcome) {
   const std::string why = outcome.why.empty() ? "" : " (" + outcome.why + ")";
   if (outcome.state == "delivered") return "was sent to " + outcome.channel;
   if (outcome.state == "waiting") return "is waiting for " + outcome.channel + why;
@@ -45,12 +45,12 @@ std::string outcome_in_words(const ChannelOutcome& outcome) {
   return "became a dead letter on " + outcome.channel + why;
 }
 
-std::string in_words(const EventWithDeliveries& entry) {
+std::string describe_event(const EventWithDeliveries& entry) {
   const Event& event = entry.event;
   if (event.type == EventType::acked || event.type == EventType::action)
     return fmt::format("At {}: {}", local_time(event.at), event.note);
   std::vector<std::string> outcomes;
-  std::ranges::transform(outcomes_of(entry), std::back_inserter(outcomes), outcome_in_words);
+  std::ranges::transform(outcomes_of(entry), std::back_inserter(outcomes), describe_outcome);
   if (event.suppressed_by) outcomes.push_back(fmt::format("was held by {}", name_of(*event.suppressed_by)));
   if (outcomes.empty()) {
     outcomes.emplace_back(event.type == EventType::recovered
@@ -79,7 +79,7 @@ int why(const Invocation& invocation) {
   std::vector<std::string> sentences{explanation.observed + (explanation.observed.ends_with('.') ? "" : "."),
                                      explanation.reason};
   read_history(database, {.glob = key, .limit = events_shown, .exact = true},
-               [&](const EventWithDeliveries& entry) { sentences.push_back(in_words(entry)); });
+               [&](const EventWithDeliveries& entry) { sentences.push_back(describe_event(entry)); });
   sentences.push_back(explanation.next);
 
   const std::string_view state = alert != nullptr ? alert->status() : blind ? "unknown" : "ok";

@@ -5,12 +5,12 @@
 #include <cstring>
 
 #include "barkonce/jobs/job.hpp"
-#include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "barkonce/store/lock.hpp"
 #include "barkonce/system/streams.hpp"
 #include "commands.hpp"
+#include "output.hpp"
 
 namespace barkonce::cli {
 namespace {
@@ -28,8 +28,10 @@ Job job_of(const Invocation& invocation) {
     for (const auto value : split(list, ',')) job.values.emplace_back(trim(value));
   }
   if (std::ranges::count(job.values, "") > 0) throw UsageError("--try has an empty value");
-  const auto has_slot = [](const std::string& argument) { return argument.find("{}") != std::string::npos; };
-  if (!job.values.empty() && std::ranges::none_of(job.arguments, has_slot))
+  const auto has_placeholder = [](const std::string& argument) {
+    return argument.find("{}") != std::string::npos;
+  };
+  if (!job.values.empty() && std::ranges::none_of(job.arguments, has_placeholder))
     throw UsageError("--try needs a {} in the command, for its values to replace");
   if (invocation.has("--expect")) {
     job.expect = invocation.value("--expect");
@@ -43,11 +45,10 @@ Job job_of(const Invocation& invocation) {
 }
 
 void warn(std::string_view what, const std::exception& error) {
-  std::fputs(fmt::format("barkonce: {}: {}\n", what, sanitized(error.what())).c_str(), stderr);
+  print_warning(fmt::format("{}: {}", what, sanitized(error.what())));
 }
 
-// A broken watchdog must not stop the job that it watches, unless only it can keep the job from running
-// twice.
+// A broken configuration does not stop the job, unless --key needs the database to prevent a second run.
 std::optional<Settings> settings_for(const Invocation& invocation, const Job& job) {
   try {
     return settings_to_report(invocation);
@@ -75,7 +76,7 @@ JobResult run_or_explain(const Job& job, const std::optional<Settings>& settings
 }
 
 void report_result(const Job& job, const Settings& settings, const JobResult& result) try {
-  // A success that is no news goes unreported, but errors in the configuration must be told.
+  // A success that changes nothing is reported only to raise the alert about errors in the configuration.
   if (!result.observation && (settings.problems.empty() || result.status != 0)) return;
   const Observation observation = result.observation.value_or(Observation{});
   execute(settings, control::Report{.name = job.name,

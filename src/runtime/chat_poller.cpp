@@ -43,7 +43,7 @@ void ChatPoller::configure(std::vector<std::shared_ptr<ChatPoller>>& pollers, Ru
     pollers.push_back(kept != old.end() ? *kept : std::make_shared<ChatPoller>(runtime, destination));
     if (kept == old.end()) pollers.back()->poll();
   }
-  // An alert about buttons that are no longer wanted would never end.
+  // The alert about a poller that was removed must be closed here, since nothing else would close it.
   for (const Alert* alert : runtime.engine().alerts().all()) {
     const auto about = [&](const auto& poller) {
       return alert->key == std::string(own::failed_buttons) + poller->destination_.name;
@@ -69,7 +69,7 @@ void ChatPoller::read(const Reply& reply) {
       reply, core.checkpoint(name), core.outbox().channels().find(destination_.name)->health.checkpoint);
   const std::string alert = std::string(own::failed_buttons) + destination_.name;
   if (updates.conflict) {
-    // Polling on would keep disturbing the other program, which may be the very gateway that we watch.
+    // Further polls would disturb the other program that uses this bot, which may be a service that we watch.
     stopped_ = true;
     spdlog::error("channel {} stopped polling for its buttons: {}", destination_.name, updates.outcome.error);
     core.set_own_alert(alert,
@@ -93,7 +93,7 @@ void ChatPoller::read(const Reply& reply) {
                                : account_halt;
     wait = std::max(pause, updates.outcome.retry_after.value_or(0ms));
   }
-  // The next poll makes the service forget these commands.
+  // The next poll acknowledges these commands to the service, so it waits until they are stored.
   runtime_.when_stored([weak = weak_from_this(), wait](bool /*stored*/) {
     if (const auto alive = weak.lock())
       alive->pause_ = alive->runtime_.loop().after(wait, [self = alive.get()] { self->poll(); });

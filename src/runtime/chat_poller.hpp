@@ -10,7 +10,7 @@ class ChatPoller : public std::enable_shared_from_this<ChatPoller> {
   ChatPoller(Runtime& runtime, Destination destination)
       : runtime_(runtime), destination_(std::move(destination)) {}
 
-  // Makes `pollers` match the runtime's channels. One whose settings are unchanged keeps its poll.
+  // Makes `pollers` match the runtime's channels. A poller with unchanged settings is kept.
   static void configure(std::vector<std::shared_ptr<ChatPoller>>& pollers, Runtime& runtime);
   static std::string checkpoint_name(const Destination& destination) {
     return "chat:" + destination.credential;

@@ -38,16 +38,16 @@ control::Response submit(const Settings& settings, const control::Remote& comman
       return {.error = fmt::format("{} belongs to another user{}", settings.database, advice)};
     }
   }
-  Duration patience = 2min;
-  for (const CheckSettings& check : settings.checks) patience = std::max(patience, 2 * check.timeout + 1min);
-  const Duration deadline = steady_time() + patience;
+  Duration timeout = 2min;
+  for (const CheckSettings& check : settings.checks) timeout = std::max(timeout, 2 * check.timeout + 1min);
+  const Duration deadline = steady_time() + timeout;
   for (int tries = 0; steady_time() < deadline; ++tries) {
-    if (auto response = ask_owner(settings.database, command, patience)) return *response;
+    if (auto response = ask_owner(settings.database, command, timeout)) return *response;
     if (Lock lock(settings.database, Lock::owner); lock.try_take()) return run_one_shot(settings, command);
     std::this_thread::sleep_for(doubled(1ms, tries, 50ms));
   }
   return {.error = fmt::format("another barkonce has held {} for {}, and takes no orders", settings.database,
-                               human_duration(patience))};
+                               human_duration(timeout))};
 }
 
 }  // namespace barkonce

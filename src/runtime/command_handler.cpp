@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t most_listed = 100;
 constexpr std::size_t most_silences = 10'000;
-constexpr std::size_t longest_who = 100;
+constexpr std::size_t longest_user_name = 100;
 
 struct DeadLetters {
   std::vector<std::pair<EventWithDeliveries, std::optional<Event>>> events;  // Each with its recovery.
@@ -42,19 +42,20 @@ class CommandHandler {
   CommandHandler(Runtime& runtime, const Respond& respond) : runtime_(runtime), respond_(respond) {}
 
   void operator()(const Ack& ack) const {
-    done()(listing(engine_.acknowledge(ack.glob, sanitized(ack.who, longest_who), now_), ack.glob, "ON"));
+    done()(list_or_throw(engine_.acknowledge(ack.glob, sanitized(ack.who, longest_user_name), now_), ack.glob,
+                         "ON"));
   }
 
   void operator()(const Resolve& resolve) const {
-    const auto keys = engine_.resolve(resolve.glob, sanitized(resolve.who, longest_who), now_);
-    const Response response = listing(keys, resolve.glob, "ON or pending");
+    const auto keys = engine_.resolve(resolve.glob, sanitized(resolve.who, longest_user_name), now_);
+    const Response response = list_or_throw(keys, resolve.glob, "ON or pending");
     std::map<std::string, std::set<std::string>> closed;
     for (const auto& key : keys) closed[std::string(check_of(key))].emplace(instance_of(key));
     // The response waits until no check can raise the alerts again from what it has read or not yet saved.
-    const Task forgotten = [left = std::make_shared<std::size_t>(closed.size()), response, done = done()] {
+    const Task one_done = [left = std::make_shared<std::size_t>(closed.size()), response, done = done()] {
       if (--*left == 0) done(response);
     };
-    for (const auto& [check, instances] : closed) runtime_.scheduler().forget(check, instances, forgotten);
+    for (const auto& [check, instances] : closed) runtime_.scheduler().forget(check, instances, one_done);
   }
 
   void operator()(const AddSilence& add) const {
@@ -64,7 +65,7 @@ class CommandHandler {
                           .glob = add.glob,
                           .starts = now_,
                           .ends = now_ + add.length,
-                          .who = sanitized(add.who, longest_who),
+                          .who = sanitized(add.who, longest_user_name),
                           .comment = sanitized(add.comment)};
     engine_.set_silence(silence, now_);
     Response response{.id = silence.id, .until = silence.ends};
@@ -101,7 +102,7 @@ class CommandHandler {
 
   void operator()(const RetryDead& retry) const { settle_dead(retry.id, true); }
   void operator()(const DropDead& drop) const { settle_dead(drop.id, false); }
-  void operator()(const Report& report) const { take_report(runtime_, report, done()); }
+  void operator()(const Report& report) const { apply_report(runtime_, report, done()); }
   void operator()(const PostAlerts& post) const { runtime_.intake().post(post, respond_); }
 
   void operator()(const RecordTest& test) const {
@@ -150,7 +151,7 @@ class CommandHandler {
     };
   }
 
-  Response listing(std::vector<std::string> keys, const std::string& glob, const char* state) const {
+  Response list_or_throw(std::vector<std::string> keys, const std::string& glob, const char* state) const {
     if (keys.empty()) {
       std::vector<std::string> firing;
       for (const Alert& alert : engine_.alerts().open()) {

@@ -7,8 +7,8 @@
 namespace barkonce {
 namespace {
 
-constexpr Duration between_polls = 5s;
-constexpr Duration second_poll = 2s;
+constexpr Duration poll_interval = 5s;
+constexpr Duration confirmation_delay = 2s;
 
 bool watches_something(const Settings& settings) { return !settings.checks.empty() || settings.listen; }
 
@@ -23,15 +23,15 @@ std::optional<Finding> problem_of(Settings saved, const Settings& running) {
 
 ConfigurationWatch::ConfigurationWatch(Runtime& runtime, Task corrected)
     : runtime_(runtime), corrected_(std::move(corrected)), inputs_(runtime.settings().inputs) {
-  poll_after(between_polls);
+  poll_after(poll_interval);
 }
 
 void ConfigurationWatch::files_read(const Settings& saved) {
   inputs_ = saved.inputs;
   problem_ = problem_of(saved, runtime_.settings());
-  suspected_.reset();
+  unconfirmed_.reset();
   update_alert();
-  poll_after(between_polls);
+  poll_after(poll_interval);
 }
 
 void ConfigurationWatch::poll_after(Duration wait) {
@@ -53,14 +53,14 @@ void ConfigurationWatch::poll() {
     if (timer.expired() || runtime_.stopping()) return;
     if (*saved) {
       inputs_ = (*saved)->inputs;
-      suspected_ = problem_of(**saved, runtime_.settings());
-      if (!suspected_) problem_.reset();
-    } else if (suspected_) {
-      problem_ = std::exchange(suspected_, std::nullopt);
+      unconfirmed_ = problem_of(**saved, runtime_.settings());
+      if (!unconfirmed_) problem_.reset();
+    } else if (unconfirmed_) {
+      problem_ = std::exchange(unconfirmed_, std::nullopt);
     }
     update_alert();
-    poll_after(suspected_ ? second_poll : between_polls);
-    if (*saved && !suspected_ && !runtime_.settings().problems.empty()) corrected_();
+    poll_after(unconfirmed_ ? confirmation_delay : poll_interval);
+    if (*saved && !unconfirmed_ && !runtime_.settings().problems.empty()) corrected_();
   });
 }
 

@@ -21,9 +21,9 @@ class ConfigurationWatch {
   Runtime& runtime_;
   Task corrected_;
   config::Inputs inputs_;
-  std::optional<Finding> problem_;  // Of the files.
-  std::optional<Finding>
-      suspected_;  // An editor may be halfway through saving, so a problem must be found twice.
+  std::optional<Finding> problem_;  // What is wrong with the saved files.
+  // An editor may be halfway through saving, so a problem counts only when the next poll confirms it.
+  std::optional<Finding> unconfirmed_;
   Loop::Handle next_poll_;
 };
 

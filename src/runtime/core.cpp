@@ -116,7 +116,7 @@ void Core::shift(Duration step, Time now) {
 }
 
 void Core::store_everything(Time now) {
-  shift(0ms, now);  // A shift rewrites every stamp, and so every row that has one.
+  shift(0ms, now);  // A shift marks every row that holds a time as changed.
   changed_checkpoints_.insert(checkpoints_.begin(), checkpoints_.end());
   urgent_checkpoint_ = true;
 }

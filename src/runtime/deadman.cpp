@@ -6,7 +6,7 @@ namespace barkonce {
 namespace {
 
 void ping_after(Duration wait, Runtime& runtime, Loop::Handle& timer) {
-  timer = runtime.io().loop().after(std::min(wait, runtime.settings().deadman->every), [&runtime, &timer] {
+  timer = runtime.loop().after(std::min(wait, runtime.settings().deadman->every), [&runtime, &timer] {
     ping_after(Duration::max(), runtime, timer);
     ping_deadman(runtime, [] {});
   });

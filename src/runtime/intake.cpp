@@ -7,7 +7,7 @@
 namespace barkonce {
 namespace {
 
-constexpr Duration usual_life = 5min;  // Alertmanager's `resolve_timeout`.
+constexpr Duration resolve_timeout = 5min;  // Alertmanager's default.
 constexpr int missed_posts = 3;
 
 bool is_posted(const Alert* alert) { return alert != nullptr && alert->source == Source::posted; }
@@ -16,14 +16,13 @@ bool is_failing(const Alert* alert) {
   return is_posted(alert) && alert->state.verdict == Verdict::failing && alert->posted;
 }
 
-// A posted alert keeps clear of every other kind, and stays where it is when a reload adds or removes a
-// check.
-std::string place_for(const Engine& engine, const std::string& key) {
-  const Alert* holder = engine.alerts().find(key);
-  if (is_posted(holder)) return key;
-  std::string aside = std::string(posted_prefix) + key;
-  const bool taken = holder != nullptr || check_of(key) == own::check || engine.rules().policy(key).polled;
-  return taken || is_posted(engine.alerts().find(aside)) ? aside : key;
+// Adds `posted_prefix` if the key belongs to another source. An existing alert keeps its key over a reload.
+std::string available_key(const Engine& engine, const std::string& key) {
+  const Alert* existing = engine.alerts().find(key);
+  if (is_posted(existing)) return key;
+  std::string prefixed = std::string(posted_prefix) + key;
+  const bool taken = existing != nullptr || check_of(key) == own::check || engine.rules().policy(key).polled;
+  return taken || is_posted(engine.alerts().find(prefixed)) ? prefixed : key;
 }
 
 Finding absence_of(const std::string& host, Duration allowed) {
@@ -44,7 +43,7 @@ struct Intake::Post {
   std::vector<const Alert*> changed;
   std::string error;  // Set if an alert was refused. The post's other alerts are still taken.
 
-  Time end_of(const PostedAlert& posted) const { return posted.ends.value_or(now + usual_life); }
+  Time end_of(const PostedAlert& posted) const { return posted.ends.value_or(now + resolve_timeout); }
   bool has_room(const Alert* known) {
     const auto full = known == nullptr ? engine.alerts().no_room() : std::nullopt;
     if (full) error = *full;
@@ -63,19 +62,19 @@ void Intake::take_heartbeat(Post& post, const std::string& host, Duration refres
   const std::string key = std::string(own::silent_host) + host;
   const Alert* known = post.engine.alerts().find(key);
   if (!post.has_room(known)) return;
-  const bool news = known == nullptr || !known->deadline;
+  const bool is_new = known == nullptr || !known->deadline;
   const Duration allowed = missed_posts * refresh + 2s;
   known = &post.engine.push({.key = key,
                              .source = Source::expected,
                              .observation = {.finding = absence_of(host, allowed)},
                              .deadline = post.now + allowed},
                             post.now);
-  if (news) post.changed.push_back(known);
+  if (is_new) post.changed.push_back(known);
   post.waits = unstored_.contains(known);
 }
 
 // Renews the alert if the post says what it said before, which is nearly always.
-bool Intake::repeats(Post& post, const Alert* known, const PostedAlert& posted) const {
+bool Intake::renew_if_repeat(Post& post, const Alert* known, const PostedAlert& posted) const {
   if (!is_failing(known)) return false;
   const Time ends = post.end_of(posted);
   if (ends <= post.now || ends < known->deadline) return false;
@@ -88,12 +87,12 @@ bool Intake::repeats(Post& post, const Alert* known, const PostedAlert& posted) 
 }
 
 void Intake::take(Post& post, const PostedAlert& posted) {
-  spell_key(posted.labels, key_);
-  if (repeats(post, post.engine.alerts().find(key_), posted)) return;
+  format_key(posted.labels, key_);
+  if (renew_if_repeat(post, post.engine.alerts().find(key_), posted)) return;
   Identity identity = identify(posted.labels);
-  const std::string key = place_for(post.engine, identity.key);
+  const std::string key = available_key(post.engine, identity.key);
   const Alert* known = post.engine.alerts().find(key);
-  if (key != key_ && repeats(post, known, posted)) return;
+  if (key != key_ && renew_if_repeat(post, known, posted)) return;
 
   const bool failing = is_failing(known);
   if (const Time ends = post.end_of(posted); ends <= post.now) {
@@ -110,8 +109,8 @@ void Intake::take(Post& post, const PostedAlert& posted) {
     known = &post.engine.push(
         {key, Source::posted, std::move(failure), ends, fields_of(posted, starts), content_hash_of(posted)},
         post.now);
-    if (!known->state.on)
-      post.engine.renew(*known, ends, post.now);  // Its `fire_after` may have passed by now.
+    // With an early start time, the alert's `fire_after` may have passed already.
+    if (!known->state.on) post.engine.renew(*known, ends, post.now);
   }
   post.changed.push_back(known);
 }

@@ -20,14 +20,14 @@ class Intake {
   struct Post;
   void take_heartbeat(Post& post, const std::string& host, Duration refresh);
   void take(Post& post, const PostedAlert& posted);
-  bool repeats(Post& post, const Alert* known, const PostedAlert& posted) const;
+  bool renew_if_repeat(Post& post, const Alert* known, const PostedAlert& posted) const;
   void respond_when_stored(Post& post, const control::Respond& respond);
 
   Runtime& runtime_;
   std::string key_;
   // Alerts with a change that is not on disk yet, and how many changes. A repeat has to wait for it as well.
   boost::unordered_flat_map<const Alert*, int> unstored_;
-  std::vector<const Alert*> failed_;  // Those of them whose sender was told that the store is failing.
+  std::vector<const Alert*> failed_;  // The unstored alerts whose post was answered with a failure.
 };
 
 }  // namespace barkonce

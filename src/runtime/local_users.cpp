@@ -1,7 +1,6 @@
 #include "local_users.hpp"
 
 #include <fmt/format.h>
-#include <pwd.h>
 #include <sys/stat.h>
 
 #include <thread>
@@ -17,10 +16,10 @@ namespace barkonce {
 namespace {
 
 constexpr std::size_t connections_per_user = 8;
-constexpr Duration local_patience = 1min;
+constexpr Duration report_timeout = 1min;
 
-// It goes by the configuration, since a user may not be allowed to read where the database is. Containers can
-// share a network and a path, so the folder counts by its identity.
+// The address derives from the configuration's path, since a user may be unable to read the database's.
+// Containers can share a network and a path, so the folder is identified by its device and inode.
 std::string public_address(const Settings& settings) {
   const auto file = beside(std::filesystem::absolute(settings.file), "");
   struct stat folder {};
@@ -35,9 +34,9 @@ bool is_system_configuration(const Settings& settings) {
          std::filesystem::equivalent(settings.file, system_configuration, unreadable);
 }
 
-// Anyone can listen on an abstract address, so a report goes only to whom barkonce's files belong.
+// Anyone can listen on an abstract address, so a report goes only to an owner of barkonce's files.
 std::optional<MessageClient> connect_publicly(const Settings& settings) {
-  MessageClient client(public_address(settings), local_patience);
+  MessageClient client(public_address(settings), report_timeout);
   const auto owns = [&](const std::filesystem::path& path) {
     struct stat status {};
     return stat(path.c_str(), &status) == 0 && status.st_uid == client.peer();
@@ -47,11 +46,6 @@ std::optional<MessageClient> connect_publicly(const Settings& settings) {
       client.connected() && (client.peer() == 0 || client.peer() == geteuid() || owns(settings.file) ||
                              owns(database) || owns(database.parent_path()) || owns(system_state_folder));
   return trusted ? std::optional(std::move(client)) : std::nullopt;
-}
-
-std::string name_of_user(uid_t user) {
-  const passwd* entry = getpwuid(user);
-  return entry != nullptr ? entry->pw_name : std::to_string(user);
 }
 
 std::optional<control::Report> report_in(const std::string& request) try {
@@ -67,8 +61,8 @@ LocalUsers::LocalUsers(Runtime& runtime)
       server_(runtime.loop(), connections_per_user,
               [this](uid_t peer, const std::string& request, const auto& reply) {
                 if (!runtime_.stopping())
-                  take(peer, request,
-                       [reply](const control::Response& response) { reply(encode(response)); });
+                  handle_report(peer, request,
+                                [reply](const control::Response& response) { reply(encode(response)); });
               }) {
   renew();
 }
@@ -84,28 +78,29 @@ void LocalUsers::renew() {
                .command = "ss -xlp | grep @barkonce"};
   }
   runtime_.core().set_own_alert(std::string(own::local_users), problem, runtime_.now());
-  if (is_system_configuration(settings)) take_spooled();
+  if (is_system_configuration(settings)) handle_spooled();
   runtime_.changed();
 }
 
-void LocalUsers::take(uid_t user, const std::string& request, const control::Respond& respond) {
+void LocalUsers::handle_report(uid_t user, const std::string& request, const control::Respond& respond) {
   // Our own user and root come this way when their copy of the configuration does not lead to the database.
   const bool trusted = user == 0 || user == geteuid();
   auto report = trusted || runtime_.settings().local_users ? report_in(request) : std::nullopt;
   if (!report)
     return respond(
         {.error = "other users may only report their own jobs, and only if `local_users` is true"});
-  if (!trusted) report->user = name_of_user(user);
+  if (!trusted) report->user = user_name(user);
   runtime_.execute(*report, respond);
 }
 
-void LocalUsers::take_spooled() {
+void LocalUsers::handle_spooled() {
   for (const SpooledReport& report : claim_spooled_reports(system_spool_folder, storing_)) {
     storing_.insert(report.path);
-    take(report.user, report.text, [this, path = report.path](const control::Response& /*response*/) {
-      ::unlink(path.c_str());
-      storing_.erase(path);
-    });
+    handle_report(report.user, report.text,
+                  [this, path = report.path](const control::Response& /*response*/) {
+                    ::unlink(path.c_str());
+                    storing_.erase(path);
+                  });
   }
 }
 
@@ -113,7 +108,7 @@ bool takes_local_reports(const Settings& settings) { return connect_publicly(set
 
 std::optional<control::Response> report_to_running_owner(const Settings& settings,
                                                          const control::Report& report) {
-  const Duration deadline = steady_time() + local_patience;
+  const Duration deadline = steady_time() + report_timeout;
   for (int tries = 0; steady_time() < deadline; ++tries) {
     const auto client = connect_publicly(settings);
     if (!client) break;

@@ -12,12 +12,12 @@ class LocalUsers {
  public:
   explicit LocalUsers(Runtime& runtime);
 
-  // Follows the settings, takes in spooled reports, and tries again for a socket that could not be had.
+  // Applies the current settings, reads spooled reports, and binds the socket if that has failed so far.
   void renew();
 
  private:
-  void take(uid_t user, const std::string& request, const control::Respond& respond);
-  void take_spooled();
+  void handle_report(uid_t user, const std::string& request, const control::Respond& respond);
+  void handle_spooled();
 
   Runtime& runtime_;
   MessageServer server_;

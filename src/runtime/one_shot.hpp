@@ -5,8 +5,7 @@
 
 namespace barkonce {
 
-// Loads the state, executes one command, sends what can be sent, and stores all. The caller holds
-// `Lock::owner`.
+// Loads the state, executes one command, sends what it can and stores all. The caller holds `Lock::owner`.
 control::Response run_one_shot(const Settings& settings, const control::Remote& command);
 
 }  // namespace barkonce

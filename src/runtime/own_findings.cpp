@@ -55,7 +55,7 @@ Finding faulty_configuration(const Settings& settings, bool in_use) {
               : disabled.empty()   ? "Correct the file before its next start."
                                    : fmt::format("After its next start, this would not work: {}.", disabled));
   }
-  // A cause that turns permanent is news, so a harmless error does not hide a later one that stops a check.
+  // A change to a permanent cause notifies again, so a harmless error cannot hide one that stops a check.
   return {.summary = fmt::format("{}{} {}", problems, problems.ends_with('?') ? "" : ".", effect),
           .headline = "The configuration of barkonce has " + counted(std::ssize(settings.problems), "error"),
           .detail = effect,

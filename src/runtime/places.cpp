@@ -1,5 +1,7 @@
 #include "barkonce/runtime/places.hpp"
 
+#include <pwd.h>
+
 namespace barkonce {
 
 std::filesystem::path user_configuration() {
@@ -11,6 +13,11 @@ std::filesystem::path user_configuration() {
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
+}
+
+std::string user_name(uid_t user) {
+  const passwd* entry = getpwuid(user);
+  return entry != nullptr ? entry->pw_name : std::to_string(user);
 }
 
 }  // namespace barkonce

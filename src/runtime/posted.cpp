@@ -31,7 +31,7 @@ std::string hashed_key(const LabelViews& labels, const Labels& masked) {
   const auto name = replace_all(printable(value_of(shown, "alertname")), "/", "_");
   std::erase_if(shown, [](const auto& label) { return label.first == "alertname"; });
   std::string key;
-  spell_key(shown, key);
+  format_key(shown, key);
   return fmt::format("{}{}#{}", name.empty() ? "alert" : cut_bytes(name, 200),
                      key.empty() ? "/" : cut_bytes(printable(key), longest_key - 300) + ",",
                      hex(sha256(whole).substr(0, 16)));
@@ -75,7 +75,7 @@ std::uint64_t content_hash_of(const PostedAlert& alert) {
   return digest;
 }
 
-void spell_key(const LabelViews& labels, std::string& key) {
+void format_key(const LabelViews& labels, std::string& key) {
   key = value_of(labels, "alertname");
   char separator = '/';
   for (const auto& [name, value] : labels) {
@@ -87,8 +87,8 @@ void spell_key(const LabelViews& labels, std::string& key) {
 
 Identity identify(const LabelViews& labels) {
   Identity identity;
-  spell_key(labels, identity.key);
-  // One look at the key and the names tells whether any label needs masking.
+  format_key(labels, identity.key);
+  // One scan of the key and the names shows whether any label needs masking.
   const bool clean = mask_secrets(identity.key) == identity.key &&
                      std::ranges::none_of(labels, is_secret_name, &LabelViews::value_type::first);
   Labels given;
@@ -119,7 +119,7 @@ Observation failure_of(const PostedAlert& alert, Identity identity, bool forward
     finding.headline = fmt::format("{} is firing{}{}", name.empty() ? "An alert" : name,
                                    instance.empty() ? "" : " for ", instance);
   }
-  // A message shows the detail in place of the summary, and only barkonce writes one that can stand alone.
+  // A message shows the detail in place of the summary, and only a forwarded detail is complete alone.
   if (finding.detail == finding.summary) finding.detail.clear();
   if (!finding.detail.empty() && !forwarded) finding.detail = finding.summary + " — " + finding.detail;
   if (const auto kind = named<CauseClass>(first_of({"cause_class"})); kind || !first_of({"cause"}).empty())

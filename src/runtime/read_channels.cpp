@@ -42,8 +42,8 @@ Destination read_channel(const config::Section& section) {
   destination.has_secrets = section.complete();
   destination.policy = read_policy(section);
   if (destination.channel) destination.credential = hashed(destination.channel->credential());
-  if (!works(section, optional_channel_keys)) destination.disable();
-  if (!destination.channel) destination.channel = make_console();  // Only its traits are ever asked for.
+  if (!is_usable(section, optional_channel_keys)) destination.disable();
+  if (!destination.channel) destination.channel = make_console();  // A placeholder, which never sends.
   // The mistake may be in who is allowed to press the buttons.
   destination.takes_commands = section.errors().empty() && destination.channel->inbox() != nullptr;
   return destination;

@@ -37,7 +37,7 @@ std::vector<EscalationStep> read_escalation(const Section& section, const Names&
   return steps;
 }
 
-// `policy` comes with what holds where the section is silent.
+// `policy` supplies the defaults for the keys that the section lacks.
 Policy read_policy(const Section& section, Policy policy, const Names& names) {
   policy.fire_after = section.duration("fire_after").value_or(policy.fire_after);
   policy.recover_after = section.duration("recover_after").value_or(policy.recover_after);
@@ -66,7 +66,7 @@ Policy read_policy(const Section& section, Policy policy, const Names& names) {
   return policy;
 }
 
-CheckSettings read_pace(const Section& section, CheckSettings settings) {
+CheckSettings read_timing(const Section& section, CheckSettings settings) {
   settings.every = section.duration("every", 100ms).value_or(settings.every);
   settings.timeout = section.duration("timeout", 1ms).value_or(settings.timeout);
   return settings;
@@ -90,7 +90,8 @@ std::optional<StopPolicy> read_stop_policy(const Section& section) {
 }
 
 // Every channel that is not a fallback or an escalation target.
-std::vector<std::string> first_channels(const Section& root, const Settings& settings, const Names& names) {
+std::vector<std::string> find_default_channels(const Section& root, const Settings& settings,
+                                               const Names& names) {
   std::set<std::string> later;
   auto sections = root.table("check").children();
   sections.push_back(root.table("defaults"));
@@ -105,7 +106,7 @@ std::vector<std::string> first_channels(const Section& root, const Settings& set
   return first.empty() ? primary : first;
 }
 
-// A parent that does not run, or that waits for its own child, would hold its dependants for ever.
+// A parent that does not run, or that waits for its own child, would suppress its dependants for ever.
 void check_dependencies(const std::vector<Section>& sections, RuleSet& rules) {
   std::multimap<std::string, std::string> parents;
   for (const Section& section : sections) {
@@ -138,21 +139,22 @@ bool reaches_someone(const std::vector<std::string>& channels, const std::vector
   });
 }
 
-// An alert whose own channels are all misspelt or disabled goes to the usual ones, or else to every one.
-void reroute(Settings& settings, const std::vector<std::string>& usual, const Names& names) {
-  const auto& substitutes = reaches_someone(usual, settings.destinations) ? usual : names.channels;
-  const auto mend = [&](std::vector<std::string>& channels) {
+// An alert whose own channels are all misspelt or disabled goes to the default channels, or else to all.
+void reroute(Settings& settings, const std::vector<std::string>& default_channels, const Names& names) {
+  const auto& substitutes =
+      reaches_someone(default_channels, settings.destinations) ? default_channels : names.channels;
+  const auto add_substitutes = [&](std::vector<std::string>& channels) {
     if (!channels.empty() && !reaches_someone(channels, settings.destinations))
       channels.insert(channels.end(), substitutes.begin(), substitutes.end());
   };
-  const auto mend_policy = [&](Policy& policy) {
-    mend(policy.notify);
-    for (EscalationStep& step : policy.escalate) mend(step.notify);
+  const auto reroute_policy = [&](Policy& policy) {
+    add_substitutes(policy.notify);
+    for (EscalationStep& step : policy.escalate) add_substitutes(step.notify);
   };
-  mend_policy(settings.rules.pushed);
-  mend_policy(settings.rules.own);
-  mend_policy(settings.rules.hosts);
-  for (auto& [name, policy] : settings.rules.checks) mend_policy(policy);
+  reroute_policy(settings.rules.pushed);
+  reroute_policy(settings.rules.own);
+  reroute_policy(settings.rules.hosts);
+  for (auto& [name, policy] : settings.rules.checks) reroute_policy(policy);
 }
 
 void read_check(const Section& section, CheckSettings check, Policy inherited, const Names& names,
@@ -172,16 +174,16 @@ void read_check(const Section& section, CheckSettings check, Policy inherited, c
   if (!check.check) inherited.recover_after = 0s;
   Policy policy = read_policy(section, std::move(inherited), names);
   policy.polled = check.check != nullptr;
-  if (policy.polled) check = read_pace(section, check);
+  if (policy.polled) check = read_timing(section, check);
   const auto stop = check.kind == "crashloop" ? read_stop_policy(section) : std::nullopt;
   const auto user = !check.check || check.check->takes_pings() ? section.text("user") : std::nullopt;
-  if (!works(section, optional_check_keys)) return settings.disabled.push_back("check " + check.name);
+  if (!is_usable(section, optional_check_keys)) return settings.disabled.push_back("check " + check.name);
 
   if (user) settings.users_of_checks[check.name] = *user;
   settings.rules.checks[check.name] = policy;
   if (!policy.polled) return;
-  if (section.errors().empty())
-    settings.rules.checks[check.name].on_permanent = stop;  // No action on a guess.
+  // A section with any error must not stop services.
+  if (section.errors().empty()) settings.rules.checks[check.name].on_permanent = stop;
   Policy& check_failure = settings.rules.checks[std::string(own::failed_check) + check.name] = policy;
   check_failure.fire_after = policy.unknown_after;
   if (dynamic_cast<const LogCheck*>(check.check.get()) != nullptr) {
@@ -200,24 +202,24 @@ void read_checks(const Section& root, Settings& settings) {
   std::ranges::transform(sections, std::back_inserter(names.checks), &Section::name);
 
   const Section defaults = root.table("defaults");
-  const auto usual_channels = first_channels(root, settings, names);
-  const Policy policy = read_policy(defaults, {.notify = usual_channels}, names);
-  const CheckSettings pace = read_pace(defaults, {});
+  const auto default_channels = find_default_channels(root, settings, names);
+  const Policy policy = read_policy(defaults, {.notify = default_channels}, names);
+  const CheckSettings timing = read_timing(defaults, {});
   RuleSet& rules = settings.rules;
   rules.pushed = policy;
   rules.pushed.recover_after = 0s;
   rules.own = rules.pushed;
   rules.own.fire_after = 0s;
   // Defaults that notify nobody are meant for the checks. barkonce's own failures must still reach someone.
-  if (rules.own.notify.empty()) rules.own.notify = usual_channels;
+  if (rules.own.notify.empty()) rules.own.notify = default_channels;
   rules.own.depends_on.clear();
   rules.own.escalate.clear();
   rules.hosts = rules.own;
   if (rules.own.repeat) rules.own.repeat = std::max<Duration>(*rules.own.repeat, 1h);
 
-  for (const Section& section : sections) read_check(section, pace, policy, names, settings);
+  for (const Section& section : sections) read_check(section, timing, policy, names, settings);
   check_dependencies(sections, rules);
-  reroute(settings, usual_channels, names);
+  reroute(settings, default_channels, names);
 }
 
 }  // namespace barkonce

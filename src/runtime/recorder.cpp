@@ -7,11 +7,11 @@ namespace {
 
 constexpr Duration longest_stall = 2s;
 constexpr Duration hung_after = 30s;
-constexpr Duration retry_gap = 1s;
-constexpr std::size_t minor_changes_per_batch = 2000;  // So that news never waits long behind them.
+constexpr Duration write_retry_interval = 1s;
+constexpr std::size_t minor_changes_per_batch = 2000;  // So that an event never waits long behind them.
 
 // Runs `work` off the loop; `done` gets what it threw, or an empty text.
-void guarded(Loop& loop, Task work, std::function<void(const std::string&)> done) {
+void offload_catching(Loop& loop, Task work, std::function<void(const std::string&)> done) {
   const auto error = std::make_shared<std::string>();
   loop.offload(
       [work = std::move(work), error] {
@@ -28,7 +28,7 @@ void guarded(Loop& loop, Task work, std::function<void(const std::string&)> done
 
 Recorder::Recorder(Loop& loop, Core& core, Store store, Hooks hooks)
     : loop_(loop), core_(core), store_(std::make_shared<Store>(std::move(store))), hooks_(std::move(hooks)) {
-  end_watch("");
+  end_stall_watch("");
 }
 
 bool Recorder::due() const {
@@ -52,7 +52,7 @@ void Recorder::write() {
 void Recorder::watch_for_stall() {
   stall_ = loop_.after(longest_stall, [this] {
     stalled_ = true;
-    release_all();
+    fail_waiters();
     stall_ = loop_.after(hung_after - longest_stall, [this] {
       report_condition("a write has not finished after " + human_duration(hung_after));
       hooks_.progress();
@@ -60,7 +60,7 @@ void Recorder::watch_for_stall() {
   });
 }
 
-void Recorder::end_watch(const std::string& error) {
+void Recorder::end_stall_watch(const std::string& error) {
   stall_.reset();
   stalled_ = false;
   condition_ = store_->take_condition();
@@ -75,17 +75,17 @@ void Recorder::report_condition(const std::string& error) {
 
 void Recorder::attempt() {
   watch_for_stall();
-  guarded(
+  offload_catching(
       loop_,
       [store = store_, batch = batch_] { store->use([&](Database& database) { commit(database, *batch); }); },
       [this](const std::string& error) { finished(error); });
 }
 
 void Recorder::finished(const std::string& error) {
-  end_watch(error);
+  end_stall_watch(error);
   if (stuck_) {
-    retry_ = loop_.after(retry_gap, [this] { attempt(); });
-    release_all();
+    retry_ = loop_.after(write_retry_interval, [this] { attempt(); });
+    fail_waiters();
   } else {
     batch_.reset();
     for (const Stored& stored : std::exchange(on_this_batch_, {})) stored(!failing());
@@ -96,10 +96,10 @@ void Recorder::finished(const std::string& error) {
 void Recorder::run_job() {
   job_running_ = true;
   watch_for_stall();
-  guarded(
+  offload_catching(
       loop_, [store = store_, work = jobs_.front().work] { work(*store); },
       [this](const std::string& error) {
-        end_watch("");
+        end_stall_watch("");
         jobs_.front().done(error);
         jobs_.pop_front();
         job_running_ = false;
@@ -118,7 +118,7 @@ void Recorder::prune_step() {
        }});
 }
 
-void Recorder::release_all() {
+void Recorder::fail_waiters() {
   for (auto* waiting : {&on_this_batch_, &on_next_batch_}) {
     for (const Stored& stored : std::exchange(*waiting, {})) stored(false);
   }

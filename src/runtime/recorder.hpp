@@ -39,28 +39,28 @@ class Recorder {
   bool idle() const { return !batch_ && jobs_.empty() && !due(); }
   // The database is not being written.
   bool failing() const { return stuck_ || !condition_.failure.empty(); }
-  // Changes wait for a write that hangs, or that failed everywhere.
+  // Changes wait for a write that hangs, or that the store could not put anywhere.
   bool stuck() const { return stuck_; }
-  // The next process will know all that this process knows.
+  // The stored state will outlive this process.
   bool durable() const { return !stuck_ && !condition_.in_memory; }
 
  private:
   bool due() const;
   void watch_for_stall();
-  void end_watch(const std::string& error);
+  void end_stall_watch(const std::string& error);
   void report_condition(const std::string& error);
   void attempt();
   void finished(const std::string& error);
   void run_job();
   void prune_step();
-  void release_all();
+  void fail_waiters();
 
   Loop& loop_;
   Core& core_;
   std::shared_ptr<Store> store_;
   Store::Condition condition_;
   Hooks hooks_;
-  std::shared_ptr<const Batch> batch_;  // On its way to the disk.
+  std::shared_ptr<const Batch> batch_;  // The batch that is being written.
   std::vector<Stored> on_this_batch_;
   std::vector<Stored> on_next_batch_;
   std::size_t minor_changes_ = 0;

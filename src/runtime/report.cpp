@@ -48,7 +48,7 @@ void push_if_room(Core& core, Push push, Time now) {
 
 }  // namespace
 
-void take_report(Runtime& runtime, const control::Report& report, const control::Respond& done) {
+void apply_report(Runtime& runtime, const control::Report& report, const control::Respond& done) {
   if (!is_report_name(report.name)) throw std::runtime_error("that is not a name for an alert");
   const Time now = runtime.now();
   Engine& engine = runtime.core().engine();

@@ -5,6 +5,6 @@
 namespace barkonce {
 
 // Turns what `report` or `wrap` sent into a heartbeat's ping or a pushed alert. Throws if it is refused.
-void take_report(Runtime& runtime, const control::Report& report, const control::Respond& done);
+void apply_report(Runtime& runtime, const control::Report& report, const control::Respond& done);
 
 }  // namespace barkonce

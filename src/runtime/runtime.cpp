@@ -2,7 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include "barkonce/model/text.hpp"
 #include "barkonce/runtime/sender.hpp"
 #include "barkonce/system/shortage.hpp"
 #include "chat_poller.hpp"
@@ -15,10 +14,11 @@ namespace {
 constexpr int most_logged = 1000;
 constexpr Duration log_period = 10s;
 constexpr Duration stop_timeout = 5s;
-constexpr Duration takes_commands_for =
-    20s;  // While draining. A stream of them must not keep a script waiting.
+// While draining, commands are accepted only this long, so that a stream of them cannot keep a script
+// waiting.
+constexpr Duration drain_command_window = 20s;
 
-// Reading every page is worth it at a daemon's start, and at each `once` while the file is small.
+// The whole database is verified at a daemon's start, and at each `once` while the file is small.
 Database::Access access_for(const Runtime::Role& role, const std::string& path) {
   std::error_code absent;
   const bool small = std::filesystem::file_size(path, absent) < (16U << 20U);
@@ -40,7 +40,7 @@ void log_event(const Event& event) {
                event.note.empty() ? event.finding->summary : event.note);
 }
 
-// A storm must not flood the journal, nor wait for it.
+// Logging is rate-limited, so that a storm of events neither floods the journal nor waits for it.
 std::function<void(const Event&)> event_logger() {
   return [began = Duration{}, count = 0](const Event& event) mutable {
     if (steady_time() - began > log_period) std::tie(began, count) = std::pair(steady_time(), 0);
@@ -132,7 +132,7 @@ void Runtime::clock_stepped(Duration step, Time now) {
   changed();
 }
 
-// Timeouts that ran out while barkonce itself did not run are nobody else's failure.
+// A timeout that expired while barkonce itself was stalled must not count as a failure.
 void Runtime::stalled(Duration length, Time now) {
   scheduler_->stalled();
   core_->engine().stalled(length, now);
@@ -141,8 +141,8 @@ void Runtime::stalled(Duration length, Time now) {
 void Runtime::store_used(const Store::Condition& condition) {
   const std::string key(own::store);
   const std::string& failure = condition.failure;
-  const bool news = failure != std::exchange(store_error_, failure);
-  if (news)
+  const bool is_new = failure != std::exchange(store_error_, failure);
+  if (is_new)
     failure.empty() ? spdlog::info("the store works again")
                     : spdlog::error("the store is failing: {}", failure);
   if (!condition.repair.empty()) {
@@ -151,7 +151,7 @@ void Runtime::store_used(const Store::Condition& condition) {
   }
   if (failure.empty()) return core_->set_own_alert(key, std::nullopt, now());
   // Setting the alert after every write would itself be a change to write.
-  if (news || store_alert_set_ + 1min < now())
+  if (is_new || store_alert_set_ + 1min < now())
     core_->set_own_alert(key, failing_store(condition), store_alert_set_ = now());
 }
 
@@ -233,7 +233,7 @@ std::string Runtime::trouble() {
 
 void Runtime::drain(std::function<void(bool)> done) {
   finished_ = std::move(done);
-  deadline_ = loop().after(takes_commands_for, [this] { stopping_ = true; });
+  deadline_ = loop().after(drain_command_window, [this] { stopping_ = true; });
   changed();
 }
 

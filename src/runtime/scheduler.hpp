@@ -21,8 +21,7 @@ class Scheduler {
   void run(const std::string& name, Task done = {});  // `done` follows a run that begins from now on.
   void run_all(Task done);
   void ping(const std::string& name, const Ping& ping, Task done);
-  // These alerts were closed by hand. The check's checkpoint changes with them, and `done` follows its next
-  // run.
+  // Removes instances that were resolved by hand from the check's state. `done` follows its next run.
   void forget(const std::string& name, const std::set<std::string>& instances, Task done);
   void clock_stepped(Duration step);
   void stalled() { last_stall_ = steady_time(); }  // barkonce itself has not been running.
@@ -34,13 +33,13 @@ class Scheduler {
   static std::string checkpoint_name(const std::string& check) { return "check:" + check; }
 
  private:
-  struct Slot : CheckStatus, std::enable_shared_from_this<Slot> {
+  struct Entry : CheckStatus, std::enable_shared_from_this<Entry> {
     bool started = false;
     bool running = false;
     int extensions = 0;  // How often this run was repeated, or given longer, for delays of our own.
-    bool again = false;
-    Duration due{};    // On the steady clock,
-    Duration began{};  // as is this.
+    bool rerun = false;  // Another run was requested during this one.
+    Duration due{};      // The next run, on the steady clock.
+    Duration began{};    // The start of this run, on the steady clock.
     Time began_at;
     Duration stepped{};  // How far the wall clock has jumped during this slice.
     CheckResult gathered;
@@ -50,16 +49,16 @@ class Scheduler {
     Loop::Handle overdue;
   };
 
-  Check& started(Slot& slot);
-  void retire(Slot& slot);
-  void store_checkpoint(Slot& slot);
-  void arm(Slot& slot);
-  void begin(Slot& slot);
-  void run_slice(Slot& slot);
-  void expect_end(Slot& slot, Duration from);
-  void receive(Slot& slot, CheckResult report);
-  void submit(Slot& slot, CheckResult report);
-  void give_up_on(Slot& slot);
+  Check& start_once(Entry& entry);
+  void remove(Entry& entry);
+  void store_checkpoint(Entry& entry);
+  void schedule_next(Entry& entry);
+  void begin(Entry& entry);
+  void run_slice(Entry& entry);
+  void set_deadline(Entry& entry, Duration from);
+  void receive(Entry& entry, CheckResult result);
+  void submit(Entry& entry, CheckResult result);
+  void report_stuck(Entry& entry);
 
   IoServices& io_;
   Core& core_;
@@ -67,7 +66,7 @@ class Scheduler {
   bool daemon_;
   int running_ = 0;
   Duration last_stall_{};
-  std::map<std::string, std::shared_ptr<Slot>> slots_;
+  std::map<std::string, std::shared_ptr<Entry>> entries_;
 };
 
 }  // namespace barkonce

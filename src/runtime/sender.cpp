@@ -11,10 +11,10 @@ namespace barkonce {
 namespace {
 
 constexpr int most_renderings = 3;
-// After one member of a cluster has taken a message, one that hangs must not hold up the next.
+// Once one member of a cluster has accepted a message, the other members get only this long to answer.
 constexpr Duration time_for_stragglers = 500ms;
 
-struct Sending {
+struct SendState {
   OutgoingMessage message;
   std::function<void(SendResult)> done;
   int renderings = 0;
@@ -24,7 +24,7 @@ struct Sending {
   Loop::Handle stragglers;
 };
 
-// Off the loop, since a pipe that nobody reads would block.
+// Prints off the loop, since a pipe that nobody reads would block.
 void print(Loop& loop, std::string text, const std::function<void(Exit)>& done) {
   const auto exit = std::make_shared<Exit>();
   loop.offload(
@@ -35,42 +35,42 @@ void print(Loop& loop, std::string text, const std::function<void(Exit)>& done) 
       [exit, done] { done(*exit); });
 }
 
-void transmit(IoServices& io, const std::shared_ptr<Sending>& sending);
+void transmit(IoServices& io, const std::shared_ptr<SendState>& state);
 
-void conclude(Sending& sending) {
-  sending.stragglers.reset();
-  sending.best->checkpoint = sending.checkpoint;
-  sending.best->outcome.error = sanitized(sending.best->outcome.error, 500);
-  std::exchange(sending.done, nullptr)(*sending.best);
+void finish_sending(SendState& state) {
+  state.stragglers.reset();
+  state.best->checkpoint = state.checkpoint;
+  state.best->outcome.error = sanitized(state.best->outcome.error, 500);
+  std::exchange(state.done, nullptr)(*state.best);
 }
 
-void receive(IoServices& io, const std::shared_ptr<Sending>& sending, const Response& response) {
-  if (!sending->done) return;
-  Notification& notification = sending->message.notification;
-  SendResult result = sending->message.to.channel->classify(notification, response);
-  if (result.checkpoint) sending->checkpoint = notification.checkpoint = *result.checkpoint;
-  // One success is enough; failing that, the result that is most likely to heal.
-  if (!sending->best || result.outcome.result < sending->best->outcome.result)
-    sending->best = std::move(result);
-  if (--sending->awaited > 0) {
-    if (sending->best->outcome.result == Result::delivered && !sending->stragglers) {
-      sending->stragglers = io.loop().after(time_for_stragglers, [self = sending.get()] { conclude(*self); });
+void receive(IoServices& io, const std::shared_ptr<SendState>& state, const Response& response) {
+  if (!state->done) return;
+  Notification& notification = state->message.notification;
+  SendResult result = state->message.to.channel->classify(notification, response);
+  if (result.checkpoint) state->checkpoint = notification.checkpoint = *result.checkpoint;
+  // The best result is a success, or else the failure that is most likely to be temporary.
+  if (!state->best || result.outcome.result < state->best->outcome.result) state->best = std::move(result);
+  if (--state->awaited > 0) {
+    if (state->best->outcome.result == Result::delivered && !state->stragglers) {
+      state->stragglers =
+          io.loop().after(time_for_stragglers, [self = state.get()] { finish_sending(*self); });
     }
-  } else if (sending->best->again && sending->renderings < most_renderings) {
-    notification.hint = *std::exchange(sending->best, std::nullopt)->again;
-    transmit(io, sending);
+  } else if (state->best->again && state->renderings < most_renderings) {
+    notification.hint = *std::exchange(state->best, std::nullopt)->again;
+    transmit(io, state);
   } else {
-    conclude(*sending);
+    finish_sending(*state);
   }
 }
 
-void transmit(IoServices& io, const std::shared_ptr<Sending>& sending) {
-  const Destination& to = sending->message.to;
-  auto payloads = to.channel->render(sending->message.notification);
-  ++sending->renderings;
-  sending->awaited = payloads.size();
-  if (payloads.empty()) io.loop().post([sending] { sending->done({}); });
-  const auto answered = [&io, sending](auto response) { receive(io, sending, std::move(response)); };
+void transmit(IoServices& io, const std::shared_ptr<SendState>& state) {
+  const Destination& to = state->message.to;
+  auto payloads = to.channel->render(state->message.notification);
+  ++state->renderings;
+  state->awaited = payloads.size();
+  if (payloads.empty()) io.loop().post([state] { state->done({}); });
+  const auto answered = [&io, state](auto response) { receive(io, state, std::move(response)); };
   for (Payload& payload : payloads) {
     if (auto* request = std::get_if<Request>(&payload)) {
       request->timeout = to.policy.timeout;
@@ -87,7 +87,8 @@ void transmit(IoServices& io, const std::shared_ptr<Sending>& sending) {
 }  // namespace
 
 void send_message(IoServices& io, OutgoingMessage message, std::function<void(SendResult)> done) {
-  transmit(io, std::make_shared<Sending>(Sending{.message = std::move(message), .done = std::move(done)}));
+  transmit(io,
+           std::make_shared<SendState>(SendState{.message = std::move(message), .done = std::move(done)}));
 }
 
 }  // namespace barkonce

@@ -21,7 +21,7 @@ std::string host_name() {
   return name[0] != '\0' ? name.data() : "localhost";
 }
 
-// A private configuration means a private barkonce.
+// By default, other users may report only if the configuration is system-wide or readable by them.
 bool is_for_everyone(const std::string& file) {
   const fs::path path = fs::absolute(file).lexically_normal();
   if (path.string().starts_with("/etc/")) return true;
@@ -45,9 +45,10 @@ Deadman read_deadman(const config::Section& section) {
 void read_causes(const config::Section& root, Settings& settings) {
   const auto rules = read_cause_rules(root);
   settings.causes = Causes(rules);
-  for (auto& one : settings.checks) {
-    one.check->explain_with(settings.causes);
-    for (const auto& rule : rules) one.fingerprint += rule.pattern + name_of(rule.kind).data() + rule.advice;
+  for (auto& check : settings.checks) {
+    check.check->explain_with(settings.causes);
+    for (const auto& rule : rules)
+      check.fingerprint += rule.pattern + name_of(rule.kind).data() + rule.advice;
   }
 }
 
@@ -72,24 +73,23 @@ std::string cycle_through(const std::string& start, const std::multimap<std::str
     }
   }
   if (!came_from.contains(start)) return {};
-  std::vector<std::string> way{start};
+  std::vector<std::string> path{start};
   do {
-    way.push_back(came_from[way.back()]);
-  } while (way.back() != start);
-  return fmt::to_string(fmt::join(way.rbegin(), way.rend(), " -> "));
+    path.push_back(came_from[path.back()]);
+  } while (path.back() != start);
+  return fmt::to_string(fmt::join(path.rbegin(), path.rend(), " -> "));
 }
 
-bool works(const config::Section& section, std::span<const std::string_view> keys_with_defaults) {
-  return std::ranges::all_of(section.errors(), [&](const config::KeyError& mistake) {
-    return (mistake.unknown && mistake.key.empty()) ||
-           std::ranges::count(keys_with_defaults, mistake.key) > 0;
+bool is_usable(const config::Section& section, std::span<const std::string_view> keys_with_defaults) {
+  return std::ranges::all_of(section.errors(), [&](const config::KeyError& error) {
+    return (error.unknown && error.key.empty()) || std::ranges::count(keys_with_defaults, error.key) > 0;
   });
 }
 
 bool Settings::can_send() const { return !std::ranges::all_of(destinations, &Destination::disabled); }
 
-// It follows from the file alone, so that the daemon, a shell and cron agree. Each file has its own, since
-// a configuration closes the alerts of checks that it lacks.
+// The path depends only on the file's path, so that the daemon, a shell and cron agree. Each file has its own
+// database, since a configuration closes the alerts of checks that it lacks.
 std::string default_database(const std::string& file) {
   const fs::path path = fs::absolute(file).lexically_normal();
   const std::string name = path.stem() == "barkonce" ? "state.db" : path.stem().string() + ".db";
@@ -130,23 +130,23 @@ Settings read_settings(const config::Document& document, const std::string& file
   read_checks(root, settings);
   read_causes(root, settings);
 
-  // With a mistake in them, these could hold the wrong alerts, or listen without TLS.
-  const auto flawless = [&](const config::Section& section, std::string name) {
+  // Any error disables these sections, since they could suppress the wrong alerts or listen without TLS.
+  const auto accept_if_valid = [&](const config::Section& section, std::string name) {
     if (!section.errors().empty()) settings.disabled.push_back(std::move(name));
     return section.errors().empty();
   };
   for (const auto& section : root.table("maintenance").children()) {
     Maintenance window = read_maintenance(section);
-    if (flawless(section, "maintenance " + window.name))
+    if (accept_if_valid(section, "maintenance " + window.name))
       settings.rules.maintenance.push_back(std::move(window));
   }
   if (root.has("listen")) {
     settings.listen = read_listen(root.table("listen"));
-    if (!flawless(root.table("listen"), "the listener")) settings.listen.reset();
+    if (!accept_if_valid(root.table("listen"), "the listener")) settings.listen.reset();
   }
   if (root.has("deadman")) {
     settings.deadman = read_deadman(root.table("deadman"));
-    if (!flawless(root.table("deadman"), "the deadman")) settings.deadman.reset();
+    if (!accept_if_valid(root.table("deadman"), "the deadman")) settings.deadman.reset();
   }
 
   const config::Section log = root.table("log");

@@ -12,17 +12,21 @@ struct RunningStats : AlertStats {
   std::optional<Time> on_since;
 };
 
-void add_time_on(RunningStats& tally, Time begin, Time end, Time from, Time now, int slices) {
+bool sent_new_message(const Delivery& delivery) {
+  return delivery.state == DeliveryState::delivered && !delivery.edit;
+}
+
+void add_time_on(RunningStats& totals, Time begin, Time end, Time from, Time now, int slices) {
   begin = std::max(begin, from);
   end = std::min(end, now);
-  tally.timeline.resize(slices);
+  totals.timeline.resize(slices);
   if (end < begin) return;
-  tally.on += end - begin;
+  totals.on += end - begin;
   const auto position = [&](Time time) { return 1.0 * slices * (time - from) / std::max(now - from, 1ms); };
   const double first = std::min(position(begin), slices - 1e-6);
   const double last = std::max(position(end), first + 1e-7);  // The briefest incident still shows.
   for (auto slice = static_cast<int>(first); slice < slices && slice < last; ++slice) {
-    tally.timeline[slice] += std::min<double>(last, slice + 1) - std::max<double>(first, slice);
+    totals.timeline[slice] += std::min<double>(last, slice + 1) - std::max<double>(first, slice);
   }
 }
 
@@ -30,40 +34,37 @@ void add_time_on(RunningStats& tally, Time begin, Time end, Time from, Time now,
 
 Stats gather_stats(Database& database, const std::vector<Alert>& alerts, std::optional<Time> since, Time now,
                    int slices, const std::string& only_key) {
-  std::map<std::string, RunningStats> tallies;
-  read_history(database, {.glob = only_key, .since = since, .exact = true},
-               [&](const EventWithDeliveries& entry) {
-                 const Event& event = entry.event;
-                 if (event.type == EventType::test) return;
-                 if (!since) since = std::min(event.since, event.at);
-                 RunningStats& tally = tallies[event.alert];
-                 tally.observations += event.observations;
-                 const auto sounded = [](const Delivery& delivery) {
-                   return delivery.state == DeliveryState::delivered && !delivery.edit;
-                 };
-                 tally.messages += std::ranges::any_of(entry.deliveries, sounded) ? 1 : 0;
-                 if (event.type == EventType::firing && event.sequence == event.firing_id) {
-                   ++tally.fired;
-                   tally.on_since = event.ended ? event.since : event.at;
-                 } else if (event.type == EventType::recovered) {
-                   ++tally.recovered;
-                   tally.recovering += *event.ended - event.since;
-                   add_time_on(tally, std::exchange(tally.on_since, std::nullopt).value_or(*since), event.at,
-                               *since, now, slices);
-                 }
-               });
+  std::map<std::string, RunningStats> by_alert;
+  const auto add_event = [&](const EventWithDeliveries& entry) {
+    const Event& event = entry.event;
+    if (event.type == EventType::test) return;
+    if (!since) since = std::min(event.since, event.at);
+    RunningStats& totals = by_alert[event.alert];
+    totals.observations += event.observations;
+    totals.messages += std::ranges::any_of(entry.deliveries, sent_new_message) ? 1 : 0;
+    if (event.type == EventType::firing && event.sequence == event.firing_id) {
+      ++totals.fired;
+      totals.on_since = event.ended ? event.since : event.at;
+    } else if (event.type == EventType::recovered) {
+      ++totals.recovered;
+      totals.recovering += *event.ended - event.since;
+      add_time_on(totals, std::exchange(totals.on_since, std::nullopt).value_or(*since), event.at, *since,
+                  now, slices);
+    }
+  };
+  read_history(database, {.glob = only_key, .since = since, .exact = true}, add_event);
 
   Stats stats{.from = since.value_or(now)};
   for (const Alert& alert : alerts) {
     if (!alert.state.on) continue;
-    RunningStats& tally = tallies[alert.key];
-    tally.observations += alert.observations;
-    add_time_on(tally, tally.on_since.value_or(stats.from), now, stats.from, now, slices);
+    RunningStats& totals = by_alert[alert.key];
+    totals.observations += alert.observations;
+    add_time_on(totals, totals.on_since.value_or(stats.from), now, stats.from, now, slices);
   }
-  for (auto& [key, tally] : tallies) {
-    tally.alert = key;
-    tally.timeline.resize(slices);
-    stats.alerts.push_back(std::move(tally));
+  for (auto& [key, totals] : by_alert) {
+    totals.alert = key;
+    totals.timeline.resize(slices);
+    stats.alerts.push_back(std::move(totals));
   }
   std::ranges::stable_sort(stats.alerts, std::greater{}, [](const AlertStats& each) {
     return std::tuple(each.messages, each.fired, each.on);

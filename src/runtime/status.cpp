@@ -1,7 +1,6 @@
 #include "barkonce/runtime/status.hpp"
 
 #include "barkonce/engine/explain.hpp"
-#include "barkonce/model/json.hpp"
 
 namespace barkonce {
 
@@ -24,23 +23,6 @@ std::vector<StatusRow> status_rows(const Engine& engine, Time now) {
   }
   std::ranges::stable_sort(rows, {}, &StatusRow::alert);
   return rows;
-}
-
-Json status_json(const StatusRow& row) {
-  return {{"alert", row.alert},          {"state", row.state},
-          {"since", rfc3339(row.since)}, {"summary", row.summary},
-          {"flapping", row.flapping},    {"held", row.suppressed_by},
-          {"severity", row.severity},    {"on", row.on}};
-}
-
-Json health_json(const std::string& channel, const ChannelHealth& health, Time now) {
-  const auto stamp = [](std::optional<Time> time) { return time ? Json(rfc3339(*time)) : Json(); };
-  const auto until = std::max(health.halted_until, health.breaker.open_until);
-  return {{"channel", channel},
-          {"state", health.state(now)},
-          {"until", stamp(until > now ? until : std::nullopt)},
-          {"last_delivery", stamp(health.delivered_at)},
-          {"error", health.error.empty() ? Json() : Json(health.error)}};
 }
 
 }  // namespace barkonce

@@ -16,8 +16,8 @@ namespace dom = simdjson::dom;
 
 constexpr std::size_t most_labels = 128;  // And as many annotations.
 constexpr std::size_t largest_alert = 64 << 10;
-constexpr std::size_t most_in_a_post = 100'000;
-constexpr std::size_t largest_usual_body = 256 << 10;
+constexpr std::size_t most_alerts_per_post = 100'000;
+constexpr std::size_t largest_buffered_body = 256 << 10;
 
 std::string_view text_in(dom::element value, std::string_view field) {
   std::string_view text;
@@ -68,7 +68,7 @@ void read_alert(dom::element value, std::size_t index, PostedAlert& alert) {
     std::erase_if(alert.labels, [](const auto& label) { return label.second.empty(); });
 }
 
-// Why the alert cannot be taken; empty if it can.
+// Returns why the alert is invalid, or an empty text.
 std::string problem_of(const PostedAlert& alert) {
   const auto& [labels, annotations, starts, ends, generator] = alert;
   if (labels.empty()) return "at least one label pair required";
@@ -98,17 +98,17 @@ std::string remove_invalid(std::vector<PostedAlert>& alerts) {
   return problem;
 }
 
-struct AlertReader::Parts {
+struct AlertReader::Buffers {
   dom::parser parser;
   std::vector<PostedAlert> alerts;
 };
 
-AlertReader::AlertReader() : parts_(std::make_unique<Parts>()) {}
+AlertReader::AlertReader() : buffers_(std::make_unique<Buffers>()) {}
 AlertReader::~AlertReader() = default;
 
-void AlertReader::read(std::string_view body, const std::function<void(std::vector<PostedAlert>&)>& take) {
-  Parts passing;
-  auto& [parser, alerts] = body.size() > largest_usual_body ? passing : *parts_;
+void AlertReader::read(std::string_view body, const std::function<void(std::vector<PostedAlert>&)>& consume) {
+  Buffers temporary;  // A large body gets its own buffers, so that their memory is freed afterwards.
+  auto& [parser, alerts] = body.size() > largest_buffered_body ? temporary : *buffers_;
   if (body.starts_with("\xEF\xBB\xBF")) body.remove_prefix(3);
   if (body.empty()) throw malformed(422, "alerts in body is required", code_required);
   auto document = parser.parse(body.data(), body.size());
@@ -119,15 +119,15 @@ void AlertReader::read(std::string_view body, const std::function<void(std::vect
 
   dom::array array;
   if (document.get(array) != simdjson::SUCCESS) throw malformed(400, "the body must be an array of alerts");
-  if (array.size() > most_in_a_post)
-    throw malformed(413, fmt::format("a post may hold at most {} alerts", most_in_a_post));
+  if (array.size() > most_alerts_per_post)
+    throw malformed(413, fmt::format("a post may hold at most {} alerts", most_alerts_per_post));
   alerts.resize(array.size());
   std::size_t index = 0;
   for (const dom::element element : array) {
     read_alert(element, index, alerts[index]);
     ++index;
   }
-  take(alerts);
+  consume(alerts);
 }
 
 }  // namespace barkonce::web

@@ -10,7 +10,7 @@
 
 namespace barkonce::web {
 
-// Removes the alerts that cannot be taken, and says what is wrong with the first of them. Empty if none was.
+// Removes invalid alerts. Returns what is wrong with the first of them, or an empty text if all are valid.
 std::string remove_invalid(std::vector<PostedAlert>& alerts);
 
 // Reads the body of a POST to /api/v2/alerts, and reuses its buffers from one body to the next.
@@ -19,12 +19,12 @@ class AlertReader {
   AlertReader();
   ~AlertReader();
 
-  // The alerts last as long as the call to `take`. Throws Refusal if the body does not fit the schema.
-  void read(std::string_view body, const std::function<void(std::vector<PostedAlert>&)>& take);
+  // The alerts last as long as the call to `consume`. Throws HttpError if the body does not fit the schema.
+  void read(std::string_view body, const std::function<void(std::vector<PostedAlert>&)>& consume);
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct Buffers;
+  std::unique_ptr<Buffers> buffers_;
 };
 
 }  // namespace barkonce::web

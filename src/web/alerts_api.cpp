@@ -1,20 +1,21 @@
-// GET /api/v2/alerts, and what Alertmanager tells of itself.
+// /api/v2/alerts, and Alertmanager's receivers, status and readiness.
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "api.hpp"
+#include "barkonce/model/json.hpp"
 #include "barkonce/model/secrets.hpp"
 #include "barkonce/model/text.hpp"
 #include "handlers.hpp"
-#include "refused.hpp"
 
 namespace barkonce::web {
 namespace {
 
-constexpr std::size_t alerts_per_piece = 250;
+constexpr std::size_t alerts_per_chunk = 250;
+constexpr std::string_view refused_alerts = "barkonce/gap:listen/alerts";  // No check's name has a slash.
 
-struct Selection {
+struct AlertQuery {
   std::vector<Matcher> filters;
   std::vector<Matcher> receiver;
   bool active;
@@ -35,7 +36,7 @@ std::vector<Matcher> read_receiver_filters(const Fields& query) {
   return matchers;
 }
 
-bool is_wanted(const std::vector<Matcher>& receiver, const std::string& channel) {
+bool receiver_matches(const std::vector<Matcher>& receiver, const std::string& channel) {
   return all_match(receiver, {{"name", channel}});
 }
 
@@ -45,7 +46,7 @@ PostedFields fields_of_check(const Alert& alert) {
   return fields;
 }
 
-// The same as in Alertmanager.
+// Computes the same fingerprint as Alertmanager does.
 std::uint64_t fingerprint_of(const Labels& labels) {
   std::uint64_t hash = 14695981039346656037U;  // FNV-1a.
   const auto add = [&](unsigned char byte) { hash = (hash ^ byte) * 1099511628211U; };
@@ -63,16 +64,17 @@ void append_receiver(std::string& json, std::string_view name) {
   json += '}';
 }
 
-void append_alert(std::string& json, const Engine& engine, const Alert& alert, const Selection& wanted,
+void append_alert(std::string& json, const Engine& engine, const Alert& alert, const AlertQuery& selected,
                   Time now) {
   const bool posted = alert.source == Source::posted;
   if (posted ? alert.state.verdict != Verdict::failing : !alert.state.on) return;
   if (alert.key == refused_alerts) return;  // A post that is refused must leave the list as it was.
   const Labels labels = alert.labels();
-  if (!all_match(wanted.filters, labels)) return;
+  if (!all_match(selected.filters, labels)) return;
   const auto& channels = engine.rules().policy(alert.key).notify;
-  if (!wanted.receiver.empty() &&
-      std::ranges::none_of(channels, [&](const auto& name) { return is_wanted(wanted.receiver, name); }))
+  if (!selected.receiver.empty() && std::ranges::none_of(channels, [&](const auto& name) {
+        return receiver_matches(selected.receiver, name);
+      }))
     return;
 
   std::string silenced_by;
@@ -86,8 +88,8 @@ void append_alert(std::string& json, const Engine& engine, const Alert& alert, c
   const std::string muted_by =
       suppression && suppression->kind == SuppressionKind::maintenance ? inhibited_by : "";
   const bool active = silenced_by.empty() && inhibited_by.empty();
-  if ((active && !wanted.active) || (!silenced_by.empty() && !wanted.silenced) ||
-      (!inhibited_by.empty() && !wanted.inhibited))
+  if ((active && !selected.active) || (!silenced_by.empty() && !selected.silenced) ||
+      (!inhibited_by.empty() && !selected.inhibited))
     return;
 
   const PostedFields fields = alert.posted ? *alert.posted : fields_of_check(alert);
@@ -101,6 +103,13 @@ void append_alert(std::string& json, const Engine& engine, const Alert& alert, c
   for (const auto& channel : channels) append_receiver(json, channel);
   json += fmt::format(R"(],"status":{{"state":"{}","silencedBy":[{}],"inhibitedBy":[{}],"mutedBy":[{}]}}}})",
                       active ? "active" : "suppressed", silenced_by, inhibited_by, muted_by);
+}
+
+std::string reason_in(const HttpRequest& request, const HttpResponse& response) {
+  if (response.status == 404) return fmt::format("alerts go to /api/v2/alerts, not to {}", request.path);
+  const Json body = parse_json(response.body);
+  if (body.is_null()) return std::string(trim(response.body));
+  return text_of(body.is_object() ? member(body, "message") : body);
 }
 
 }  // namespace
@@ -120,35 +129,47 @@ void post_alerts(const Context& context, AlertReader& reader) {
   });
 }
 
+void report_refusal(RuntimeApi& runtime, const HttpRequest& request, const HttpResponse& response) {
+  if (runtime.stopping()) return;
+  const auto host = request.header("Barkonce-Host");
+  const std::string sender = sanitized(host.empty() ? request.header("User-Agent") : host, 100);
+  const std::string what = fmt::format("{} got HTTP {}: {}", sender.empty() ? "a sender" : sender,
+                                       response.status, reason_in(request, response));
+  const Finding finding{.summary = "posted alerts were refused; " + what,
+                        .headline = "barkonce has refused posted alerts",
+                        .detail = "Nobody is told of them; " + what};
+  runtime.execute(control::RaiseOwnAlert{std::string(refused_alerts), finding}, [](const auto&) {});
+}
+
 void get_alerts(const Context& context) {
   const Fields query(context.request.query);
-  Selection wanted{.filters = read_filters(query),
-                   .receiver = read_receiver_filters(query),
-                   .active = read_flag(query, "active"),
-                   .silenced = read_flag(query, "silenced"),
-                   .inhibited = read_flag(query, "inhibited")};
+  AlertQuery selected{.filters = read_filters(query),
+                      .receiver = read_receiver_filters(query),
+                      .active = read_flag(query, "active"),
+                      .silenced = read_flag(query, "silenced"),
+                      .inhibited = read_flag(query, "inhibited")};
 
   HttpResponse response = json_response(200, "[");
-  response.more = [&runtime = context.runtime, wanted, last = std::optional<std::string>(""),
+  response.more = [&runtime = context.runtime, selected, last = std::optional<std::string>(""),
                    first = true]() mutable -> std::optional<std::string> {
     if (!last) return std::nullopt;
     const Time now = runtime.now();
     const Engine& engine = runtime.engine();
-    const auto some = engine.alerts().open_after(*last, alerts_per_piece);
-    last = some.empty() ? std::nullopt : std::optional(some.back()->key);
-    std::string piece;
-    for (const Alert* alert : some) append_alert(piece, engine, *alert, wanted, now);
-    if (!piece.empty() && std::exchange(first, false)) piece.erase(0, 1);
-    return last ? piece : "]\n";
+    const auto alerts = engine.alerts().open_after(*last, alerts_per_chunk);
+    last = alerts.empty() ? std::nullopt : std::optional(alerts.back()->key);
+    std::string chunk;
+    for (const Alert* alert : alerts) append_alert(chunk, engine, *alert, selected, now);
+    if (!chunk.empty() && std::exchange(first, false)) chunk.erase(0, 1);
+    return last ? chunk : "]\n";
   };
   context.respond(std::move(response));
 }
 
 void get_receivers(const Context& context) {
-  const auto wanted = read_receiver_filters(Fields(context.request.query));
+  const auto selected = read_receiver_filters(Fields(context.request.query));
   std::string json = "[";
   for (const Destination& channel : context.runtime.settings().destinations) {
-    if (is_wanted(wanted, channel.name)) append_receiver(json, channel.name);
+    if (receiver_matches(selected, channel.name)) append_receiver(json, channel.name);
   }
   context.respond(json_response(200, json + "]"));
 }

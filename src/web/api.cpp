@@ -25,7 +25,7 @@ std::string unescaped(std::string_view value) {
   return text;
 }
 
-// With the further escapes, such as \t, that came with UTF-8 names.
+// Also reads the escapes, such as \t, that Alertmanager's UTF-8 parser added.
 std::string unquoted(const std::string& quoted) {
   const Json text = parse_json('"' + quoted + '"');
   return text.is_string() ? text_of(text) : unescaped(quoted);
@@ -58,7 +58,7 @@ HttpError malformed(int status, std::string_view message, int code) {
 
 HttpError invalid(int status, std::string_view message) { return {json_response(status, json_of(message))}; }
 
-// A browser sends JSON to another site only with that site's leave, so this also guards against forgery.
+// A browser sends JSON to another site only if CORS allows it, so this also prevents request forgery.
 void expect_json(const HttpRequest& request) {
   const auto type = request.header("Content-Type");
   if (!same_ignoring_case(trim(type.substr(0, type.find(';'))), "application/json"))

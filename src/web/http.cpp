@@ -74,7 +74,7 @@ bool same_ignoring_case(std::string_view a, std::string_view b) {
   return a.size() == b.size() && (a.empty() || strncasecmp(a.data(), b.data(), a.size()) == 0);
 }
 
-bool is_secret(std::string_view given, std::string_view secret) {
+bool equals_secret(std::string_view given, std::string_view secret) {
   std::string padded(given);
   padded.resize(secret.size());
   const int differs = CRYPTO_memcmp(padded.data(), secret.data(), secret.size());

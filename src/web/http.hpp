@@ -25,7 +25,7 @@ struct HttpResponse {
   std::string_view type;
   std::string body;
   Pairs headers;
-  // The rest of a long body, a piece at a time, until it is unset. Others get their turn in between.
+  // Returns the next chunk of a long body, or nothing at its end. The loop runs other work between calls.
   std::function<std::optional<std::string>()> more;
 };
 
@@ -43,7 +43,7 @@ struct Context {
   RuntimeApi& runtime;
   const HttpRequest& request;
   std::string_view rest;  // Of the path, after its route's prefix.
-  Respond respond;        // Once, on the loop.
+  Respond respond;        // Call it once, on the loop.
 
   // Responds with `done` once the command is stored, with 503 if it cannot be, or with 429 at a limit.
   void execute(const auto& command, HttpResponse done) const {
@@ -66,6 +66,6 @@ class Fields {
 
 std::string url_decoded(std::string_view text);
 bool same_ignoring_case(std::string_view a, std::string_view b);
-bool is_secret(std::string_view given, std::string_view secret);  // In constant time.
+bool equals_secret(std::string_view given, std::string_view secret);  // In constant time.
 
 }  // namespace barkonce::web

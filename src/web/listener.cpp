@@ -1,4 +1,4 @@
-// Who may ask, and which handler answers.
+// Authentication and routing.
 #include "barkonce/web/listener.hpp"
 
 #include <spdlog/spdlog.h>
@@ -8,14 +8,13 @@
 #include "barkonce/model/crypto.hpp"
 #include "barkonce/model/text.hpp"
 #include "handlers.hpp"
-#include "refused.hpp"
 #include "server.hpp"
 
 namespace barkonce::web {
 namespace {
 
-constexpr std::size_t kept_without_token = 10'000;  // Of a ping's body, as Healthchecks does.
-constexpr Duration between_tries = 5s;
+constexpr std::size_t longest_open_body = 10'000;  // Of a ping's body, as Healthchecks does.
+constexpr Duration listen_retry_interval = 5s;
 
 struct Route {
   std::string_view method;
@@ -23,8 +22,8 @@ struct Route {
   std::function<void(const Context&)> handler;
   bool open = false;  // It needs no token.
 
-  bool leads_to(std::string_view asked) const {
-    return path.ends_with('*') ? asked.starts_with(path.substr(0, path.size() - 1)) : asked == path;
+  bool matches(std::string_view requested) const {
+    return path.ends_with('*') ? requested.starts_with(path.substr(0, path.size() - 1)) : requested == path;
   }
 };
 
@@ -37,8 +36,8 @@ std::vector<Route> routes_with(AlertReader& reader) {
           {"POST", "/api/v2/silences", post_silence},
           {"GET", "/api/v2/silence/*", get_silence},
           {"DELETE", "/api/v2/silence/*", delete_silence},
-          {"GET", "/ping/*", take_ping, true},
-          {"POST", "/ping/*", take_ping, true},
+          {"GET", "/ping/*", handle_ping, true},
+          {"POST", "/ping/*", handle_ping, true},
           {"GET", "/healthz", get_health, true},
           {"GET", "/-/healthy", get_readiness, true},
           {"GET", "/-/ready", get_readiness, true},
@@ -47,7 +46,7 @@ std::vector<Route> routes_with(AlertReader& reader) {
           {"GET", "/alert", show_alert},
           {"GET", "/history", show_history},
           {"GET", "/files/*", show_file},
-          {"POST", "/order", press_button}};
+          {"POST", "/order", handle_button}};
 }
 
 std::string basic_password(std::string_view encoded) {
@@ -60,14 +59,14 @@ bool has_token(const HttpRequest& request, const std::string& token) {
   const auto header = request.header("Authorization");
   const auto scheme = header.substr(0, header.find(' '));
   const auto given = trim(header.substr(scheme.size()));
-  if (same_ignoring_case(scheme, "Basic")) return is_secret(basic_password(given), token);
-  return same_ignoring_case(scheme, "Bearer") && is_secret(given, token);
+  if (same_ignoring_case(scheme, "Basic")) return equals_secret(basic_password(given), token);
+  return same_ignoring_case(scheme, "Bearer") && equals_secret(given, token);
 }
 
-HttpError refusal(int status, std::string why, Pairs headers = {}) {
-  HttpError made{text_response(status, std::move(why))};
-  made.response.headers = std::move(headers);
-  return made;
+HttpError http_error(int status, std::string why, Pairs headers = {}) {
+  HttpError error{text_response(status, std::move(why))};
+  error.response.headers = std::move(headers);
+  return error;
 }
 
 void set_alert(RuntimeApi& runtime, std::optional<Finding> problem) {
@@ -76,30 +75,30 @@ void set_alert(RuntimeApi& runtime, std::optional<Finding> problem) {
 
 }  // namespace
 
-struct Listener::Parts {
-  explicit Parts(RuntimeApi& given) : runtime(given) {}
+struct Listener::Impl {
+  explicit Impl(RuntimeApi& given) : runtime(given) {}
 
   const Route* route_for(const HttpRequest& request) const {
     const auto method = request.method == "HEAD" ? std::string_view("GET") : std::string_view(request.method);
     const auto found = std::ranges::find_if(
-        routes, [&](const Route& route) { return route.method == method && route.leads_to(request.path); });
+        routes, [&](const Route& route) { return route.method == method && route.matches(request.path); });
     return found == routes.end() ? nullptr : &*found;
   }
 
   std::size_t admit(const HttpRequest& request) const {
     const Route* route = route_for(request);
-    if (route != nullptr && route->open) return kept_without_token;
+    if (route != nullptr && route->open) return longest_open_body;
     if (!has_token(request, token)) {
-      throw refusal(401, "send the [listen] token, as a Bearer token or as the Basic password\n",
-                    {{"WWW-Authenticate", R"(Basic realm="barkonce", charset="UTF-8")"}});
+      throw http_error(401, "send the [listen] token, as a Bearer token or as the Basic password\n",
+                       {{"WWW-Authenticate", R"(Basic realm="barkonce", charset="UTF-8")"}});
     }
     if (route != nullptr) return std::numeric_limits<std::size_t>::max();
     std::vector<std::string_view> methods;
     for (const Route& other : routes) {
-      if (other.leads_to(request.path)) methods.push_back(other.method);
+      if (other.matches(request.path)) methods.push_back(other.method);
     }
-    if (methods.empty()) throw refusal(404, "not found\n");
-    throw refusal(405, "method not allowed\n", {{"Allow", fmt::to_string(fmt::join(methods, ", "))}});
+    if (methods.empty()) throw http_error(404, "not found\n");
+    throw http_error(405, "method not allowed\n", {{"Allow", fmt::to_string(fmt::join(methods, ", "))}});
   }
 
   void answer(const HttpRequest& request, Respond respond) const {
@@ -107,19 +106,22 @@ struct Listener::Parts {
     const Context context{runtime, request, std::string_view(request.path).substr(route.path.size() - 1),
                           std::move(respond)};
     try {
-      if (runtime.stopping() || !server) throw refusal(503, "barkonce is stopping\n");
+      if (runtime.stopping() || !server) throw http_error(503, "barkonce is stopping\n");
       route.handler(context);
-    } catch (HttpError& refused) {
-      context.respond(std::move(refused.response));
+    } catch (HttpError& error) {
+      context.respond(std::move(error.response));
     } catch (const std::exception& error) {
       spdlog::error("cannot answer {} {}: {}", route.method, route.path, error.what());
       context.respond(text_response(500, "barkonce could not answer; see its log\n"));
     }
   }
 
-  // A stranger must not be able to page anyone.
+  // A post to another path that ends in /alerts has a wrong prefix or API version. A 503 is not reported,
+  // since the alerts are then sent from memory, or barkonce is stopping. Only a client with the token can
+  // page.
   void refused(const HttpRequest& request, const HttpResponse& response) const {
-    if (loses_alerts(request, response) && has_token(request, token))
+    if (request.method == "POST" && request.path.ends_with("/alerts") && response.status != 503 &&
+        has_token(request, token))
       report_refusal(runtime, request, response);
   }
 
@@ -128,20 +130,20 @@ struct Listener::Parts {
   std::vector<Route> routes = routes_with(reader);
   std::string token;
   std::unique_ptr<Server> server;
-  Loop::Handle next_try;
+  Loop::Handle retry_timer;
 };
 
-Listener::Listener(RuntimeApi& runtime) : parts_(std::make_unique<Parts>(runtime)) { listen_or_retry(); }
+Listener::Listener(RuntimeApi& runtime) : impl_(std::make_unique<Impl>(runtime)) { listen_or_retry(); }
 
 // A port that is taken, or an address that is not up yet, must not keep the checks from running.
 void Listener::listen_or_retry() {
-  RuntimeApi& runtime = parts_->runtime;
+  RuntimeApi& runtime = impl_->runtime;
   try {
     apply(runtime.settings().listen);
   } catch (const CannotListen& error) {
-    if (!parts_->next_try)
-      spdlog::error("{}; trying again every {}", error.what(), human_duration(between_tries));
-    parts_->next_try = runtime.loop().after(between_tries, [this] { listen_or_retry(); });
+    if (!impl_->retry_timer)
+      spdlog::error("{}; trying again every {}", error.what(), human_duration(listen_retry_interval));
+    impl_->retry_timer = runtime.loop().after(listen_retry_interval, [this] { listen_or_retry(); });
     set_alert(
         runtime,
         Finding{.summary = error.what(),
@@ -156,26 +158,27 @@ Listener::~Listener() = default;
 void Listener::configure(const std::optional<Listen>& listen) try {
   apply(listen);
 } catch (const CannotListen&) {
-  if (!parts_->next_try) throw;  // Otherwise there is nothing to lose, and the next try has the new address.
+  if (!impl_->retry_timer)
+    throw;  // Otherwise there is nothing to lose, and the next try has the new address.
 }
 
 void Listener::apply(const std::optional<Listen>& listen) {
-  Parts& parts = *parts_;
+  Impl& impl = *impl_;
   if (listen) {
-    if (!parts.server) {
-      parts.server = std::make_unique<Server>(
-          parts.runtime.loop(),
-          Server::Hooks{std::bind_front(&Parts::admit, &parts), std::bind_front(&Parts::answer, &parts),
-                        std::bind_front(&Parts::refused, &parts)});
+    if (!impl.server) {
+      impl.server = std::make_unique<Server>(
+          impl.runtime.loop(),
+          Server::Hooks{std::bind_front(&Impl::admit, &impl), std::bind_front(&Impl::answer, &impl),
+                        std::bind_front(&Impl::refused, &impl)});
     }
-    parts.server->listen(*listen);
-    parts.token = listen->token;
+    impl.server->listen(*listen);
+    impl.token = listen->token;
     spdlog::info("listening on {}://{}/", listen->certificate.empty() ? "http" : "https", listen->address());
   } else {
-    parts.server.reset();
+    impl.server.reset();
   }
-  parts.next_try.reset();
-  set_alert(parts.runtime, std::nullopt);
+  impl.retry_timer.reset();
+  set_alert(impl.runtime, std::nullopt);
 }
 
 }  // namespace barkonce::web

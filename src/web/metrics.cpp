@@ -123,9 +123,9 @@ void get_metrics(const Context& context) {
 
 // By default it only says that the loop runs, since a restart would not fix a channel.
 void get_health(const Context& context) {
-  const bool troubled = Fields(context.request.query).find("strict") && !context.runtime.trouble().empty();
-  context.respond(troubled ? text_response(503, "cannot see, speak or remember\n")
-                           : text_response(200, "ok\n"));
+  const bool unhealthy = Fields(context.request.query).find("strict") && !context.runtime.trouble().empty();
+  context.respond(unhealthy ? text_response(503, "cannot see, speak or remember\n")
+                            : text_response(200, "ok\n"));
 }
 
 }  // namespace barkonce::web

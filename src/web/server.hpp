@@ -14,7 +14,7 @@ struct CannotListen : std::runtime_error {
 class Server {
  public:
   struct Hooks {
-    // Checks the head of a request, and returns how many bytes of its body to keep. May throw Refusal.
+    // Checks the head of a request, and returns how many bytes of its body to keep. May throw HttpError.
     std::function<std::size_t(const HttpRequest&)> admit;
     std::function<void(const HttpRequest&, Respond)> handle;
     // Is called for every error response, with as much of the request as had been read.

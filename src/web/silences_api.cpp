@@ -12,14 +12,14 @@ namespace barkonce::web {
 namespace {
 
 constexpr std::size_t largest_silence = 64 << 10;
-constexpr std::string_view glob_label = "barkonce_glob";  // How the API writes a silence on keys.
+constexpr std::string_view glob_label = "barkonce_glob";  // In the API, a silence's glob is this label.
 
 std::vector<Matcher> matchers_of(const Silence& silence) {
   if (silence.glob.empty()) return silence.matchers;
   return {{std::string(glob_label), silence.glob}};
 }
 
-bool same(const Matcher& a, const Matcher& b) {
+bool same_matcher(const Matcher& a, const Matcher& b) {
   return std::tie(a.name, a.value, a.regex, a.equal) == std::tie(b.name, b.value, b.regex, b.equal);
 }
 
@@ -46,7 +46,7 @@ Json silence_json(const Silence& silence, Time now) {
 }
 
 // Active ones by their end, then pending ones by their start, then those that expired last.
-std::pair<int, Duration> place_in_list(const Silence& silence, Time now) {
+std::pair<int, Duration> sort_key(const Silence& silence, Time now) {
   if (silence.ends <= now) return {2, now - silence.ends};
   return silence.active(now) ? std::pair(0, silence.ends - now) : std::pair(1, silence.starts - now);
 }
@@ -117,14 +117,14 @@ Silence read_silence(const HttpRequest& request, Time now) {
                           [](const Matcher& each) { return each.equal && each.matches(""); }))
     throw invalid(400, "silence invalid: at least one matcher must not match the empty string");
   if (const Matcher& only = silence.matchers.front();
-      silence.matchers.size() == 1 && same(only, {std::string(glob_label), only.value})) {
+      silence.matchers.size() == 1 && same_matcher(only, {std::string(glob_label), only.value})) {
     silence.glob = only.value;
     silence.matchers.clear();
   }
   return silence;
 }
 
-const Silence* named_in_path(const Context& context) {
+const Silence* silence_in_path(const Context& context) {
   static const RE2 uuid("[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}");
   const std::string id = lower(context.rest);
   if (!RE2::FullMatch(id, uuid))
@@ -133,11 +133,13 @@ const Silence* named_in_path(const Context& context) {
 }
 
 // A silence keeps its id unless the change would rewrite what it has already done.
-bool can_update(const Silence& old, const Silence& wanted, Time now) {
+bool can_update(const Silence& old, const Silence& updated, Time now) {
   using std::chrono::floor;
   using std::chrono::seconds;
-  if (old.ends <= now || !std::ranges::equal(matchers_of(old), matchers_of(wanted), same)) return false;
-  return old.active(now) ? floor<seconds>(old.starts) == floor<seconds>(wanted.starts) : wanted.starts >= now;
+  if (old.ends <= now || !std::ranges::equal(matchers_of(old), matchers_of(updated), same_matcher))
+    return false;
+  return old.active(now) ? floor<seconds>(old.starts) == floor<seconds>(updated.starts)
+                         : updated.starts >= now;
 }
 
 }  // namespace
@@ -148,11 +150,11 @@ void get_silences(const Context& context) {
   std::vector<const Silence*> found;
   for (const auto& [id, silence] : context.runtime.engine().silences().by_id()) {
     const auto has = [matchers = matchers_of(silence)](const Matcher& filter) {
-      return std::ranges::any_of(matchers, [&](const Matcher& each) { return same(each, filter); });
+      return std::ranges::any_of(matchers, [&](const Matcher& each) { return same_matcher(each, filter); });
     };
     if (std::ranges::all_of(filters, has)) found.push_back(&silence);
   }
-  std::ranges::sort(found, {}, [&](const Silence* each) { return place_in_list(*each, now); });
+  std::ranges::sort(found, {}, [&](const Silence* each) { return sort_key(*each, now); });
   std::string json;
   for (const Silence* silence : found) json += (json.empty() ? "" : ",") + dump(silence_json(*silence, now));
   context.respond(json_response(200, "[" + json + "]"));
@@ -172,14 +174,14 @@ void post_silence(const Context& context) {
 }
 
 void get_silence(const Context& context) {
-  const Silence* silence = named_in_path(context);
+  const Silence* silence = silence_in_path(context);
   if (silence == nullptr) throw HttpError{{.status = 404}};
   context.respond(json_response(200, dump(silence_json(*silence, context.runtime.now()))));
 }
 
 void delete_silence(const Context& context) {
   const Time now = context.runtime.now();
-  const Silence* silence = named_in_path(context);
+  const Silence* silence = silence_in_path(context);
   if (silence == nullptr) throw invalid(404, "silence not found");
   silence->ends > now ? context.execute(control::EndSilence{silence->id}, {}) : context.respond({});
 }

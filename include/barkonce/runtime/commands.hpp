@@ -26,7 +26,7 @@ struct AddSilence {
   std::string comment;
 };
 struct EndSilence {
-  std::string id;  // Its beginning is enough.
+  std::string id;  // A prefix is enough.
 };
 struct RetryDead {
   std::string id;  // Empty for all dead letters.
@@ -59,8 +59,8 @@ using Remote = std::variant<Ack, Resolve, AddSilence, EndSilence, RetryDead, Dro
 
 struct PostAlerts {
   std::span<const PostedAlert> alerts;  // They need to last only for the call.
-  std::string host;                     // Set if another barkonce sent them,
-  Duration refresh{};                   // with how often it posts.
+  std::string host;                     // Set if another barkonce sent them.
+  Duration refresh{};                   // How often that barkonce posts.
 };
 struct PutSilence {
   Silence silence;       // It is added, or replaces the silence with its id.
@@ -90,8 +90,8 @@ struct Response {
   bool stored = true;
   std::vector<std::string> alerts;  // The first few that the command applied to.
   std::int64_t count = 0;           // How many alerts or dead letters it applied to.
-  std::string id;                   // A silence's id,
-  Time until;                       // and its end.
+  std::string id;                   // The id of the silence.
+  Time until;                       // The end of the silence.
 };
 using Respond = std::function<void(Response)>;
 

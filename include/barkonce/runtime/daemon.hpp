@@ -18,12 +18,12 @@ class Daemon {
   void run_checks(Task done);
   void apply(const Settings& settings);
   void files_read(const Settings& saved);  // A reload has read the files, and may not have applied them.
-  // Stops the checks, and gives messages in flight a few seconds. `done` gets whether all is stored.
+  // Stops the checks, and gives messages in flight a few seconds. `done` gets true if all is stored.
   void stop(std::function<void(bool)> done);
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace barkonce

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 #include <string>
 
-// Where barkonce's files are when nothing says otherwise.
+// The default paths of barkonce's files, and the environment that they depend on.
 namespace barkonce {
 
 constexpr const char* system_configuration = "/etc/barkonce/barkonce.toml";
@@ -12,5 +14,6 @@ constexpr const char* system_spool_folder = "/var/spool/barkonce";
 
 std::filesystem::path user_configuration();
 std::string environment(const char* name);  // Empty if it is not set.
+std::string user_name(uid_t user);          // The number if the user has no name.
 
 }  // namespace barkonce

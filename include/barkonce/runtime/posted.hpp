@@ -18,16 +18,16 @@ struct PostedAlert {
   std::string_view generator;
 };
 
-// Put before a name that a check or barkonce itself has already.
+// The prefix for a key that a check or barkonce itself already uses.
 constexpr std::string_view posted_prefix = "posted:";
 
 std::uint64_t content_hash_of(const PostedAlert& alert);
 
-// `ALERTNAME/label=value,...`. This is the key unless it is ambiguous, too long or unfit to show.
-void spell_key(const LabelViews& labels, std::string& key);
+// `ALERTNAME/label=value,...`. This is the key unless it is ambiguous, too long or not printable.
+void format_key(const LabelViews& labels, std::string& key);
 
 struct Identity {
-  std::string key;  // No two label sets have the same.
+  std::string key;  // Unique to the label set.
   Labels labels;    // Masked.
 };
 Identity identify(const LabelViews& labels);

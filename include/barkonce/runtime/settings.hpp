@@ -38,10 +38,9 @@ struct Settings {
   std::map<std::string, std::string> users_of_checks;  // Who else may report under a check's name.
 
   std::vector<std::string> problems;  // Each is `FILE:LINE: ...`.
-  std::vector<std::string>
-      disabled;                // The sections that the problems keep from working, such as `check api`.
-  bool empty = false;          // It has no check, channel or listener.
-  bool has_secrets = true;     // This process could read every variable and secret file.
+  std::vector<std::string> disabled;  // The sections that cannot work, such as `check api`.
+  bool empty = false;                 // It has no check, channel or listener.
+  bool has_secrets = true;            // This process could read every variable and secret file.
   bool knows_database = true;  // If not, `database` is the default, and the file may have meant another.
   config::Inputs inputs;
 
@@ -56,7 +55,7 @@ std::string default_database(const std::string& file);
 Settings load_settings(const std::string& file, config::Secrets secrets);
 Settings read_settings(const config::Document& document, const std::string& file);
 
-// For the commands that watch or report, a file with nothing in it is a problem too.
+// Like `load_settings`, but an empty file is a problem too. It is for the commands that watch or report.
 Settings load_settings_to_watch(const std::string& file, config::Secrets secrets = config::Secrets::required);
 
 }  // namespace barkonce

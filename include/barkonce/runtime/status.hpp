@@ -1,11 +1,8 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
-#include "barkonce/delivery/destination.hpp"
 #include "barkonce/engine/engine.hpp"
 
-// The present state as the terminal, the web page and the chat all show it.
+// The present state of the alerts, as `status` and the chat show it.
 namespace barkonce {
 
 struct StatusRow {
@@ -20,8 +17,5 @@ struct StatusRow {
 };
 
 std::vector<StatusRow> status_rows(const Engine& engine, Time now);  // By key.
-
-nlohmann::ordered_json status_json(const StatusRow& row);
-nlohmann::ordered_json health_json(const std::string& channel, const ChannelHealth& health, Time now);
 
 }  // namespace barkonce

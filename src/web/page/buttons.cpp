@@ -21,28 +21,29 @@ control::Remote command_in(const Fields& form) {
 
 }  // namespace
 
-void press_button(const Context& context) {
+void handle_button(const Context& context) {
   if (context.request.body.size() > largest_form)
     throw HttpError{text_response(413, "the form is too large\n")};
-  const Visit visit(context);
+  const PageContext page(context);
   const Fields form(context.request.body);
-  // A browser adds the password to a form from any site, but only our own page knows the pass.
+  // A browser adds the password to a form from any site, but only our own page has the CSRF token.
   const auto site = context.request.header("Sec-Fetch-Site");
-  if (!is_secret(form.text("pass"), visit.pass) || site == "cross-site" || site == "same-site")
+  if (!equals_secret(form.text("pass"), page.csrf_token) || site == "cross-site" || site == "same-site")
     throw HttpError{text_response(403, "this form did not come from barkonce's page; load the page again\n")};
 
   const std::string back = "./" + printable(form.text("back"));
-  context.runtime.execute(
-      command_in(form), [visit, back, respond = context.respond](const control::Response& response) {
-        const bool failed = !response.error.empty();
-        const std::string& problem = failed ? response.error : response.warning;
-        if (problem.empty()) return respond({.status = 303, .headers = {{"Location", back}}});
-        const char* title = failed ? "Not done" : "Done, but not stored";
-        respond(page_of(visit, {title,
-                                html(R"(<h1>{}</h1><p class="trouble">{}</p><p><a href="{}">Go back</a></p>)",
-                                     title, problem, back),
-                                failed ? 409 : 503}));
-      });
+  context.runtime.execute(command_in(form), [page, back,
+                                             respond = context.respond](const control::Response& response) {
+    const bool failed = !response.error.empty();
+    const std::string& problem = failed ? response.error : response.warning;
+    if (problem.empty()) return respond({.status = 303, .headers = {{"Location", back}}});
+    const char* title = failed ? "Not done" : "Done, but not stored";
+    respond(page_response(
+        page,
+        {title,
+         html(R"(<h1>{}</h1><p class="trouble">{}</p><p><a href="{}">Go back</a></p>)", title, problem, back),
+         failed ? 409 : 503}));
+  });
 }
 
 }  // namespace barkonce::web

@@ -9,7 +9,7 @@ namespace {
 
 constexpr int most_views_at_once = 16;
 
-Pairs guards() {
+Pairs security_headers() {
   return {{"Content-Security-Policy",
            "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
            "frame-ancestors 'none'"},
@@ -19,68 +19,68 @@ Pairs guards() {
 
 }  // namespace
 
-Visit::Visit(const Context& context)
+PageContext::PageContext(const Context& context)
     : now(context.runtime.now()),
       host(context.runtime.settings().rules.host),
       database(context.runtime.settings().database),
-      pass(hex(sha256("form " + context.runtime.settings().listen->token))),
-      here(context.request.path.substr(1) +
-           (context.request.query.empty() ? "" : "?" + context.request.query)) {}
+      csrf_token(hex(sha256("form " + context.runtime.settings().listen->token))),
+      return_path(context.request.path.substr(1) +
+                  (context.request.query.empty() ? "" : "?" + context.request.query)) {}
 
-Html Visit::from_store(const std::function<Html(Database&)>& read) const {
+Html PageContext::from_store(const std::function<Html(Database&)>& read) const {
   try {
-    if (!opened) opened = std::make_shared<Database>(database, Database::Access::read);
-    return read(*opened);
+    if (!connection) connection = std::make_shared<Database>(database, Database::Access::read);
+    return read(*connection);
   } catch (const StoreError& error) {
     return html(R"(<p class="trouble">The database cannot be read: {}</p>)", error.what());
   }
 }
 
-Html Visit::button(std::string_view label, const Pairs& fields) const {
+Html PageContext::button(std::string_view label, const Pairs& fields) const {
   Html inputs;
   for (const auto& [name, value] : fields)
     inputs += html(R"(<input type="hidden" name="{}" value="{}">)", name, value);
   return html(R"(<form method="post" action="order"><input type="hidden" name="pass" value="{}">)"
               R"(<input type="hidden" name="back" value="{}">{}<button>{}</button></form>)",
-              pass, here, inputs, label);
+              csrf_token, return_path, inputs, label);
 }
 
-Html Visit::ago(Time time) const {
+Html PageContext::ago(Time time) const {
   return html(R"(<time datetime="{}" title="{}">{} ago</time>)", rfc3339(time), local_time(time),
               human_duration(std::max<Duration>(now - time, 1s)));
 }
 
 // Links are relative, so that a proxy may serve the page under any path.
-HttpResponse page_of(const Visit& visit, const View& view) {
-  const Html page = html(R"(<!doctype html>
+HttpResponse page_response(const PageContext& page, const View& view) {
+  const Html document = html(R"(<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">{}
 <title>{} · barkonce on {}</title><link rel="stylesheet" href="files/style.css"><link rel="icon" href="files/icon.svg">
 </head><body><header><a class="brand" href="./"><img src="files/icon.svg" alt="">barkonce <span>{}</span></a>
 <nav><a href="./">Now</a><a href="history">History</a></nav></header>
 <main>{}</main><footer>As of {}, in the time zone of {}</footer></body></html>
 )",
-                         view.refreshes ? html(R"(<meta http-equiv="refresh" content="60">)") : Html(),
-                         view.title, visit.host, visit.host, view.body, local_time(visit.now), visit.host);
-  return {view.status, "text/html; charset=utf-8", page.text(), guards()};
+                             view.refreshes ? html(R"(<meta http-equiv="refresh" content="60">)") : Html(),
+                             view.title, page.host, page.host, view.body, local_time(page.now), page.host);
+  return {view.status, "text/html; charset=utf-8", document.text(), security_headers()};
 }
 
-void draw_off_loop(const Context& context, std::function<View(const Visit&)> draw) {
-  static int drawing = 0;  // Each takes a thread.
-  if (drawing >= most_views_at_once)
+void render_off_loop(const Context& context, std::function<View(const PageContext&)> render) {
+  static int rendering = 0;  // Each takes a thread.
+  if (rendering >= most_views_at_once)
     throw HttpError{
-        text_response(429, fmt::format("{} pages are being drawn already; try again\n", drawing))};
+        text_response(429, fmt::format("{} pages are being drawn already; try again\n", rendering))};
   const auto response = std::make_shared<HttpResponse>();
-  ++drawing;
+  ++rendering;
   context.runtime.loop().offload(
-      [visit = Visit(context), draw = std::move(draw), response] {
+      [page = PageContext(context), render = std::move(render), response] {
         try {
-          *response = page_of(visit, draw(visit));
+          *response = page_response(page, render(page));
         } catch (const std::exception& error) {
           *response = text_response(500, error.what());
         }
       },
       [respond = context.respond, response] {
-        --drawing;
+        --rendering;
         respond(std::move(*response));
       });
 }

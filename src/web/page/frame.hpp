@@ -7,18 +7,18 @@
 // What every view of the page shares.
 namespace barkonce::web {
 
-// What a view needs of its request. It is a copy, so that the view can be drawn off the loop.
-struct Visit {
-  explicit Visit(const Context& context);
+// A copy of what a view needs from its request, so that the view can be rendered off the loop.
+struct PageContext {
+  explicit PageContext(const Context& context);
 
   Time now;
   std::string host;
   std::string database;
-  mutable std::shared_ptr<Database> opened;
-  std::string pass;  // Proves that a form came from this page.
-  std::string here;  // Where a button leads back to.
+  mutable std::shared_ptr<Database> connection;
+  std::string csrf_token;   // Proves that a form came from this page.
+  std::string return_path;  // The relative URL to which a button redirects.
 
-  // Calls `read` with the database. If that fails it says so, and the rest of the view still shows.
+  // Calls `read` with the database. If that fails, it returns an error message as markup.
   Html from_store(const std::function<Html(Database&)>& read) const;
   Html button(std::string_view label, const Pairs& fields) const;
   Html ago(Time time) const;
@@ -31,7 +31,7 @@ struct View {
   bool refreshes = false;
 };
 
-HttpResponse page_of(const Visit& visit, const View& view);
-void draw_off_loop(const Context& context, std::function<View(const Visit&)> draw);
+HttpResponse page_response(const PageContext& page, const View& view);
+void render_off_loop(const Context& context, std::function<View(const PageContext&)> render);
 
 }  // namespace barkonce::web

@@ -6,7 +6,7 @@
 
 namespace barkonce::web {
 
-// Markup. Only `html` makes it, from a literal, so no outside text can become any.
+// Markup. Only `html` makes it, from a literal, so outside text is always escaped.
 class Html {
  public:
   Html() = default;
@@ -38,9 +38,9 @@ class Html {
 // Puts a value in place of each `{}`, escaped for an element or a quoted attribute unless it is Html.
 template <std::size_t size, class... Values>
 Html html(const char (&pattern)[size], const Values&... values) {
-  Html made;
-  made.text_ = Html::fill(pattern, {Html::piece(values)...});
-  return made;
+  Html result;
+  result.text_ = Html::fill(pattern, {Html::piece(values)...});
+  return result;
 }
 
 }  // namespace barkonce::web

@@ -1,4 +1,4 @@
-#include "pieces.hpp"
+#include "components.hpp"
 
 #include <algorithm>
 
@@ -11,11 +11,8 @@ namespace {
 
 constexpr int slices = 96;
 
-Html unless_empty(const std::string& text, const Html& shown) { return text.empty() ? Html() : shown; }
-
 Html cause_of(const Finding& finding) {
-  if (!finding.cause || finding.cause->line.empty()) return {};
-  return html(R"(<pre class="cause">{}</pre>)", finding.cause->line);
+  return preformatted("cause", finding.cause ? finding.cause->line : "");
 }
 
 Html bars(const std::vector<double>& shares) {
@@ -29,14 +26,13 @@ Html bars(const std::vector<double>& shares) {
   return drawn;
 }
 
-Html buttons(const Visit& visit, const Card& card) {
-  const Alert& alert = card.alert;
+Html buttons(const PageContext& page, const AlertSnapshot& snapshot) {
+  const Alert& alert = snapshot.alert;
   Html row;
-  if (alert.state.on && !alert.state.acked)
-    row += visit.button("Ack", {{"order", "ack"}, {"key", alert.key}});
-  if (card.suppression && card.suppression->kind == SuppressionKind::silence) return row;
+  if (alert.state.on && !alert.state.acked) row += page.button("Ack", {{"order", "ack"}, {"key", alert.key}});
+  if (snapshot.suppression && snapshot.suppression->kind == SuppressionKind::silence) return row;
   for (const std::string length : {"1h", "24h"})
-    row += visit.button("Silence " + length, {{"order", "silence"}, {"key", alert.key}, {"for", length}});
+    row += page.button("Silence " + length, {{"order", "silence"}, {"key", alert.key}, {"for", length}});
   return row;
 }
 
@@ -48,24 +44,28 @@ Html event_row(const EventWithDeliveries& entry) {
     outcomes += html(R"(<span class="{}" title="{}">{}: {}</span>)", outcome.state, outcome.why,
                      outcome.channel, outcome.state);
   }
-  const bool news = is_news_of_failure(event);
+  const bool is_failure = is_news_of_failure(event);
   const std::string text =
-      news ? event.finding->summary + " " + event.note
+      is_failure ? event.finding->summary + " " + event.note
       : event.type == EventType::recovered && event.ended
           ? fmt::format("It lasted {}. {}", human_duration(*event.ended - event.since), event.note)
           : event.note;
   return html(
       R"(<li class="event"><time datetime="{}">{}</time>{}<div>{}<p>{}</p>{}<p class="fates">{}</p></div></li>)",
       rfc3339(event.at), local_time(event.at), badge(name_of(event.type)),
-      alert_link(event.alert, event.alert), text, news ? cause_of(*event.finding) : Html(), outcomes);
+      alert_link(event.alert, event.alert), text, is_failure ? cause_of(*event.finding) : Html(), outcomes);
 }
 
 }  // namespace
 
-Card::Card(const Engine& engine, const Alert& seen, Time now)
-    : alert(seen), why(explain(engine, seen, now)), suppression(engine.suppression(seen, now)) {}
+AlertSnapshot::AlertSnapshot(const Engine& engine, const Alert& original, Time now)
+    : alert(original), why(explain(engine, original, now)), suppression(engine.suppression(original, now)) {}
 
 Html badge(std::string_view word) { return html(R"(<span class="badge {}">{}</span>)", word, word); }
+
+Html preformatted(std::string_view style, std::string_view text) {
+  return text.empty() ? Html() : html(R"(<pre class="{}">{}</pre>)", style, text);
+}
 
 Html alert_link(const std::string& key, std::string_view text) {
   return html(R"(<a href="alert?key={}">{}</a>)", url_encoded(key), text);
@@ -76,9 +76,9 @@ Html section(std::string_view title, const Html& body, const Html& aside) {
   return html(R"(<section><div class="heading"><h2>{}</h2>{}</div>{}</section>)", title, aside, body);
 }
 
-Html timeline(const Visit& visit, const Alert& alert, Duration period) {
-  return visit.from_store([&](Database& database) {
-    const Stats stats = gather_stats(database, {alert}, visit.now - period, visit.now, slices, alert.key);
+Html timeline(const PageContext& page, const Alert& alert, Duration period) {
+  return page.from_store([&](Database& database) {
+    const Stats stats = gather_stats(database, {alert}, page.now - period, page.now, slices, alert.key);
     const AlertStats own = stats.alerts.empty() ? AlertStats{} : stats.alerts.front();
     const std::string words =
         std::ranges::max(own.timeline.empty() ? std::vector{0.0} : own.timeline) == 0
@@ -92,37 +92,37 @@ Html timeline(const Visit& visit, const Alert& alert, Duration period) {
   });
 }
 
-Html card(const Visit& visit, const Card& card) {
-  const Alert& alert = card.alert;
+Html render_alert(const PageContext& page, const AlertSnapshot& snapshot) {
+  const Alert& alert = snapshot.alert;
   const Finding& finding = *alert.finding;
   const bool failing = alert.state.verdict == Verdict::failing;
   Html badges = badge(alert.status());
   if (alert.state.open()) badges += badge(name_of(alert.state.severity));
   if (alert.state.flapping) badges += badge("flapping");
-  if (card.suppression)
-    badges += html(R"(<span class="badge">held: {}</span>)", name_of(card.suppression->kind));
+  if (snapshot.suppression)
+    badges += html(R"(<span class="badge">held: {}</span>)", name_of(snapshot.suppression->kind));
 
   Html words = html("<p>{}</p>", failing && !finding.detail.empty() ? finding.detail : summary_of(alert));
   if (alert.state.open()) {
     words += cause_of(finding);
-    words += unless_empty(finding.command, html(R"(<pre class="command">{}</pre>)", finding.command));
+    words += preformatted("command", finding.command);
   }
-  const bool headed = failing && !finding.headline.empty();
+  const bool has_headline = failing && !finding.headline.empty();
   return html(R"(<article class="{}"><div class="badges">{}{}</div><h3>{}</h3>{}{}<p class="why">{} {}</p>{})"
               R"(<div class="buttons">{}</div></article>)",
-              !alert.state.on || card.suppression ? "calm" : name_of(alert.state.severity), badges,
-              visit.ago(alert.since), alert_link(alert.key, headed ? finding.headline : alert.key),
-              headed ? html(R"(<p class="key">{}</p>)", alert.key) : Html(), words, card.why.reason,
-              card.why.next, timeline(visit, alert, 24h), buttons(visit, card));
+              !alert.state.on || snapshot.suppression ? "calm" : name_of(alert.state.severity), badges,
+              page.ago(alert.since), alert_link(alert.key, has_headline ? finding.headline : alert.key),
+              has_headline ? html(R"(<p class="key">{}</p>)", alert.key) : Html(), words, snapshot.why.reason,
+              snapshot.why.next, timeline(page, alert, 24h), buttons(page, snapshot));
 }
 
-Events list_events(Database& database, HistoryFilter filter, std::int64_t most) {
+EventPage list_events(Database& database, HistoryFilter filter, std::int64_t most) {
   std::vector<EventWithDeliveries> entries;
   filter.limit = most + 1;
   read_history(database, filter, [&](EventWithDeliveries entry) { entries.push_back(std::move(entry)); });
-  Events events;
+  EventPage events;
   if (std::ssize(entries) > most) {
-    events.next = std::move(entries.front().event);
+    events.next = entries.front().event.sequence;
     entries.erase(entries.begin());
   }
   Html rows;

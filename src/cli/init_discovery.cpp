@@ -1,11 +1,10 @@
-// What `init` looks for, and the checks that it writes for each find.
+// What `init` looks for, and the checks that it writes for what it finds.
 #include <fmt/format.h>
 #include <pwd.h>
 #include <re2/re2.h>
 #include <unistd.h>
 
 #include "barkonce/logs/source.hpp"
-#include "barkonce/model/text.hpp"
 #include "barkonce/runtime/places.hpp"
 #include "barkonce/system/read_file.hpp"
 #include "init.hpp"
@@ -108,11 +107,11 @@ std::string toml_list(const Paths& texts) {
   return list;
 }
 
-// In the caller's home, and under sudo in that of the person who typed it.
+// Puts the globs under $HOME, and under sudo also under the home of $SUDO_USER.
 Paths at_home(std::initializer_list<const char*> globs) {
   Paths homes{environment("HOME")};
-  if (const passwd* person = geteuid() == 0 ? getpwnam(environment("SUDO_USER").c_str()) : nullptr)
-    homes.emplace_back(person->pw_dir);
+  if (const passwd* invoker = geteuid() == 0 ? getpwnam(environment("SUDO_USER").c_str()) : nullptr)
+    homes.emplace_back(invoker->pw_dir);
   Paths all;
   for (const auto& home : homes) {
     for (const char* glob : globs) all.push_back(home + "/" + glob);
@@ -126,7 +125,7 @@ Paths under(const char* variable, const char* name, Paths otherwise = {}) {
   return otherwise;
 }
 
-// In OpenClaw's own order. Its configuration is JSON5, in which `port` may have no quotes.
+// The order of precedence is OpenClaw's. Its configuration is JSON5, in which `port` may have no quotes.
 std::string openclaw_port(const Paths& units) {
   std::string port;
   const auto find = [&](const Paths& files, const char* pattern) {
@@ -142,14 +141,14 @@ std::string openclaw_port(const Paths& units) {
   return found ? port : "18789";
 }
 
-// Empty if OpenClaw is not here.
+// Empty if OpenClaw is not installed.
 std::string openclaw_checks(bool journal, bool loops) {
   auto units = at_home({".config/systemd/user/openclaw-gateway*.service"});
   units.emplace_back("/etc/systemd/system/openclaw-gateway*.service");
   units = existing(units);
   if (units.empty() && existing(at_home({".openclaw"})).empty()) return "";
 
-  // A source that is not there would leave the checks blind. OpenClaw's folder may carry its user's number.
+  // A missing source would make the checks fail. The name of OpenClaw's folder may end in a user id.
   const bool by_journal = journal && !units.empty();
   const Paths files{"/tmp/openclaw{,-[0-9]*}/openclaw-*.log"};
   std::string sources = by_journal ? "journal = true\n" : "";
@@ -162,45 +161,45 @@ std::string openclaw_checks(bool journal, bool loops) {
 
 }  // namespace
 
-Survey survey_machine() {
-  Survey survey;
-  const auto look = [&](const char* what, const Paths& globs) {
+Discovery discover_services() {
+  Discovery discovery;
+  const auto detect = [&](const char* what, const Paths& globs) {
     Paths found = existing(globs);
-    if (!found.empty()) survey.found.emplace_back(what);
+    if (!found.empty()) discovery.found.emplace_back(what);
     return found;
   };
 
-  // By its socket, since a user may be unable to list its files; `doctor` then gives the fix.
-  const bool journal = !look("the journal", {"/run/systemd/journal/socket"}).empty();
-  Paths files = journal ? Paths{} : look("syslog", {"/var/log/syslog"});
+  // The journal is detected by its socket, since a user may be unable to list its files.
+  const bool journal = !detect("the journal", {"/run/systemd/journal/socket"}).empty();
+  Paths files = journal ? Paths{} : detect("syslog", {"/var/log/syslog"});
   for (const Paths& logs :
-       {look("supervisord", {"/var/log/supervisor/supervisord.log", "/var/log/supervisord.log"}),
-        look("PM2", under("PM2_HOME", "pm2.log", at_home({".pm2/pm2.log"})))}) {
+       {detect("supervisord", {"/var/log/supervisor/supervisord.log", "/var/log/supervisord.log"}),
+        detect("PM2", under("PM2_HOME", "pm2.log", at_home({".pm2/pm2.log"})))}) {
     files.insert(files.end(), logs.begin(), logs.end());
   }
-  const Paths docker = look("Docker", under("XDG_RUNTIME_DIR", "docker.sock", {"/var/run/docker.sock"}));
-  survey.docker = !docker.empty();
+  const Paths docker = detect("Docker", under("XDG_RUNTIME_DIR", "docker.sock", {"/var/run/docker.sock"}));
+  discovery.docker = !docker.empty();
 
   std::string sources = journal ? "journal = true\n" : "";
   if (!files.empty()) sources += "files = [" + toml_list(files) + "]\n";
-  if (survey.docker) sources += "docker = " + toml_string(docker.front()) + "\n";
-  survey.checks = sources.empty() ? no_loops_check : fmt::format(loops_check, sources);
+  if (discovery.docker) sources += "docker = " + toml_string(docker.front()) + "\n";
+  discovery.checks = sources.empty() ? no_loops_check : fmt::format(loops_check, sources);
 
   const std::string openclaw = openclaw_checks(journal, !sources.empty());
-  if (journal && !openclaw.empty()) survey.checks += openclaw_exit;
-  // A unit that another check has told of should not page again.
+  if (journal && !openclaw.empty()) discovery.checks += openclaw_exit;
+  // A unit that another check has alerted on should not page again.
   std::string exceptions = openclaw.empty() ? "" : "ignore = [\"openclaw-gateway*\"]\n";
   if (!sources.empty()) exceptions += "depends_on = [\"loops/{instance}\"]\n";
   // The system's service cannot reach a user's manager.
-  if (geteuid() != 0 && !look("user units", under("XDG_RUNTIME_DIR", "systemd/private")).empty()) {
-    survey.checks += fmt::format(units_check, "user = true\n" + exceptions);
+  if (geteuid() != 0 && !detect("user units", under("XDG_RUNTIME_DIR", "systemd/private")).empty()) {
+    discovery.checks += fmt::format(units_check, "user = true\n" + exceptions);
   } else if (!existing({"/run/systemd/system"}).empty() &&
-             !look("system units", {"/run/dbus/system_bus_socket"}).empty()) {
-    survey.checks += fmt::format(units_check, exceptions);
+             !detect("system units", {"/run/dbus/system_bus_socket"}).empty()) {
+    discovery.checks += fmt::format(units_check, exceptions);
   }
-  if (!openclaw.empty()) survey.found.emplace_back("OpenClaw");
-  survey.checks += openclaw + machine_checks;
-  return survey;
+  if (!openclaw.empty()) discovery.found.emplace_back("OpenClaw");
+  discovery.checks += openclaw + machine_checks;
+  return discovery;
 }
 
 }  // namespace barkonce::cli
