@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "barkonce/model/text.hpp"
+#include "barkonce/runtime/commands.hpp"
 #include "barkonce/runtime/places.hpp"
 #include "doctor.hpp"
 

@@ -92,7 +92,7 @@ class ReplayDriver {
 };
 
 struct ReplayedCheck {
-  std::string check;
+  std::string name;
   bool loop;
   std::unique_ptr<Detector> detector;
 };
@@ -119,7 +119,7 @@ std::vector<ReplayedCheck> log_checks(const Settings& settings) {
 
 void summarise(ReplayResult& replayed, const ReplayedCheck& check) {
   for (auto& tally : check.detector->tallies()) {
-    const auto alert = replayed.alerts.find(alert_key(check.check, tally.instance));
+    const auto alert = replayed.alerts.find(alert_key(check.name, tally.instance));
     if (alert == replayed.alerts.end()) continue;
     alert->second.loop = check.loop;
     alert->second.tally = std::move(tally);
@@ -135,7 +135,7 @@ ReplayResult replay_files(const Settings& settings, const std::vector<std::strin
   const auto checks = log_checks(settings);
   ReplayDriver driver(settings.rules);
   const auto forward_observations = [&](const ReplayedCheck& check) {
-    for (const auto& observation : check.detector->take()) driver.observe(check.check, observation);
+    for (const auto& observation : check.detector->take()) driver.observe(check.name, observation);
   };
   const auto sink = [&](const Block& block) {
     for (const auto& check : checks) {

@@ -14,8 +14,7 @@ namespace {
 constexpr int most_logged = 1000;
 constexpr Duration log_period = 10s;
 constexpr Duration stop_timeout = 5s;
-// While draining, commands are accepted only this long, so that a stream of them cannot keep a script
-// waiting.
+// A drain accepts commands only this long, so that a stream of them cannot keep a script waiting.
 constexpr Duration drain_command_window = 20s;
 
 // The whole database is verified at a daemon's start, and at each `once` while the file is small.

@@ -81,8 +81,10 @@ void Scheduler::configure(const std::vector<CheckSettings>& checks) {
 }
 
 void Scheduler::remove(Entry& entry) {
-  if (entry.started) entry.settings.check->stop();
-  if (entry.started) store_checkpoint(entry);
+  if (entry.started) {
+    entry.settings.check->stop();
+    store_checkpoint(entry);
+  }
   running_ -= entry.running && !entry.stuck ? 1 : 0;
   call_all(entry.on_this_run);
   call_all(entry.on_next_run);
@@ -188,17 +190,17 @@ void Scheduler::run_slice(Entry& entry) {
 void Scheduler::set_deadline(Entry& entry, Duration from) {
   const Duration wait = from + entry.settings.timeout + stuck_after - steady_time();
   entry.overdue = io_.loop().after(wait, [this, &entry, from, wait, used = processor_time()] {
-    hooks_.now();  // This notices a stall.
+    hooks_.now();  // Reading the clock detects a stall.
     const bool busy = processor_time() - used > wait / 10;
     const Duration delayed = busy ? steady_time() : std::max(last_stall_, io_.last_throttled());
-    delayed > from && ++entry.extensions <= most_extensions ? set_deadline(entry, delayed)
-                                                            : report_stuck(entry);
+    if (delayed > from && ++entry.extensions <= most_extensions) return set_deadline(entry, delayed);
+    report_stuck(entry);
   });
 }
 
 void Scheduler::receive(Entry& entry, CheckResult result) {
   running_ += std::exchange(entry.stuck, false) ? 1 : 0;
-  hooks_.now();  // This notices a stall, or a step of the clock, which the run knew nothing of.
+  hooks_.now();  // Reading the clock detects a stall or a step that happened during the run.
   shift(result, entry.stepped);
   if (last_stall_ > entry.began && entry.settings.check->has_time_limit() && !all_ok(result) &&
       ++entry.extensions <= most_extensions) {

@@ -117,8 +117,7 @@ struct Listener::Impl {
   }
 
   // A post to another path that ends in /alerts has a wrong prefix or API version. A 503 is not reported,
-  // since the alerts are then sent from memory, or barkonce is stopping. Only a client with the token can
-  // page.
+  // since the alerts are then sent from memory, or barkonce is stopping. Without the token, nobody is paged.
   void refused(const HttpRequest& request, const HttpResponse& response) const {
     if (request.method == "POST" && request.path.ends_with("/alerts") && response.status != 503 &&
         has_token(request, token))
@@ -158,8 +157,8 @@ Listener::~Listener() = default;
 void Listener::configure(const std::optional<Listen>& listen) try {
   apply(listen);
 } catch (const CannotListen&) {
-  if (!impl_->retry_timer)
-    throw;  // Otherwise there is nothing to lose, and the next try has the new address.
+  // If it was not listening before, the error is ignored, and the next retry uses the new address.
+  if (!impl_->retry_timer) throw;
 }
 
 void Listener::apply(const std::optional<Listen>& listen) {
