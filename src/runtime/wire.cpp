@@ -43,7 +43,15 @@ std::string encode(const Remote& command) {
   return dump(json);
 }
 
-std::string encode(const Response& response) { return dump(response); }
+// Members at their defaults are left out, so that only a refusal has an `error`.
+std::string encode(const Response& response) {
+  Json json = response;
+  const Json defaults = Response{};
+  for (const auto& each : defaults.items()) {
+    if (json[each.key()] == each.value()) json.erase(each.key());
+  }
+  return dump(json);
+}
 
 Remote decode_command(std::string_view text) {
   const Json json = parse_json(text);

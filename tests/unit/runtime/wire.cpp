@@ -73,3 +73,9 @@ TEST_CASE("a sender cannot set the user of a report") {
 TEST_CASE("an unknown or malformed command is refused") {
   CHECK_THROWS(decode_command(GENERATE("", "[]", R"({"order":"other"})", R"({"order":"ack","glob":1})")));
 }
+
+TEST_CASE("a response holds only the members that are set") {
+  CHECK(encode(control::Response{}) == "{}");
+  CHECK(encode(control::Response{.error = "no"}) == R"({"error":"no"})");
+  CHECK(encode(control::Response{.stored = false}) == R"({"stored":false})");
+}
