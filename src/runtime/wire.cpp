@@ -58,6 +58,8 @@ Remote decode_command(std::string_view text) {
   const auto* name = std::ranges::find(command_names, text_of(member(json, "order")));
   if (name == command_names.end())
     throw std::runtime_error("the running barkonce does not know this order; restart it if it was upgraded");
+  // A missing member takes its default, which here would turn an incomplete report into a failure.
+  if (*name == "report" && !json.contains("ok")) throw std::runtime_error("the report does not have `ok`");
   return boost::mp11::mp_with_index<command_names.size()>(name - command_names.begin(), [&](auto index) {
     std::variant_alternative_t<index, Remote> typed;
     if constexpr (!std::is_empty_v<decltype(typed)>) json.get_to(typed);

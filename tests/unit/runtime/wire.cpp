@@ -67,11 +67,13 @@ TEST_CASE("a test's result survives the wire") {
 
 TEST_CASE("a sender cannot set the user of a report") {
   CHECK_FALSE(round_trip(Report{.name = "backup", .user = "root"}).user);
-  CHECK_FALSE(std::get<Report>(decode_command(R"({"order":"report","name":"backup","user":"root"})")).user);
+  CHECK_FALSE(
+      std::get<Report>(decode_command(R"({"order":"report","name":"backup","ok":true,"user":"root"})")).user);
 }
 
 TEST_CASE("an unknown or malformed command is refused") {
-  CHECK_THROWS(decode_command(GENERATE("", "[]", R"({"order":"other"})", R"({"order":"ack","glob":1})")));
+  CHECK_THROWS(decode_command(GENERATE("", "[]", R"({"order":"other"})", R"({"order":"report","name":"x"})",
+                                       R"({"order":"ack","glob":1})")));
 }
 
 TEST_CASE("a response holds only the members that are set") {
