@@ -43,13 +43,23 @@ std::string encode(const Remote& command) {
   return dump(json);
 }
 
-std::string encode(const Response& response) { return dump(response); }
+// Members at their defaults are left out, so that only a refusal has an `error`.
+std::string encode(const Response& response) {
+  Json json = response;
+  const Json defaults = Response{};
+  for (const auto& each : defaults.items()) {
+    if (json[each.key()] == each.value()) json.erase(each.key());
+  }
+  return dump(json);
+}
 
 Remote decode_command(std::string_view text) {
   const Json json = parse_json(text);
   const auto* name = std::ranges::find(command_names, text_of(member(json, "order")));
   if (name == command_names.end())
     throw std::runtime_error("the running barkonce does not know this order; restart it if it was upgraded");
+  // A missing member takes its default, which here would turn an incomplete report into a failure.
+  if (*name == "report" && !json.contains("ok")) throw std::runtime_error("the report does not have `ok`");
   return boost::mp11::mp_with_index<command_names.size()>(name - command_names.begin(), [&](auto index) {
     std::variant_alternative_t<index, Remote> typed;
     if constexpr (!std::is_empty_v<decltype(typed)>) json.get_to(typed);
