@@ -20,7 +20,8 @@ int rounds_used(const Delivery& delivery, const ChannelState& channel) {
 
 }  // namespace
 
-ChannelSet::ChannelSet(const std::map<std::string, ChannelHealth>& saved, bool one_shot) : one_shot_(one_shot) {
+ChannelSet::ChannelSet(const std::map<std::string, ChannelHealth>& saved, bool one_shot)
+    : one_shot_(one_shot) {
   for (const auto& [name, health] : saved) channels_[name].health = health;
 }
 

@@ -25,9 +25,10 @@ BARKONCE_STORED(Response, error, warning, stored, alerts, count, id, until)
 
 namespace {
 
-// In the order of `Remote`.
+// In the order of `Remote`. When a command's members change, change its name too, so that a daemon which was
+// not restarted after an upgrade refuses it clearly.
 constexpr std::array<std::string_view, std::variant_size_v<Remote>> command_names{
-    "ack", "resolve", "silence", "unsilence", "retry", "drop", "report", "tested", "once", "flush"};
+    "ack", "resolve", "add_silence", "unsilence", "retry", "drop", "report", "record_test", "once", "flush"};
 
 }  // namespace
 

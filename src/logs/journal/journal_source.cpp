@@ -43,6 +43,7 @@ class JournalSource : public Source {
     if (!options.saved.empty()) Json::parse(options.saved).get_to(checkpoint_);
     if (checkpoint_.folder != folder) checkpoint_ = {std::move(folder)};
   }
+  // NOLINTNEXTLINE(bugprone-exception-escape): closing a journal does not throw.
   ~JournalSource() override {
     if (journal_) on_own_thread([&] { journal_.reset(); });
   }
