@@ -51,8 +51,8 @@ QueuedEvent::QueuedEvent(Event queued, const std::vector<Delivery>& deliveries)
     : event(std::make_shared<Event>(std::move(queued))) {
   for (const Delivery& delivery : deliveries) {
     for (const Attempt& attempt : counted_attempts(delivery)) {
-      if (attempt.result == Result::delivered) reached.push_back(attempt.channel);
-      if (attempt.result == Result::request) refused.push_back(attempt.channel);
+      if (attempt.result == Result::delivered) reached.push_front(attempt.channel);
+      if (attempt.result == Result::request) refused.push_front(attempt.channel);
     }
   }
 }

@@ -77,14 +77,14 @@ void on(Delivery& delivery, const Attempted& input, const Context& context) {
   const auto& [channel, outcome] = input;
   delivery.attempts.push_back({channel, context.now, outcome.result, outcome.status, outcome.error});
   if (outcome.result == Result::delivered) {
-    context.queued.reached.push_back(channel);
+    context.queued.reached.push_front(channel);
     return finish(delivery, delivered, Reason::none);
   }
   if (delivery.state == sending) {
     if (outcome.maybe_sent) return give_up(delivery, Reason::maybe_sent, context);
     delivery.state = waiting;
   }
-  if (outcome.result == Result::request) context.queued.refused.push_back(channel);
+  if (outcome.result == Result::request) context.queued.refused.push_front(channel);
   if (delivery.retry_on_recovery && delivery.attempts.size() > most_attempts_kept)
     delivery.attempts.erase(delivery.attempts.end() - 2);
   // A newer event may have come while this one was in flight.

@@ -1,34 +1,33 @@
 #include "barkonce/model/labels.hpp"
 
-#include <cstdint>
 #include <cstring>
+
+#include "barkonce/model/text.hpp"
 
 namespace barkonce {
 namespace {
 
-struct LabelLengths {
-  std::uint32_t name;
-  std::uint32_t value;
-};
+constexpr char label_end = '\xFF';
+
+std::string_view text_at(const char* position) {
+  return {position, static_cast<const char*>(rawmemchr(position, label_end))};
+}
 
 }  // namespace
 
 Label Labels::Iterator::dereference() const {
-  LabelLengths lengths{};
-  std::memcpy(&lengths, position_, sizeof lengths);
-  const std::string_view name(position_ + sizeof lengths, lengths.name);
-  return {name, {name.end(), lengths.value}};
+  const std::string_view name = text_at(position_);
+  return {name, text_at(name.end() + 1)};
 }
 
 void Labels::add(std::string_view name, std::string_view value) {
+  if (name.find(label_end) != std::string_view::npos || value.find(label_end) != std::string_view::npos)
+    return add(valid_utf8(name), valid_utf8(value));
   Iterator place = begin();
   while (place != end() && place->first < name) ++place;
   if (place != end() && place->first == name) return;
-
-  const LabelLengths lengths{static_cast<std::uint32_t>(name.size()),
-                             static_cast<std::uint32_t>(value.size())};
-  std::string label(reinterpret_cast<const char*>(&lengths), sizeof lengths);
-  text_.insert(place.position_ - text_.data(), label.append(name).append(value));
+  text_.insert(place.position_ - text_.data(),
+               std::string(name) + label_end + std::string(value) + label_end);
 }
 
 std::string_view Labels::get(std::string_view name) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <forward_list>
 
 #include "barkonce/model/event.hpp"
 #include "barkonce/retry/outcome.hpp"
@@ -95,8 +96,8 @@ struct QueuedEvent {
   bool refused_by(const std::string& channel) const { return std::ranges::count(refused, channel) > 0; }
 
   std::shared_ptr<const Event> event;
-  std::vector<std::string> reached;
-  std::vector<std::string> refused;
+  std::forward_list<std::string> reached;
+  std::forward_list<std::string> refused;
 };
 
 }  // namespace barkonce

@@ -22,7 +22,7 @@ class Labels {
     friend boost::iterator_core_access;
     friend Labels;
     Label dereference() const;
-    void increment() { position_ = dereference().second.end(); }
+    void increment() { position_ = dereference().second.end() + 1; }
     bool equal(const Iterator& other) const { return position_ == other.position_; }
 
     const char* position_;
@@ -31,7 +31,8 @@ class Labels {
   Labels() = default;
   Labels(std::initializer_list<Label> labels) { add_all(labels); }
 
-  void add(std::string_view name, std::string_view value);  // Does nothing if the name is there already.
+  // Does nothing if the name is there already. The byte 0xFF is replaced, as in any invalid UTF-8.
+  void add(std::string_view name, std::string_view value);
   void add_all(const auto& labels) {
     for (const auto& [name, value] : labels) add(name, value);
     text_.shrink_to_fit();
@@ -44,7 +45,7 @@ class Labels {
   bool operator==(const Labels&) const = default;
 
  private:
-  std::string text_;  // For each label: the two lengths, the name and the value.
+  std::string text_;  // Each name and each value ends in the byte 0xFF, which UTF-8 never has.
 };
 
 }  // namespace barkonce
