@@ -27,16 +27,20 @@ void NotificationLog::record(std::int64_t firing_id, const std::string& channel,
   changes_[firing_id] = notified;
 }
 
-void NotificationLog::mark_recovered(std::int64_t firing_id) {
-  Notified& notified = entries_[firing_id].notified;
-  notified.recovered = true;
-  changes_[firing_id] = notified;
+void NotificationLog::mark_recovered(std::int64_t firing_id, std::size_t deliveries) {
+  Entry& entry = entries_[firing_id];
+  entry.notified.recovered = true;
+  entry.references = deliveries + 1;
+  changes_[firing_id] = entry.notified;
+}
+
+void NotificationLog::retain(std::int64_t firing_id) {
+  if (of(firing_id).recovered) ++entries_.at(firing_id).references;
 }
 
 void NotificationLog::release(std::int64_t firing_id) {
-  auto& [notified, references] = entries_.at(firing_id);
-  if (--references > 0 || (notified.any() && !notified.recovered)) return;
-  if (notified.recovered) changes_[firing_id].reset();
+  if (!of(firing_id).recovered || --entries_.at(firing_id).references > 0) return;
+  changes_[firing_id].reset();
   entries_.erase(firing_id);
 }
 

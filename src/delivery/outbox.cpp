@@ -52,12 +52,12 @@ void Outbox::post_news(Delivery delivery, const std::shared_ptr<QueuedEvent>& qu
 // A recovery is for each channel that was notified of the firing, or that still may be.
 void Outbox::post_recovery(const std::shared_ptr<QueuedEvent>& queued, bool notify_recovery, Time now) {
   const Event& recovery = *queued->event;
-  log_.retain(recovery.firing_id);
-  log_.mark_recovered(recovery.firing_id);
+  const auto waiting = queue_.of_firing(recovery.alert, recovery.firing_id);
+  log_.mark_recovered(recovery.firing_id, waiting.size());
   std::set<std::string> channels;
   for (const auto& [channel, message_id] : log_.of(recovery.firing_id).message_ids) channels.insert(channel);
 
-  for (QueuedDelivery* earlier : queue_.of_firing(recovery.alert, recovery.firing_id)) {
+  for (QueuedDelivery* earlier : waiting) {
     const bool newest = earlier == queue_.last(recovery.alert, earlier->route);
     if (newest && !queue_.apply(*earlier, delivery_rules::NewerEvent{recovery}, now)) continue;
     std::ranges::copy(channels_.chain_for(*earlier, *earlier->queued),

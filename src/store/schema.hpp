@@ -99,27 +99,29 @@ CREATE INDEX deliveries_undelivered ON deliveries (event)
 CREATE VIEW undelivered AS SELECT * FROM deliveries INDEXED BY deliveries_undelivered
   WHERE state = 'waiting' OR state = 'sending' OR state = 'dead';
 
-ALTER TABLE alerts RENAME COLUMN row TO id;
-ALTER TABLE alerts RENAME COLUMN seen TO verdict;
-ALTER TABLE alerts RENAME COLUMN told_permanent TO notified_permanent;
-ALTER TABLE alerts RENAME COLUMN told_severity TO notified_severity;
-ALTER TABLE alerts RENAME COLUMN withheld TO suppressed_by;
-ALTER TABLE alerts RENAME COLUMN steps_taken TO escalation_steps;
-ALTER TABLE alerts RENAME COLUMN announced_at TO first_notified_at;
-ALTER TABLE alerts RENAME COLUMN said_at TO last_notified_at;
-ALTER TABLE alerts RENAME COLUMN blind TO check_error;
-ALTER TABLE alerts RENAME COLUMN seen_at TO observed_at;
-ALTER TABLE alerts RENAME COLUMN incident TO firing_id;
-ALTER TABLE alerts ADD COLUMN starts_at INTEGER;
-ALTER TABLE alerts ADD COLUMN annotations TEXT;
-ALTER TABLE alerts ADD COLUMN generator_url TEXT;
+ALTER TABLE alerts RENAME TO old_alerts;
+CREATE TABLE alerts (
+  id INTEGER PRIMARY KEY, key TEXT, source TEXT, verdict TEXT, severity TEXT,
+  permanent INTEGER, is_on INTEGER, flapping INTEGER, acked INTEGER,
+  notified_permanent INTEGER, notified_severity TEXT, suppressed_by TEXT, escalation_steps INTEGER,
+  failing_since INTEGER, ok_since INTEGER, first_notified_at INTEGER, last_notified_at INTEGER,
+  recovered_at INTEGER, stop_phase TEXT, resumes INTEGER, stop_at INTEGER,
+  summary TEXT, headline TEXT, detail TEXT, command TEXT, cause_class TEXT, cause_line TEXT, labels TEXT,
+  check_error TEXT, since INTEGER, observed_at INTEGER, deadline INTEGER, firing_id INTEGER,
+  observations INTEGER, starts_at INTEGER, annotations TEXT, generator_url TEXT
+);
 -- The column `extra` held a time, followed by the members of a JSON object.
-UPDATE alerts SET starts_at = CAST(extra AS INTEGER), extra = '{' || substr(extra, instr(extra, '"')) || '}'
-  WHERE extra != '';
-UPDATE alerts SET generator_url = ifnull(json_extract(extra, '$.generatorURL'), ''),
-  annotations = (SELECT json_group_array(json_array(each.key, each.value)) FROM json_each(extra, '$.annotations') each)
-  WHERE json_valid(extra);
-ALTER TABLE alerts DROP COLUMN extra;
+INSERT INTO alerts SELECT row, key, source, seen, severity, permanent, is_on, flapping, acked,
+  told_permanent, told_severity, withheld, steps_taken, failing_since, ok_since, announced_at, said_at,
+  recovered_at, stop_phase, resumes, stop_at, summary, headline, detail, command, cause_class, cause_line,
+  labels, blind, since, seen_at, deadline, incident, observations, CAST(nullif(extra, '') AS INTEGER),
+  iif(json_valid(posted),
+    (SELECT json_group_array(json_array(each.key, each.value)) FROM json_each(posted, '$.annotations') each), NULL),
+  iif(json_valid(posted), json_extract(posted, '$.generatorURL'), NULL)
+  FROM (SELECT *, '{' || substr(extra, instr(extra, '"')) || '}' AS posted FROM old_alerts);
+DROP TABLE old_alerts;
+CREATE INDEX alerts_reported ON alerts (key) WHERE source = 'reported';
+CREATE INDEX alerts_on ON alerts (firing_id) WHERE is_on;
 
 ALTER TABLE job_letters RENAME TO job_dead_letters;
 ALTER TABLE job_dead_letters ADD COLUMN cut_off INTEGER;

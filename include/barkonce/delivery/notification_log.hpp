@@ -16,8 +16,8 @@ struct Notified {
   std::optional<std::string> message_id(std::string_view channel) const;  // Unset if it was not notified.
 };
 
-// Remembers who was notified of each firing, so that its recovery goes to the same channels. An entry is kept
-// while the firing has deliveries in the outbox, and from the first notification until the recovery.
+// Remembers who was notified of each firing, so that its recovery goes to the same channels. An entry is
+// deleted when its firing has recovered and has no delivery left in the outbox.
 class NotificationLog {
  public:
   using Changes = std::map<std::int64_t, std::optional<Notified>>;  // Unset for an entry that was deleted.
@@ -26,10 +26,9 @@ class NotificationLog {
 
   const Notified& of(std::int64_t firing_id) const;
   void record(std::int64_t firing_id, const std::string& channel, const std::string& message_id);
-  void mark_recovered(std::int64_t firing_id);
-
-  // Each delivery in the outbox holds a reference to its firing.
-  void retain(std::int64_t firing_id) { ++entries_[firing_id].references; }
+  // From then on the entry counts references: one for each delivery of the firing, and the caller's.
+  void mark_recovered(std::int64_t firing_id, std::size_t deliveries);
+  void retain(std::int64_t firing_id);
   void release(std::int64_t firing_id);
 
   Changes take_changes() { return std::exchange(changes_, {}); }
@@ -38,7 +37,7 @@ class NotificationLog {
  private:
   struct Entry {
     Notified notified;
-    int references = 0;
+    std::size_t references = 0;
   };
 
   boost::unordered_flat_map<std::int64_t, Entry> entries_;

@@ -14,8 +14,9 @@ TEST_CASE("the first message to each channel is remembered until the recovery ha
   CHECK_FALSE(log.of(7).message_id("mail"));
   CHECK(log.take_changes().at(7).has_value());
 
+  log.mark_recovered(7, 0);
   log.retain(7);
-  log.mark_recovered(7);
+  log.release(7);
   CHECK(log.of(7).any());
   log.release(7);
   CHECK_FALSE(log.of(7).any());
