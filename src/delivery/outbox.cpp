@@ -9,9 +9,9 @@ Outbox::Outbox(std::vector<Destination> destinations, Saved saved, Dispatcher::O
       stored_dead_letters_(saved.new_dead_letters) {
   queue_.new_dead_letters = saved.new_dead_letters;
   std::vector<QueuedDelivery*> loaded;
-  for (auto& [event, deliveries] : saved.events) {
-    const auto queued = std::make_shared<QueuedEvent>(std::move(event), deliveries);
-    for (Delivery& delivery : deliveries) {
+  for (EventWithDeliveries& entry : saved.events) {
+    const auto queued = std::make_shared<QueuedEvent>(std::move(entry.event), entry.deliveries);
+    for (Delivery& delivery : entry.deliveries) {
       delivery.queued_at = std::min(delivery.queued_at, now);
       if (delivery.live()) loaded.push_back(&queue_.add(std::move(delivery), queued));
     }
