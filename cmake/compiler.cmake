@@ -22,6 +22,8 @@ if(BARKONCE_WERROR)
 endif()
 if(BARKONCE_SANITIZE)
   add_compile_options(-fsanitize=${BARKONCE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # This check opens a pipe to probe memory, so it reports false errors in the tests that use up all descriptors.
+  add_compile_options(-fno-sanitize=vptr)
   add_link_options(-fsanitize=${BARKONCE_SANITIZE})
 endif()
 

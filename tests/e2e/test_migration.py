@@ -16,7 +16,7 @@ from scenes import fill, small_disk, told, with_hook
 
 RELEASED = DATA / "released"
 WRITTEN = 1798858800  # When schema-1-busy.sqlite was begun: 2027-01-02T03:00:00Z.
-LATER = WRITTEN + 110
+LATER = WRITTEN + 81  # Just after its last write. The breaker of its channel is open for 29 s more.
 
 
 class Scene:
