@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "barkonce/detect/causes.hpp"
-#include "stored.hpp"
+#include "barkonce/model/json.hpp"
 
 namespace barkonce::detect {
 

@@ -91,10 +91,13 @@ Identity identify(const LabelViews& labels) {
   // One scan of the key and the names shows whether any label needs masking.
   const bool clean = mask_secrets(identity.key) == identity.key &&
                      std::ranges::none_of(labels, is_secret_name, &LabelViews::value_type::first);
-  Labels given;
-  given.add_all(labels);
-  identity.labels = clean ? given : masked(labels);
-  const bool hidden = identity.labels != given;
+  identity.labels.add_all(labels);
+  bool hidden = false;
+  if (!clean) {
+    Labels safe = masked(labels);
+    hidden = safe != identity.labels;
+    identity.labels = std::move(safe);
+  }
   if (hidden || identity.key.size() > longest_key || !is_unambiguous(labels) ||
       printable(identity.key) != identity.key)
     identity.key = hashed_key(labels, identity.labels);

@@ -88,16 +88,11 @@ std::map<std::string, ChannelHealth> load_health(Database& database) {
   return health;
 }
 
-std::map<std::string, std::string> load_checkpoints(Database& database) {
-  std::map<std::string, std::string> checkpoints;
-  read_map<CheckpointRow>(database, checkpoints);
-  return checkpoints;
-}
-
 State load_state(Database& database, const std::optional<ReportScope>& scope) {
   if (DeliveryLog(database).exists()) commit(database, {});
   const Transaction snapshot(database, Transaction::Kind::read);
-  State state{.outbox = {.health = load_health(database)}, .checkpoints = load_checkpoints(database)};
+  State state{.outbox = {.health = load_health(database)}};
+  read_map<CheckpointRow>(database, state.checkpoints);
   state.outbox.new_dead_letters =
       ask<int>(database, "SELECT value FROM properties WHERE name = 'new_dead_letters'");
   if (const auto all = scope ? ask<std::size_t>(database, "SELECT count(*) FROM alerts") : 0;

@@ -70,13 +70,27 @@ struct adl_serializer<std::optional<T>> {
 
 }  // namespace nlohmann
 
-// Stores a struct member by member. A member that a document lacks keeps its default.
-#define BARKONCE_STORED(Type, ...)                                                                     \
-  [[maybe_unused]] inline void to_json(barkonce::Json& nlohmann_json_j, const Type& nlohmann_json_t) { \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))                           \
-  }                                                                                                    \
-  [[maybe_unused]] inline void from_json(const barkonce::Json& json, Type& stored) {                   \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(BARKONCE_READ_MEMBER, __VA_ARGS__))                       \
+// Stores a struct member by member, under the members' names. A member that a document lacks keeps its
+// default.
+#define BARKONCE_STORED(Type, ...) \
+  BARKONCE_SERIALIZERS(Type, BARKONCE_WRITE_MEMBER, BARKONCE_READ_MEMBER, __VA_ARGS__)
+
+// The same, but each argument is `(member, "key")`, so that a member can be renamed while stored documents
+// keep its key.
+#define BARKONCE_STORED_AS(Type, ...) \
+  BARKONCE_SERIALIZERS(Type, BARKONCE_WRITE_PAIR, BARKONCE_READ_PAIR, __VA_ARGS__)
+
+#define BARKONCE_SERIALIZERS(Type, write, read, ...)                                 \
+  [[maybe_unused]] inline void to_json(barkonce::Json& json, const Type& stored) {   \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(write, __VA_ARGS__))                    \
+  }                                                                                  \
+  [[maybe_unused]] inline void from_json(const barkonce::Json& json, Type& stored) { \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(read, __VA_ARGS__))                     \
   }
-#define BARKONCE_READ_MEMBER(name) \
-  if (const auto found = json.find(#name); found != json.end()) found->get_to(stored.name);
+#define BARKONCE_WRITE_MEMBER(member) BARKONCE_WRITE_KEY(member, #member)
+#define BARKONCE_READ_MEMBER(member) BARKONCE_READ_KEY(member, #member)
+#define BARKONCE_WRITE_PAIR(pair) BARKONCE_WRITE_KEY pair
+#define BARKONCE_READ_PAIR(pair) BARKONCE_READ_KEY pair
+#define BARKONCE_WRITE_KEY(member, key) json[key] = stored.member;
+#define BARKONCE_READ_KEY(member, key) \
+  if (const auto found = json.find(key); found != json.end()) found->get_to(stored.member);

@@ -33,7 +33,6 @@ State load_state(Database& database, const std::optional<ReportScope>& scope = s
 Engine::Saved load_engine(Database& database);
 std::optional<Alert> load_reported_alert(Database& database, const std::string& key);
 std::map<std::string, ChannelHealth> load_health(Database& database);
-std::map<std::string, std::string> load_checkpoints(Database& database);
 
 void commit(Database& database, const Batch& batch);
 
